@@ -1,0 +1,1 @@
+heddle_library(base PkgConfig::JANSSON PkgConfig::XXHASH)

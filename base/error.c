@@ -1,0 +1,53 @@
+#include "base/error.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sysexits.h>
+
+typedef struct Recovery {
+    jmp_buf jump;
+    HdError *error;
+    struct Recovery *outer;
+} Recovery;
+
+static _Thread_local Recovery *innermost;
+
+bool hd_protect(void (*body)(void *context), void *context, HdError *error) {
+    Recovery recovery = {.error = error, .outer = innermost};
+    error->kind = HD_ERROR_NONE;
+    error->message[0] = '\0';
+    innermost = &recovery;
+    if (setjmp(recovery.jump) == 0) body(context);
+    innermost = recovery.outer;
+    return recovery.error->kind == HD_ERROR_NONE;
+}
+
+void hd_raise(const HdError *error) {
+    if (!innermost) {
+        fprintf(stderr, "heddle: %s\n", error->message);
+        abort();
+    }
+    *innermost->error = *error;
+    longjmp(innermost->jump, 1);
+}
+
+void hd_fail(HdErrorKind kind, const char *format, ...) {
+    HdError error = {.kind = kind};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    hd_raise(&error);
+}
+
+int error_exit_status(HdErrorKind kind) {
+    switch (kind) {
+    case HD_ERROR_NONE: return 0;
+    case HD_ERROR_INPUT: return 2;
+    case HD_ERROR_FAULT: return 3;
+    case HD_ERROR_NO_GPU: return 5;
+    default: return EX_SOFTWARE;
+    }
+}

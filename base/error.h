@@ -1,0 +1,14 @@
+// Raising errors inside Heddle; heddle/error.h has the mechanism.
+#pragma once
+
+#include "heddle/error.h"
+
+#define fail_input(...) hd_fail(HD_ERROR_INPUT, __VA_ARGS__)
+#define fail_internal(...) hd_fail(HD_ERROR_INTERNAL, __VA_ARGS__)
+
+// An invariant of our own. It is checked in every build, and raises instead of aborting.
+#define ENSURE(condition)                                                                          \
+    ((condition) ? (void)0 : fail_internal("%s:%d: expected %s", __FILE__, __LINE__, #condition))
+
+// The exit status of the `heddle` command for an error of this kind.
+int error_exit_status(HdErrorKind kind);

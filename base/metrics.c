@@ -1,0 +1,15 @@
+#include "base/metrics.h"
+
+#include <string.h>
+
+const MetricInfo metric_table[METRIC_COUNT] = {
+#define METRIC(id, name, unit, meaning) {name, unit, meaning},
+#include "base/metrics.def"
+#undef METRIC
+};
+
+Metric metric_find(const char *name) {
+    Metric metric = 0;
+    while (metric < METRIC_COUNT && strcmp(metric_table[metric].name, name) != 0) metric++;
+    return metric;
+}

@@ -1,0 +1,206 @@
+// The device interface: all that the runtime and the schedulers know of a GPU. The simulator and
+// the CUDA driver each implement it. Failures are raised as heddle/error.h describes, and one
+// thread uses a device at a time.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "heddle/error.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct HdDevice HdDevice;
+typedef struct HdModule HdModule;
+typedef struct HdKernel HdKernel;
+struct IrModule;
+
+typedef uint64_t HdAddress;
+
+// Work in one stream runs in order, and streams are independent. Any small number names one.
+typedef uint32_t HdStream;
+
+// A point in a stream. 0 is a point that has always been reached.
+typedef uint64_t HdEvent;
+
+typedef struct {
+    uint32_t x, y, z;
+} HdDim;
+
+typedef struct {
+    char name[64];
+    bool is_simulated;
+    uint32_t compute_major, compute_minor;
+    uint32_t sm_count, clock_khz, memory_clock_khz, memory_bus_bits;
+    uint64_t memory_bytes, l2_bytes;
+    uint32_t max_threads_per_sm, max_blocks_per_sm, max_threads_per_block, registers_per_sm;
+    uint32_t shared_per_sm, shared_per_block, shared_per_block_opt_in, shared_reserved_per_block;
+} HdDeviceInfo;
+
+typedef enum {
+    HD_MEMORY_DEVICE,
+    HD_MEMORY_PINNED, // pinned and managed memory have one address on host and device
+    HD_MEMORY_MANAGED,
+    HD_MEMORY_SCRATCH, // a scheduler's own: no part of the program's results
+} HdMemoryKind;
+
+typedef struct {
+    HdAddress address;
+    uint64_t bytes;
+    HdMemoryKind kind;
+    const char *name; // a variable's, or what a scheduler called it; may be NULL
+} HdAllocation;
+
+typedef enum { HD_HOST_TO_DEVICE, HD_DEVICE_TO_HOST, HD_DEVICE_TO_DEVICE } HdDirection;
+
+// `rows` runs of `bytes`. Host memory must stay as it is until the copy has run.
+typedef struct {
+    HdDirection direction;
+    uint64_t to, from; // device addresses or host pointers
+    uint64_t bytes, rows, to_pitch, from_pitch;
+} HdCopy;
+
+typedef struct {
+    uint32_t registers, static_shared_bytes, local_bytes, constant_bytes;
+    uint32_t max_threads; // for a block, by launch bounds and registers
+} HdKernelInfo;
+
+// What a scheduler says about one of its launches, for the report.
+typedef struct {
+    const char *coroutine;  // the program's kernel that is being run; NULL for an ordinary launch
+    const char *subroutine; // the one that this launch resumes, if it is only one
+    uint32_t round;
+    const uint32_t *queue_lengths; // for each token, as the host last read them
+    uint32_t queue_count;
+} HdLaunchNote;
+
+// The device copies what this points to, and takes the shape as valid.
+typedef struct {
+    HdKernel *kernel;
+    HdDim grid, block;
+    uint32_t dynamic_shared_bytes;
+    const void *arguments; // laid out as the kernel's parameters
+    uint32_t argument_bytes;
+    HdStream stream;
+    bool functional; // leave this launch untimed
+    HdLaunchNote note;
+} HdLaunch;
+
+typedef struct {
+    const char *name; // see `heddle list`
+    double value;
+} HdMetric;
+
+// What some of a launch's instructions did: those of one source line, or of one part of a
+// coroutine.
+typedef struct {
+    const char *name; // the file, or the subroutine, or "scheduler"
+    uint32_t line;
+    uint64_t instructions, thread_instructions, branches, divergent_branches;
+    uint64_t warp_cycles; // that warps spent waiting to issue these; 0 when untimed
+    uint64_t requests, sectors, shared_wavefronts;
+} HdProfile;
+
+typedef struct {
+    const char *kernel; // as the PTX names it
+    const HdLaunch *launch;
+    uint64_t index; // in the order of launching
+    bool timed, completed;
+    double start_seconds, end_seconds; // on the device's clock
+    uint64_t start_cycle, end_cycle;   // simulator only
+    const HdMetric *metrics;
+    const HdProfile *lines, *parts;
+    uint32_t metric_count, line_count, part_count;
+} HdLaunchRecord;
+
+typedef enum {
+    HD_FAULT_NONE,
+    HD_FAULT_ADDRESS,
+    HD_FAULT_MISALIGNED,
+    HD_FAULT_STACK,
+    HD_FAULT_ASSERT,
+    HD_FAULT_TRAP,
+    HD_FAULT_DEADLOCK,
+    HD_FAULT_WATCHDOG,
+    HD_FAULT_INTERRUPTED,
+    // The kernel runs on after these.
+    HD_FAULT_RACE,
+    HD_FAULT_UNINITIALISED,
+} HdFaultKind;
+
+typedef struct {
+    HdFaultKind kind;
+    bool is_warning;
+    const char *message; // whole, with the place and the thread; may have several lines
+    const char *kernel, *file;
+    uint32_t line;
+    HdDim block, thread;
+} HdFault;
+
+// Hears what a device does. Any member may be NULL. What it is given lasts only for the call.
+typedef struct {
+    void *context;
+    void (*launched)(void *context, const HdLaunchRecord *record); // when a launch ends
+    void (*faulted)(void *context, const HdFault *fault);
+    // Now and then during a long launch. Returning false interrupts it.
+    bool (*progress)(void *context, const char *kernel, double fraction_done);
+} HdListener;
+
+struct HdDevice {
+    HdDeviceInfo info;
+    HdFaultKind fault; // the one that stopped the device. Waiting then raises HD_ERROR_FAULT.
+
+    void (*close)(HdDevice *device);
+
+    // Returns 0 when there is no room.
+    HdAddress (*allocate)(HdDevice *device, uint64_t bytes, HdMemoryKind kind, const char *name);
+    // Waits for all work first. Returns false if no allocation starts there.
+    bool (*release)(HdDevice *device, HdAddress address);
+    // Finds the live allocation, or the variable, that holds an address.
+    bool (*find)(HdDevice *device, HdAddress address, HdAllocation *found);
+    uint64_t (*free_bytes)(HdDevice *device);
+
+    // `module` must outlive the device. One that was made from a copy of a loaded module names that
+    // as `parent`, and shares its variables.
+    HdModule *(*load)(HdDevice *device, const struct IrModule *module, HdModule *parent);
+    // Compiles on first use, and raises if the kernel holds something that cannot run.
+    HdKernel *(*kernel)(HdDevice *device, HdModule *module, const char *name);
+    bool (*variable)(HdDevice *device, HdModule *module, const char *name, HdAllocation *found);
+    HdKernelInfo (*kernel_info)(HdDevice *device, HdKernel *kernel);
+    uint32_t (*blocks_per_sm)(HdDevice *device, HdKernel *kernel, uint32_t threads,
+                              uint32_t dynamic_shared_bytes);
+
+    // These queue work. The caller has checked the ranges.
+    void (*launch)(HdDevice *device, const HdLaunch *launch);
+    void (*copy)(HdDevice *device, HdStream stream, const HdCopy *copy);
+    void (*fill)(HdDevice *device, HdStream stream, HdAddress address, uint8_t value,
+                 uint64_t bytes);
+    HdEvent (*record)(HdDevice *device, HdStream stream);
+    void (*await)(HdDevice *device, HdStream stream, HdEvent event);
+
+    // These wait, and raise a fault. `finish` returns the event's time on the device's clock.
+    double (*finish)(HdDevice *device, HdEvent event);
+    void (*synchronize)(HdDevice *device);
+};
+
+// Copies to the host after the stream's earlier work, and waits for the bytes.
+static inline void hd_read(HdDevice *device, HdStream stream, void *to, HdAddress from,
+                           uint64_t bytes) {
+    HdCopy copy = {HD_DEVICE_TO_HOST, (uintptr_t)to, from, bytes, 1, 0, 0};
+    device->copy(device, stream, &copy);
+    device->finish(device, device->record(device, stream));
+}
+
+// Copies to the device after the stream's earlier work, and waits until `from` may change.
+static inline void hd_write(HdDevice *device, HdStream stream, HdAddress to, const void *from,
+                            uint64_t bytes) {
+    HdCopy copy = {HD_HOST_TO_DEVICE, to, (uintptr_t)from, bytes, 1, 0, 0};
+    device->copy(device, stream, &copy);
+    device->finish(device, device->record(device, stream));
+}
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,1 @@
+heddle_library(isa heddle_base)

@@ -1,0 +1,25 @@
+// What instructions compute. One lane function for each gives the vector loops and the folder.
+#pragma once
+
+#include "isa/machine.h"
+
+// The loop for a pure, collective or matrix instruction, built for the best SIMD level that the
+// host has, or the one that HEDDLE_SIMD names (off, baseline, avx2, avx512). It depends on the
+// form, the operand counts and the modifiers. NULL if the form has no meaning.
+//
+// Loops honour `negated` on any predicate source, `negated` and `absolute` on floating sources
+// (on the high word of a 64-bit one), and `negated` on the sources of 32-bit integer add and add3.
+// A result may be one of the sources.
+LaneLoop *lanes_select(const MachineInst *inst);
+
+// The SIMD level in use.
+const char *lanes_level(void);
+
+// Evaluates a pure instruction whose sources are all immediates, into one value for each result.
+bool lanes_fold(const Inst *inst, uint64_t *results);
+
+// What an atomic leaves in memory that held `old`. Only MODE_CAS has a `second` operand.
+uint64_t lanes_atomic(Form form, uint64_t old, uint64_t first, uint64_t second);
+
+// Whether CUDA lets hardware give other bits than these loops do.
+bool lanes_is_approximate(Form form);

@@ -1,0 +1,147 @@
+// Machine code: what the simulator executes and times.
+//
+// Registers are rows of 32 lanes by 32 bits. An instruction's operands are the IR's, in the same
+// order, except that a 64-bit one is two words, low then high, which need not be neighbours. A
+// narrower value sits in the low bits of a word: readers ignore the rest, except that ld and cvt
+// extend their result to the whole word. A global or generic address is two words, any other one.
+#pragma once
+
+#include <stdio.h>
+
+#include "isa/ir.h"
+
+enum {
+    WARP_SIZE = 32,
+    MACHINE_OPERANDS = 14,
+    CONSTANT_ROW = 0x8000, // set in an operand that indexes the constants, not the registers
+    PREDICATE_TRUE = 0,    // always all ones; negated, it is false
+    PREDICATE_SINK = 1,    // takes discarded results
+    PREDICATE_COUNT = 16,
+    SCOREBOARDS = 6,
+    NO_SCOREBOARD = SCOREBOARDS,
+};
+
+// A generic address is a space's own address under one of these high words. Any other is global.
+#define WINDOW_OF(space) (UINT32_C(0x1000) + (uint32_t)(space))
+
+// The address of IrModule.functions[i] is FUNCTION_BASE + i.
+#define FUNCTION_BASE UINT32_C(0x1000)
+
+typedef struct {
+    _Alignas(64) uint32_t lane[WARP_SIZE];
+} Row;
+
+// A warp's values.
+typedef struct {
+    Row *registers;
+    const Row *constants;
+    uint32_t predicates[PREDICATE_COUNT]; // a bit for each lane
+} LaneFile;
+
+// The pipe that an instruction occupies.
+typedef enum {
+    UNIT_FP32,
+    UNIT_INTEGER, // and logic, comparisons, selects, moves
+    UNIT_MULTIPLY,
+    UNIT_MULTIPLY_WIDE, // 64-bit and high products
+    UNIT_FP16,
+    UNIT_FP64,
+    UNIT_TRANSCENDENTAL, // and most conversions, bit counts
+    UNIT_TENSOR,
+    UNIT_UNIFORM, // work that is the same in every lane, and done once
+    UNIT_VOTE,
+    UNIT_SPECIAL,  // reading special registers
+    UNIT_CONSTANT, // constant loads
+    UNIT_MEMORY,   // other loads, stores, atomics, shuffles
+    UNIT_CONTROL,
+    UNIT_COUNT
+} Unit;
+
+typedef struct MachineInst MachineInst;
+
+// Computes an instruction's results in the lanes of `mask`, which is not empty.
+typedef void LaneLoop(LaneFile *file, const MachineInst *inst, uint32_t mask);
+
+// Control flow, where it differs from the IR:
+//   OP_BRANCH   no operands; the lanes that pass the guard go to `target`. OP_JUMP is not used.
+//   OP_SWITCH   goes to jump_table[target + source]; `offset` is the number of entries.
+//   OP_CALL     writes the next pc to its result. It goes to `target`, or with a source (the low
+//               word of a function's address) to function_entries[source - FUNCTION_BASE].
+//   OP_RETURN   goes to the pc in its source. A function has one, so that its lanes meet first.
+//   OP_EXIT, OP_TRAP  may be guarded.
+//   OP_SERVICE  a call that the device provides, with the C function's arguments and result.
+//   OP_JOIN_BEGIN, OP_JOIN_END  the cost of setting up and reaching a point of reconvergence.
+// Lanes that part at an instruction wait for each other at its `join`. All state is per lane, so
+// results never depend on where lanes meet.
+struct MachineInst {
+    LaneLoop *run;                       // for pure, collective and matrix operations
+    uint16_t operands[MACHINE_OPERANDS]; // results, then sources: rows, or predicates
+    uint16_t negated, absolute;          // a bit for each operand
+    uint8_t result_count, source_count;  // in words. An atomic may have no result.
+    uint8_t guard;                       // a predicate
+    bool guard_negated;
+
+    // Control codes. Only these keep a reader from issuing before its value is there.
+    uint8_t unit;
+    uint8_t stall;      // cycles until the warp's next instruction may issue; at least 1
+    uint8_t scoreboard; // counts this instruction until its result arrives, or NO_SCOREBOARD
+    uint8_t waits;      // a bit for each scoreboard that must be clear before this issues
+
+    Form form;
+    int32_t offset;
+    uint32_t target, join; // pcs; `join` may be NONE
+};
+
+// Where a constant row's value comes from. Rows are filled at launch, the same in every lane.
+typedef enum {
+    CONSTANT_IMMEDIATE,
+    CONSTANT_ARGUMENT, // the word at this offset of the launch's arguments
+    CONSTANT_BANK,     // the word at this address of constant memory
+    CONSTANT_SPECIAL,  // a Special that the whole launch shares
+} ConstantKind;
+
+typedef struct {
+    ConstantKind kind;
+    uint32_t value;
+} MachineConstant;
+
+typedef struct {
+    const char *name;
+    VECTOR(MachineInst) code; // starts at pc 0
+    Origin *origins;          // for each pc
+    VECTOR(MachineConstant) constants;
+    IndexVector jump_table;
+    IndexVector function_entries; // a pc for each function of the module, or NONE
+    uint32_t register_count;      // as a thread is charged, and as reports give it
+    uint32_t row_count;           // rows that the code names: with uniform registers and the sink
+    uint32_t local_bytes;         // for each thread: slots, spills and the call stack
+    uint32_t spill_bytes;
+    uint32_t static_shared_bytes;
+    uint32_t dynamic_shared_offset; // shared addresses start at 0
+    bool has_stack; // recursion or indirect calls: overrunning local memory is overflow
+} MachineKernel;
+
+// What lowering needs to know about a GPU.
+typedef struct {
+    uint16_t latency[UNIT_COUNT];  // cycles from issue to a usable result; typical where it varies
+    uint16_t interval[UNIT_COUNT]; // cycles for which a warp's instruction occupies the pipe
+    uint32_t global_latency;       // typical, for ordering loads
+    uint32_t max_registers;        // for a thread
+    uint32_t registers_per_sm, max_warps_per_sm;
+    uint32_t register_granule; // a thread's registers are allotted in multiples of this
+    uint32_t register_banks;
+    uint32_t stack_bytes; // local memory to set aside where has_stack
+} MachineTarget;
+
+// Lowers a kernel with all that it calls. `module` is not changed. `addresses` has, for each of its
+// variables, the address in global or constant memory; shared ones are laid out here.
+MachineKernel *machine_lower(Arena *arena, const IrModule *module, uint32_t kernel,
+                             const uint64_t *addresses, const MachineTarget *target);
+
+// Prints one instruction with its control codes, without a newline.
+void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc);
+
+static inline const Row *machine_source(const LaneFile *file, uint16_t operand) {
+    const Row *rows = operand & CONSTANT_ROW ? file->constants : file->registers;
+    return rows + (operand & (CONSTANT_ROW - 1));
+}

@@ -1,0 +1,173 @@
+// What an instruction does, apart from its operands. The IR and machine code share these terms.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+#define OP(id, ...) OP_##id,
+#include "isa/ops.def"
+#undef OP
+    OP_COUNT
+} Op;
+
+// clang-format off
+typedef enum {
+    TYPE_NONE, TYPE_PRED,
+    TYPE_B8, TYPE_B16, TYPE_B32, TYPE_B64,
+    TYPE_U8, TYPE_U16, TYPE_U32, TYPE_U64,
+    TYPE_S8, TYPE_S16, TYPE_S32, TYPE_S64,
+    TYPE_F16, TYPE_F16X2, TYPE_BF16, TYPE_BF16X2, TYPE_TF32, TYPE_F32, TYPE_F64,
+    TYPE_COUNT
+} Type;
+
+// The suffix that picks an operation's variant.
+typedef enum {
+    MODE_NONE,
+    MODE_LO, MODE_HI, MODE_WIDE,
+    // Unsigned lo, ls, hi and hs are LT, LE, GT and GE on an unsigned type.
+    MODE_EQ, MODE_NE, MODE_LT, MODE_LE, MODE_GT, MODE_GE,
+    MODE_EQU, MODE_NEU, MODE_LTU, MODE_LEU, MODE_GTU, MODE_GEU, MODE_NUM, MODE_NAN,
+    MODE_AND, MODE_OR, MODE_XOR, MODE_ADD, MODE_MIN, MODE_MAX,
+    MODE_INC, MODE_DEC, MODE_EXCH, MODE_CAS, MODE_POPC,
+    MODE_FINITE, MODE_INFINITE, MODE_NUMBER, MODE_NOTANUMBER, MODE_NORMAL, MODE_SUBNORMAL,
+    MODE_L, MODE_R,
+    MODE_F4E, MODE_B4E, MODE_RC8, MODE_ECL, MODE_ECR, MODE_RC16,
+    MODE_UP, MODE_DOWN, MODE_BFLY, MODE_IDX,
+    MODE_ALL, MODE_ANY, MODE_UNI, MODE_BALLOT,
+    MODE_CLOCK, MODE_GLOBALTIMER,
+    MODE_M16N8K4, MODE_M16N8K8, MODE_M16N8K16, MODE_M16N8K32,
+    MODE_VPRINTF, MODE_MALLOC, MODE_FREE, MODE_ASSERTFAIL,
+    MODE_COUNT
+} Mode;
+
+typedef enum {
+    MODES_NONE, MODES_PART, MODES_COMPARE, MODES_REDUCE, MODES_CLASS, MODES_SIDE, MODES_PERMUTE,
+    MODES_SHUFFLE, MODES_VOTE, MODES_TIMER, MODES_MATRIX, MODES_SERVICE
+} ModeGroup;
+
+// ROUND_NONE on a floating add, sub or mul means nearest, and that it may be fused.
+typedef enum {
+    ROUND_NONE, ROUND_RN, ROUND_RZ, ROUND_RM, ROUND_RP, ROUND_RNA,
+    ROUND_RNI, ROUND_RZI, ROUND_RMI, ROUND_RPI, ROUND_COUNT
+} Rounding;
+
+// SPACE_PARAM holds a kernel's parameters only: a device function's are registers.
+typedef enum {
+    SPACE_GENERIC, SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_CONST, SPACE_PARAM, SPACE_COUNT
+} Space;
+
+typedef enum {
+    ORDER_WEAK, ORDER_VOLATILE, ORDER_RELAXED, ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL,
+    ORDER_SC, ORDER_COUNT
+} Order;
+
+typedef enum { SCOPE_NONE, SCOPE_CTA, SCOPE_CLUSTER, SCOPE_GPU, SCOPE_SYS, SCOPE_COUNT } Scope;
+
+typedef enum {
+    CACHE_DEFAULT, CACHE_CA, CACHE_CG, CACHE_CS, CACHE_LU, CACHE_CV, CACHE_WB, CACHE_WT, CACHE_COUNT
+} CacheHint;
+
+typedef enum {
+    SPECIAL_TID_X, SPECIAL_TID_Y, SPECIAL_TID_Z,
+    SPECIAL_NTID_X, SPECIAL_NTID_Y, SPECIAL_NTID_Z,
+    SPECIAL_CTAID_X, SPECIAL_CTAID_Y, SPECIAL_CTAID_Z,
+    SPECIAL_NCTAID_X, SPECIAL_NCTAID_Y, SPECIAL_NCTAID_Z,
+    SPECIAL_LANEID, SPECIAL_WARPID, SPECIAL_NWARPID, SPECIAL_SMID, SPECIAL_NSMID,
+    SPECIAL_LANEMASK_EQ, SPECIAL_LANEMASK_LT, SPECIAL_LANEMASK_LE, SPECIAL_LANEMASK_GT,
+    SPECIAL_LANEMASK_GE, SPECIAL_DYNAMIC_SMEM_SIZE, SPECIAL_TOTAL_SMEM_SIZE, SPECIAL_COUNT
+} Special;
+// clang-format on
+
+typedef enum {
+    FLAG_FTZ = 1 << 0,
+    FLAG_SAT = 1 << 1,
+    FLAG_APPROX = 1 << 2,
+    FLAG_FULL = 1 << 3,
+    FLAG_RELU = 1 << 4,
+    FLAG_NAN = 1 << 5,
+    FLAG_CLAMP = 1 << 6, // otherwise .wrap
+    FLAG_SHIFTAMT = 1 << 7,
+    FLAG_NC = 1 << 8,
+    FLAG_UNIFORM = 1 << 9,
+    FLAG_ALIGNED = 1 << 10,
+} Flag;
+
+// Beside the flags, what OpInfo.accepts can name.
+typedef enum {
+    ACCEPTS_ROUND = 1 << 16,
+    ACCEPTS_COMBINE = 1 << 17,
+    ACCEPTS_SPACE = 1 << 18,
+    ACCEPTS_ORDER = 1 << 19, // and a scope
+    ACCEPTS_CACHE = 1 << 20,
+    ACCEPTS_MACHINE = 1 << 21, // exists in machine code only
+} Accepts;
+
+// An operation with all of its suffixes. Equal bytes mean equal operations.
+typedef struct {
+    uint8_t op, type, source_type, mode;
+    uint8_t combine; // a comparison's MODE_AND, MODE_OR or MODE_XOR, or MODE_NONE
+    uint8_t rounding, space, order, scope, cache;
+    uint16_t flags;
+} Form;
+
+typedef enum {
+    EFFECT_PURE,     // results follow from sources alone; has a lane function
+    EFFECT_ADDRESS,  // pure, but depends on where the back end puts each space
+    EFFECT_IDENTITY, // fixed for the life of a thread
+    EFFECT_LOAD,
+    EFFECT_STORE,
+    EFFECT_ATOMIC,
+    EFFECT_ORDERED,    // stays in place among memory accesses
+    EFFECT_COLLECTIVE, // waits for the lanes in its mask
+    EFFECT_CONVERGED,  // depends on which lanes run it together
+    EFFECT_MATRIX,     // needs the whole warp
+    EFFECT_BARRIER,
+    EFFECT_CALL,
+    EFFECT_TERMINATOR,
+} Effect;
+
+// A row of isa/ops.def.
+typedef struct {
+    const char *mnemonic, *shape;
+    uint32_t types;   // a bit for each Type
+    uint32_t accepts; // Flag and Accepts
+    ModeGroup modes;
+    Effect effect;
+} OpInfo;
+
+extern const OpInfo op_table[OP_COUNT];
+
+typedef enum { KIND_NONE, KIND_PRED, KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT } TypeKind;
+
+typedef struct {
+    const char *name;
+    uint8_t bytes;
+    TypeKind kind;
+} TypeInfo;
+
+extern const TypeInfo type_table[TYPE_COUNT];
+
+static inline Effect form_effect(Form form) {
+    return op_table[form.op].effect;
+}
+
+static inline uint32_t type_bytes(Type type) {
+    return type_table[type].bytes;
+}
+
+static inline bool type_is_float(Type type) {
+    return type_table[type].kind == KIND_FLOAT;
+}
+
+static inline bool type_is_signed(Type type) {
+    return type_table[type].kind == KIND_SIGNED;
+}
+
+// The bit, unsigned or signed type of this size.
+Type type_of(TypeKind kind, uint32_t bytes);
+
+// The type that the row's shape gives a result or a source. An address is TYPE_B64, and an operand
+// of any type TYPE_NONE.
+Type form_result_type(Form form, uint32_t index);
+Type form_source_type(Form form, uint32_t index);

@@ -1,0 +1,50 @@
+// Checking, linking and optimising IR. No pass changes what a program computes.
+#pragma once
+
+#include "isa/ir.h"
+
+// Raises HD_ERROR_INTERNAL if the function breaks a rule of isa/ir.h or isa/ops.def.
+void ir_verify(const IrModule *module, const IrFunction *function);
+
+// Adds a copy of `other` to `module`. Declarations meet definitions by name, and private names
+// that collide are renamed.
+void ir_link(IrModule *module, const IrModule *other);
+
+// Drops the bodies of functions that neither `kernels` nor a variable's initialiser can reach.
+void ir_strip(IrModule *module, const uint32_t *kernels, uint32_t kernel_count);
+
+// Inlines the direct calls, and the calls in what they bring, to defined functions that `wanted`
+// accepts. Recursive calls stay. Inlined instructions keep their origin, except that one with no
+// subroutine takes the call's.
+typedef bool InlineFilter(const IrModule *module, const IrFunction *callee, void *context);
+void ir_inline(IrModule *module, IrFunction *function, InlineFilter *wanted, void *context);
+
+// Fuses the floating multiplies and adds that PTX leaves open, and gives the rest explicit
+// rounding, so that every later compilation computes the same bits.
+void ir_settle_rounding(IrModule *module, IrFunction *function);
+
+// Runs the list of passes: inlining, folding, copy propagation, common subexpressions, address
+// spaces, promotion of slots, dead code and control-flow clean-up. Calls to declarations stay put.
+void ir_optimise(IrModule *module, IrFunction *function);
+
+// Runs one pass, of any list. It returns whether it changed anything. The environment steers this:
+// HEDDLE_SKIP and HEDDLE_DUMP name passes to leave out or print after, and HEDDLE_VERIFY=1 checks
+// the IR after each.
+typedef struct {
+    const char *name;
+    bool (*run)(IrModule *module, IrFunction *function);
+} Pass;
+
+bool pass_run(const Pass *pass, IrModule *module, IrFunction *function);
+bool pass_is_skipped(const char *name);
+
+bool pass_fold(IrModule *module, IrFunction *function);
+bool pass_propagate_copies(IrModule *module, IrFunction *function);
+bool pass_share_values(IrModule *module, IrFunction *function);
+bool pass_infer_spaces(IrModule *module, IrFunction *function);
+bool pass_promote_slots(IrModule *module, IrFunction *function);
+bool pass_remove_dead_code(IrModule *module, IrFunction *function);
+bool pass_simplify_flow(IrModule *module, IrFunction *function);
+
+// Gives each web of definitions and uses a register of its own, and drops unused registers.
+bool pass_rename_webs(IrModule *module, IrFunction *function);

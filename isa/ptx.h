@@ -1,0 +1,20 @@
+// PTX text to IR and back.
+#pragma once
+
+#include <stdio.h>
+
+#include "isa/ir.h"
+
+// Reads a module; `name` stands for the text in messages. Malformed PTX raises an error with its
+// line. A well-formed instruction that Heddle lacks does so only for the kernels that reach it:
+// see ptx_require_supported.
+IrModule *ptx_read(Arena *arena, const char *name, const char *text, size_t length);
+
+// Refuses, by name and source line, the first unsupported instruction that `function` can reach.
+void ptx_require_supported(const IrModule *module, const IrFunction *function);
+
+// Prints PTX that ptx_read and ptxas accept, with line information.
+void ptx_print(FILE *out, const IrModule *module);
+
+// Prints an operation with its suffixes, such as "ld.global.nc.f32".
+void ptx_print_form(FILE *out, Form form);

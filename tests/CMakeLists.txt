@@ -1,0 +1,18 @@
+# Each FOLDER/NAME_test.c is a cmocka program and the CTest test FOLDER.NAME.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC heddle_all PkgConfig::CMOCKA PkgConfig::PNG)
+target_compile_definitions(test_support PUBLIC
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source ${tests})
+    string(REGEX REPLACE "(.*)/(.*)_test.c" "\\1.\\2" name ${source})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT HEDDLE_CACHE=${PROJECT_BINARY_DIR}/test-cache TIMEOUT 600)
+endforeach()
