@@ -1,0 +1,243 @@
+// The C++ overloads of the runtime API, which take typed pointers, variables and kernels.
+#pragma once
+
+#include "../cuda_runtime_api.h"
+
+#ifdef __cplusplus
+
+// Allocation
+
+template <class T> cudaError_t cudaMalloc(T **pointer, size_t bytes) {
+    return ::cudaMalloc((void **)pointer, bytes);
+}
+
+template <class T>
+cudaError_t cudaMallocPitch(T **pointer, size_t *pitch, size_t width, size_t height) {
+    return ::cudaMallocPitch((void **)pointer, pitch, width, height);
+}
+
+template <class T>
+cudaError_t cudaMallocManaged(T **pointer, size_t bytes, unsigned flags = cudaMemAttachGlobal) {
+    return ::cudaMallocManaged((void **)pointer, bytes, flags);
+}
+
+template <class T> cudaError_t cudaHostAlloc(T **pointer, size_t bytes, unsigned flags) {
+    return ::cudaHostAlloc((void **)pointer, bytes, flags);
+}
+
+template <class T> cudaError_t cudaMallocHost(T **pointer, size_t bytes, unsigned flags = 0) {
+    return ::cudaHostAlloc((void **)pointer, bytes, flags);
+}
+
+template <class T> cudaError_t cudaMallocAsync(T **pointer, size_t bytes, cudaStream_t stream) {
+    return ::cudaMallocAsync((void **)pointer, bytes, stream);
+}
+
+template <class T>
+cudaError_t cudaMallocAsync(T **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+    return ::cudaMallocFromPoolAsync((void **)pointer, bytes, pool, stream);
+}
+
+template <class T>
+cudaError_t cudaMallocFromPoolAsync(T **pointer, size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream) {
+    return ::cudaMallocFromPoolAsync((void **)pointer, bytes, pool, stream);
+}
+
+template <class T>
+cudaError_t cudaHostGetDevicePointer(T **onDevice, void *onHost, unsigned flags) {
+    return ::cudaHostGetDevicePointer((void **)onDevice, onHost, flags);
+}
+
+// The forms that CUDA 13 gives these hints
+
+inline cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocation location,
+                                        unsigned flags, cudaStream_t stream = 0) {
+    return ::cudaMemPrefetchAsync_v2(pointer, bytes, location, flags, stream);
+}
+
+inline cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise advice,
+                                 cudaMemLocation location) {
+    return ::cudaMemAdvise_v2(pointer, bytes, advice, location);
+}
+
+// Variables
+
+template <class T> cudaError_t cudaGetSymbolAddress(void **pointer, const T &symbol) {
+    return ::cudaGetSymbolAddress(pointer, (const void *)&symbol);
+}
+
+template <class T> cudaError_t cudaGetSymbolSize(size_t *bytes, const T &symbol) {
+    return ::cudaGetSymbolSize(bytes, (const void *)&symbol);
+}
+
+template <class T>
+cudaError_t cudaMemcpyToSymbol(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
+                               cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
+    return ::cudaMemcpyToSymbol((const void *)&symbol, from, bytes, offset, kind);
+}
+
+template <class T>
+cudaError_t cudaMemcpyToSymbolAsync(const T &symbol, const void *from, size_t bytes,
+                                    size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice,
+                                    cudaStream_t stream = 0) {
+    return ::cudaMemcpyToSymbolAsync((const void *)&symbol, from, bytes, offset, kind, stream);
+}
+
+template <class T>
+cudaError_t cudaMemcpyFromSymbol(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+                                 cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
+    return ::cudaMemcpyFromSymbol(to, (const void *)&symbol, bytes, offset, kind);
+}
+
+template <class T>
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+                                      cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
+                                      cudaStream_t stream = 0) {
+    return ::cudaMemcpyFromSymbolAsync(to, (const void *)&symbol, bytes, offset, kind, stream);
+}
+
+// Events
+
+inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned flags) {
+    return ::cudaEventCreateWithFlags(event, flags);
+}
+
+// Kernels
+
+template <class T>
+cudaError_t cudaLaunchKernel(T *kernel, dim3 grid, dim3 block, void **arguments,
+                             size_t sharedBytes = 0, cudaStream_t stream = 0) {
+    return ::cudaLaunchKernel((const void *)kernel, grid, block, arguments, sharedBytes, stream);
+}
+
+template <class T>
+cudaError_t cudaLaunchCooperativeKernel(T *kernel, dim3 grid, dim3 block, void **arguments,
+                                        size_t sharedBytes = 0, cudaStream_t stream = 0) {
+    return ::cudaLaunchCooperativeKernel((const void *)kernel, grid, block, arguments, sharedBytes,
+                                         stream);
+}
+
+#if __cplusplus >= 201103L
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Parameters...),
+                               Arguments &&...arguments) {
+    // Passing through the lambda converts each argument to its parameter's type.
+    return [&](Parameters... converted) {
+        void *addresses[] = {(void *)&converted..., nullptr};
+        return ::cudaLaunchKernelExC(config, (const void *)kernel, addresses);
+    }(static_cast<Arguments &&>(arguments)...);
+}
+#endif
+
+template <class T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, T *kernel) {
+    return ::cudaFuncGetAttributes(attributes, (const void *)kernel);
+}
+
+template <class T>
+cudaError_t cudaFuncSetAttribute(T *kernel, cudaFuncAttribute attribute, int value) {
+    return ::cudaFuncSetAttribute((const void *)kernel, attribute, value);
+}
+
+template <class T> cudaError_t cudaFuncSetCacheConfig(T *kernel, cudaFuncCache config) {
+    return ::cudaFuncSetCacheConfig((const void *)kernel, config);
+}
+
+template <class T> cudaError_t cudaFuncSetSharedMemConfig(T *kernel, cudaSharedMemConfig config) {
+    return ::cudaFuncSetSharedMemConfig((const void *)kernel, config);
+}
+
+template <class T> cudaError_t cudaFuncGetName(const char **name, T *kernel) {
+    return ::cudaFuncGetName(name, (const void *)kernel);
+}
+
+template <class T> cudaError_t cudaGetKernel(cudaKernel_t *handle, T *kernel) {
+    return ::cudaGetKernel(handle, (const void *)kernel);
+}
+
+// Occupancy
+
+template <class T>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, T kernel, int threads,
+                                                          size_t sharedBytes) {
+    return ::cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void *)kernel, threads,
+                                                           sharedBytes);
+}
+
+template <class T>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, T kernel,
+                                                                   int threads, size_t sharedBytes,
+                                                                   unsigned flags) {
+    return ::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (const void *)kernel,
+                                                                    threads, sharedBytes, flags);
+}
+
+template <class T>
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, T *kernel, int blocks,
+                                                      int threads) {
+    return ::cudaOccupancyAvailableDynamicSMemPerBlock(sharedBytes, (const void *)kernel, blocks,
+                                                       threads);
+}
+
+// The largest block that keeps the most threads resident, and the grid that then fills the chip.
+template <class T, class SharedBytesOfBlock>
+cudaError_t
+cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *gridSize, int *blockSize, T kernel,
+                                                        SharedBytesOfBlock sharedBytes,
+                                                        int blockLimit = 0, unsigned flags = 0) {
+    if (!gridSize || !blockSize) return cudaErrorInvalidValue;
+    cudaFuncAttributes attributes;
+    int multiprocessors = 0;
+    cudaError_t error = ::cudaFuncGetAttributes(&attributes, (const void *)kernel);
+    if (!error)
+        error = ::cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0);
+    if (error) return error;
+
+    int threads = attributes.maxThreadsPerBlock, mostResident = 0;
+    if (blockLimit > 0 && blockLimit < threads) threads = blockLimit;
+    *gridSize = *blockSize = 0;
+    for (; threads > 0; threads = (threads - 1) / 32 * 32) {
+        int blocks = 0;
+        error = ::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+            &blocks, (const void *)kernel, threads, sharedBytes(threads), flags);
+        if (error) return error;
+        if (blocks * threads <= mostResident) continue;
+        mostResident = blocks * threads;
+        *gridSize = blocks * multiprocessors;
+        *blockSize = threads;
+    }
+    return cudaSuccess;
+}
+
+template <class T, class SharedBytesOfBlock>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMem(int *gridSize, int *blockSize, T kernel,
+                                                           SharedBytesOfBlock sharedBytes,
+                                                           int blockLimit = 0) {
+    return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(gridSize, blockSize, kernel,
+                                                                   sharedBytes, blockLimit);
+}
+
+struct __heddle_fixed_shared_bytes {
+    size_t bytes;
+    size_t operator()(int) const {
+        return bytes;
+    }
+};
+
+template <class T>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int *gridSize, int *blockSize, T kernel,
+                                                        size_t sharedBytes = 0, int blockLimit = 0,
+                                                        unsigned flags = 0) {
+    __heddle_fixed_shared_bytes fixed = {sharedBytes};
+    return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(gridSize, blockSize, kernel,
+                                                                   fixed, blockLimit, flags);
+}
+
+template <class T>
+cudaError_t cudaOccupancyMaxPotentialBlockSize(int *gridSize, int *blockSize, T kernel,
+                                               size_t sharedBytes = 0, int blockLimit = 0) {
+    return cudaOccupancyMaxPotentialBlockSizeWithFlags(gridSize, blockSize, kernel, sharedBytes,
+                                                       blockLimit);
+}
+
+#endif
