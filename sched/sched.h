@@ -1,8 +1,8 @@
 // Running a module's kernels: ordinary ones as they are, coroutines under the chosen scheduler.
 #pragma once
 
+#include "coro/coro.h"
 #include "heddle/device.h"
-#include "isa/ir.h"
 
 typedef struct {
     const char *scheduler; // NAME[:KEY=VALUE,...]; NULL for the megakernel
@@ -20,6 +20,10 @@ const SchedInfo *sched_builtin(uint32_t index);
 // Raises if the text does not name a scheduler with valid keys.
 void sched_check(const char *scheduler);
 
+// The scheduler with every key given, as in "wavefront:pool=131072,layout=aos,...". Defaults depend
+// on the device.
+const char *sched_resolve(Arena *arena, const char *scheduler, const HdDeviceInfo *device);
+
 typedef struct SchedModule SchedModule;
 
 // Takes over a module fresh from ptx_read or ir_link: settles its rounding and loads it with marks
@@ -31,3 +35,16 @@ HdModule *sched_device_module(const SchedModule *module);
 
 // Launches the kernel of this name; `launch->kernel` is ignored. It may wait for the stream.
 void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launch);
+
+// The kernel as split, whatever the scheduler; NULL if it reaches no mark that is kept.
+const Coroutine *sched_coroutine(SchedModule *module, const char *kernel);
+
+typedef struct {
+    const IrModule *module; // holds this kernel and what it calls
+    const IrFunction *function;
+    HdKernel *kernel;
+} SchedKernel;
+
+// One subroutine alone in a kernel, as the wavefront scheduler would run it on a launch of any
+// shape. It takes its keys from the module's options if those name that scheduler.
+SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uint32_t subroutine);

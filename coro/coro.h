@@ -1,0 +1,75 @@
+// The coroutine compiler. It splits a kernel at its marks into subroutines, lays out the frame that
+// carries an instance from one to the next, and joins the subroutines to a scheduler's kernels.
+#pragma once
+
+#include "base/bitset.h"
+#include "isa/ir.h"
+
+// Whether the module has suspend marks or scope marks. If not, none of its kernels is a coroutine.
+bool coro_module_has_marks(const IrModule *module);
+
+// Prepares a module fresh from the reader for all that follows. Erases the marks that `kept` does
+// not name (labels with commas between, or "none"; NULL keeps all), and refuses a name that is no
+// mark's. Returns the module's labels.
+StringVector coro_read_marks(IrModule *module, const char *kept);
+
+// Whether the kernel can reach a mark.
+bool coro_is_coroutine(const IrModule *module, uint32_t kernel);
+
+// Makes ordinary code of the whole module. Each instruction of a coroutine is counted to the
+// subroutine of the mark that last precedes it.
+void coro_erase_marks(IrModule *module, const StringVector *labels);
+
+typedef enum {
+    FIELD_ID,     // the instance's number, from which its indices follow
+    FIELD_VALUE,  // a register
+    FIELD_OBJECT, // a local array or struct
+} CoroFieldKind;
+
+// Fields that are never live at the same mark may overlap.
+typedef struct {
+    const char *name; // "id", "value3", "object7": unique in the frame
+    CoroFieldKind kind;
+    uint32_t index;      // of the body's register or slot
+    uint32_t bit, width; // its place in the frame, in bits
+    Origin origin;       // where it is computed
+} CoroField;
+
+// The sets here and in CoroEdge hold indices of fields.
+typedef struct {
+    const char *name; // "entry", or the mark's label; further sites of a label add "#2", "#3"...
+    Origin origin;
+    Bitset live;       // what the frame holds while an instance waits here
+    Bitset loads;      // what resuming reads
+    bool finishes;     // whether an instance can end in it
+    uint32_t start;    // its first block in the body
+    uint32_t suspends; // the body's block that ends at its mark; NONE for the entry
+} CoroSubroutine;
+
+typedef struct {
+    uint32_t from, to; // subroutines
+    Bitset loads;      // the part of `from`'s loads that the paths to `to` need
+    Bitset stores;
+} CoroEdge;
+
+typedef struct {
+    const char *name; // the kernel's
+    IrModule *module; // a copy that holds the body and what it calls
+    IrFunction *body; // the kernel, with its callees' marks inlined
+    // Subroutine 0 is the entry. A subroutine's index is the token of the instances that wait for
+    // it, and token 0 means finished.
+    VECTOR(CoroSubroutine) subroutines;
+    VECTOR(CoroField) fields;
+    VECTOR(CoroEdge) edges;
+    uint32_t frame_words; // 32-bit words of fields
+    // Local objects whose pointers cannot all be traced have a home in global memory instead.
+    uint32_t *home_offsets; // for each of the body's slots; NONE if it has no home
+    uint32_t home_bytes;
+    uint32_t frame_bytes;  // all that is stored for an instance: fields, token and home
+    StringVector warnings; // each begins with "file:line: "
+} Coroutine;
+
+// Splits a kernel of a module that coro_read_marks has prepared, and leaves that module as it is.
+// Refuses what a coroutine cannot hold.
+Coroutine *coro_split(Arena *arena, const IrModule *module, const StringVector *labels,
+                      uint32_t kernel);
