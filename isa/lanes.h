@@ -1,7 +1,14 @@
 // What instructions compute. One lane function for each gives the vector loops and the folder.
 #pragma once
 
+#include <fenv.h>
+
 #include "isa/machine.h"
+
+// Loops and lanes_atomic need the default floating-point environment, which the program may have
+// changed, as -ffast-math does. Each thread that runs them does so between these two calls.
+fenv_t lanes_enter(void);
+void lanes_leave(const fenv_t *saved);
 
 // The loop for a pure, collective or matrix instruction, built for the best SIMD level that the
 // host has, or the one that HEDDLE_SIMD names (off, baseline, avx2, avx512). It depends on the
@@ -16,6 +23,7 @@ LaneLoop *lanes_select(const MachineInst *inst);
 const char *lanes_level(void);
 
 // Evaluates a pure instruction whose sources are all immediates, into one value for each result.
+// A narrow cvt result is extended to 32 bits, for the caller to cut to its register's width.
 bool lanes_fold(const Inst *inst, uint64_t *results);
 
 // What an atomic leaves in memory that held `old`. Only MODE_CAS has a `second` operand.

@@ -1,0 +1,103 @@
+// cvt, between any two of the integer and floating types.
+#pragma once
+
+#include "isa/lanes/compare.h"
+
+INLINE uint64_t integer_maximum(Type type) {
+    return low_bits(bits_of(type) - is_signed(type));
+}
+
+INLINE uint64_t integer_minimum(Type type) {
+    return is_signed(type) ? ~integer_maximum(type) : 0;
+}
+
+INLINE uint64_t integer_to_integer(Form form, uint64_t source) {
+    uint64_t value = extend(form.source_type, source);
+    if (!has(form, FLAG_SAT)) return extend(form.type, value);
+    if (is_signed(form.source_type) && (int64_t)value < 0)
+        return (uint64_t)MAX((int64_t)value, (int64_t)integer_minimum(form.type));
+    return MIN(value, integer_maximum(form.type));
+}
+
+INLINE double to_integral(Rounding rounding, double value) {
+    switch (rounding) {
+    case ROUND_RNI: return rint(value);
+    case ROUND_RZI: return trunc(value);
+    case ROUND_RMI: return floor(value);
+    case ROUND_RPI: return ceil(value);
+    default: return value;
+    }
+}
+
+// Saturates. A NaN gives 0, unless either side has 64 bits.
+INLINE uint64_t floating_to_integer(Form form, double value) {
+    Type type = form.type;
+    double least = (double)(int64_t)integer_minimum(type), most = (double)integer_maximum(type);
+    uint64_t nan =
+        is_wide(type) || is_wide(form.source_type) ? UINT64_C(1) << (bits_of(type) - 1) : 0;
+    double inside = value > least ? value : least;
+    if (is_wide(type)) {
+        if (isnan(value)) return nan;
+        if (inside >= most) return integer_maximum(type);
+        return is_signed(type) ? (uint64_t)(int64_t)inside : (uint64_t)inside;
+    }
+    inside = inside < most ? inside : most;
+    // Hosts convert to signed words in vectors, so an unsigned one is moved into their range.
+    uint32_t word = type == TYPE_U32 ? (uint32_t)(int32_t)(inside - 0x1p31) ^ FLOAT_SIGN
+                                     : (uint32_t)(int32_t)inside;
+    return pick(isnan((float)value), word_of(type, nan), word);
+}
+
+// An integer as a double. For a narrower result, bits that do not fit make it odd, not rounded.
+INLINE double integer_value(Form form, uint64_t source) {
+    Type type = form.source_type;
+    if (type == TYPE_U32)
+        return (double)(int32_t)(source >> 1 & INT32_MAX) * 2 + (int32_t)(source & 1);
+    if (!is_wide(type)) return (int32_t)word_of(type, source);
+    bool large = is_signed(type) ? (source + (UINT64_C(1) << 53)) >> 54 : source >> 53;
+    if (large && form.type != TYPE_F64)
+        source = (source | ((source & 0x7ff) + 0x7ff)) & ~low_bits(11);
+    if (is_signed(type) || (int64_t)source >= 0) return (double)(int64_t)source;
+    return (double)(int64_t)(source >> 1 | (source & 1)) * 2;
+}
+
+INLINE uint32_t to_tensor_float(Form form, uint32_t bits) {
+    uint32_t dropped = 0x1fff;
+    if (form.rounding == ROUND_RNA)
+        return (isfinite(as_float(bits)) ? bits + 0x1000 : bits) & ~dropped;
+    if (isnan(as_float(bits))) return FLOAT_NAN & ~dropped;
+    if (has(form, FLAG_RELU) && bits & FLOAT_SIGN) return 0;
+    return (form.rounding == ROUND_RN ? bits + 0xfff + (bits >> 13 & 1) : bits) & ~dropped;
+}
+
+// A NaN that passes between a double and another type keeps what fits of its payload.
+INLINE uint64_t floating_out(Form form, double value) {
+    bool keeps_payload = is_wide(form.source_type) && !has(form, FLAG_SAT);
+    if (form.type == TYPE_F64) {
+        if (has(form, FLAG_SAT)) return double_bits(value > 0 ? MIN(value, 1) : 0);
+        return double_out(value, double_bits(value), 0, 0);
+    }
+    if (form.type == TYPE_F32) {
+        float narrow = (float)value;
+        return pick(keeps_payload & isnan(narrow), float_bits(narrow), float_out(form, narrow));
+    }
+    form.flags &= ~FLAG_FTZ;
+    return half_out(form, form.type, value);
+}
+
+// .ftz concerns only the side that is an f32.
+INLINE uint64_t converted(Form form, uint64_t source) {
+    Type from = form.source_type;
+    if (!is_floating(from) && !is_floating(form.type)) return integer_to_integer(form, source);
+    if (!is_floating(from)) return floating_out(form, integer_value(form, source));
+    if (form.type == TYPE_TF32) return to_tensor_float(form, (uint32_t)source);
+    double value =
+        is_half(from) ? half_value(from, (uint32_t)source) : floating_in(form, from, source);
+    value = to_integral(form.rounding, value);
+    return is_floating(form.type) ? floating_out(form, value) : floating_to_integer(form, value);
+}
+
+LANE_FUNCTION(cvt) {
+    uint64_t first = converted(form, lane->a);
+    return is_pair(form.type) ? (uint32_t)first << 16 | (uint32_t)converted(form, lane->b) : first;
+}

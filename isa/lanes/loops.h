@@ -1,0 +1,109 @@
+// What the lane loops share: reaching operands, the host's rounding mode, and finding a loop.
+#pragma once
+
+#include <fenv.h>
+
+#include "isa/lanes/compare.h"
+#include "isa/machine.h"
+
+#define ALL_LANES UINT32_MAX
+
+// Visits the lanes of a mask, lowest first.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EACH_LANE(lane, mask)                                                                      \
+    for (uint32_t rest_##lane = (mask), lane;                                                      \
+         rest_##lane && (lane = (uint32_t)__builtin_ctz(rest_##lane), true);                       \
+         rest_##lane &= rest_##lane - 1)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// All ones if bit `index` is set.
+INLINE uint32_t spread(uint32_t bits, uint32_t index) {
+    return -(bits >> index & 1);
+}
+
+INLINE const uint32_t *source_row(const LaneFile *file, const MachineInst *inst, uint32_t index) {
+    return machine_source(file, inst->operands[index])->lane;
+}
+
+INLINE uint32_t *result_row(const LaneFile *file, const MachineInst *inst, uint32_t index) {
+    return file->registers[inst->operands[index]].lane;
+}
+
+INLINE uint32_t read_predicate(const LaneFile *file, const MachineInst *inst, uint32_t index) {
+    return file->predicates[inst->operands[index]] ^ spread(inst->negated, index);
+}
+
+INLINE void write_predicate(LaneFile *file, const MachineInst *inst, uint32_t index, uint32_t bits,
+                            uint32_t mask) {
+    uint32_t *predicate = &file->predicates[inst->operands[index]];
+    *predicate ^= (*predicate ^ bits) & mask;
+}
+
+// Ends a setp, given a bit of each lane's two comparisons.
+INLINE void write_comparisons(LaneFile *file, const MachineInst *inst, uint32_t first,
+                              uint32_t second, uint32_t mask) {
+    if (inst->form.combine != MODE_NONE) {
+        uint32_t other = read_predicate(file, inst, inst->result_count + inst->source_count - 1U);
+        first = combined(inst->form, first, other);
+        second = combined(inst->form, second, other);
+    }
+    write_predicate(file, inst, 0, first, mask);
+    if (inst->operands[1] != PREDICATE_SINK) write_predicate(file, inst, 1, second, mask);
+}
+
+// A word, or the high word of a double, as the operand's `absolute` and `negated` leave it.
+INLINE uint32_t modified(const MachineInst *inst, uint32_t index, Type type, uint32_t word) {
+    uint32_t negated = spread(inst->negated, index), absolute = spread(inst->absolute, index);
+    if (!is_floating(type)) return (word ^ negated) - negated;
+    uint32_t signs = is_half(type) ? 0x80008000 : FLOAT_SIGN;
+    return (word & ~(absolute & signs)) ^ (negated & signs);
+}
+
+// The lane that a shuffle reads, or -1 if that lies outside the reader's segment.
+INLINE int32_t shuffle_source(Mode mode, uint32_t lane, uint32_t offset, uint32_t control) {
+    uint32_t segment = control >> 8 & 31, step = offset & 31, start = lane & segment;
+    int32_t limit = (int32_t)(start | (control & 31 & ~segment));
+    int32_t from = (int32_t)(mode == MODE_UP     ? lane - step
+                             : mode == MODE_DOWN ? lane + step
+                             : mode == MODE_BFLY ? lane ^ step
+                                                 : start | (step & ~segment));
+    return (mode == MODE_UP ? from >= limit : from <= limit) ? from : -1;
+}
+
+// Directed rounding is the same arithmetic in another mode of the host. A loop loads its sources
+// after the first of these calls and stores its results before the second, which pins the work.
+INLINE bool is_directed(Form form) {
+    return form.rounding >= ROUND_RZ && form.rounding <= ROUND_RP;
+}
+
+INLINE void begin_rounding(Form form) {
+    static const int modes[] = {FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    if (is_directed(form)) fesetround(modes[form.rounding - ROUND_RZ]);
+}
+
+INLINE void end_rounding(Form form) {
+    if (is_directed(form)) fesetround(FE_TONEAREST);
+}
+
+// What a vector loop takes from the instruction when it runs. The less, the faster it is.
+typedef enum {
+    VARIANT_PLAIN,    // nothing
+    VARIANT_MODIFIED, // `negated` and `absolute`
+    VARIANT_GENERAL,  // those, directed rounding, .ftz and .sat
+} Variant;
+
+typedef struct {
+    Form form;
+    Variant variant;
+    LaneLoop *loop;
+} VectorLoop;
+
+// A SIMD level's loops, plainest first, ended by one without a loop.
+extern const VectorLoop lanes_baseline_loops[], lanes_avx2_loops[], lanes_avx512_loops[];
+
+// The loops that every level has. NULL if the instruction has no meaning.
+LaneLoop *lanes_scalar_loop(const MachineInst *inst);
+LaneLoop *lanes_collective_loop(Form form);
+
+// The meaning of a pure form, or NULL.
+LaneFunction *lanes_function(Form form);
