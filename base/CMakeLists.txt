@@ -1,1 +1,1 @@
-heddle_library(base PkgConfig::JANSSON PkgConfig::XXHASH)
+heddle_library(base PkgConfig::JANSSON PkgConfig::XXHASH stdc++)

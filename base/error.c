@@ -13,6 +13,11 @@ typedef struct Recovery {
 } Recovery;
 
 static _Thread_local Recovery *innermost;
+static void (*last_resort)(const HdError *error);
+
+void error_set_last_resort(void (*handler)(const HdError *error)) {
+    last_resort = handler;
+}
 
 bool hd_protect(void (*body)(void *context), void *context, HdError *error) {
     Recovery recovery = {.error = error, .outer = innermost};
@@ -26,6 +31,7 @@ bool hd_protect(void (*body)(void *context), void *context, HdError *error) {
 
 void hd_raise(const HdError *error) {
     if (!innermost) {
+        if (last_resort) last_resort(error);
         fprintf(stderr, "heddle: %s\n", error->message);
         abort();
     }

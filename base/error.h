@@ -10,5 +10,9 @@
 #define ENSURE(condition)                                                                          \
     ((condition) ? (void)0 : fail_internal("%s:%d: expected %s", __FILE__, __LINE__, #condition))
 
+// Names a function that ends the process for an error that no hd_protect catches, in place of
+// abort.
+void error_set_last_resort(void (*handler)(const HdError *error));
+
 // The exit status of the `heddle` command for an error of this kind.
 int error_exit_status(HdErrorKind kind);

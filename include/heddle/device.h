@@ -183,6 +183,9 @@ struct HdDevice {
     // These wait, and raise a fault. `finish` returns the event's time on the device's clock.
     double (*finish)(HdDevice *device, HdEvent event);
     void (*synchronize)(HdDevice *device);
+
+    // Reads memory while the device is idle, for tools: it takes no time and touches no cache.
+    void (*peek)(HdDevice *device, void *to, HdAddress from, uint64_t bytes);
 };
 
 // Copies to the host after the stream's earlier work, and waits for the bytes.

@@ -1,0 +1,51 @@
+#include "base/demangle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// The C++ runtime's demangler; its header is not C.
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *status);
+
+// Where the last `wanted` outside all brackets is, or NULL. An opening bracket is outside itself.
+static char *last_outside_brackets(char *text, char wanted) {
+    char *found = NULL;
+    for (int depth = 0; *text; text++) {
+        if (depth == 0 && *text == wanted) found = text;
+        depth += (strchr("(<[{", *text) != NULL) - (strchr(")>]}", *text) != NULL);
+    }
+    return found;
+}
+
+static void erase_all(char *text, const char *part) {
+    size_t length = strlen(part);
+    while ((text = strstr(text, part))) memmove(text, text + length, strlen(text + length) + 1);
+}
+
+static char *qualified_name(Arena *arena, const char *symbol) {
+    // Linking tells private namesakes apart by a suffix that begins with '$'.
+    char *name =
+        arena_string(arena, symbol, strcspn(symbol + (*symbol == '$'), "$") + (*symbol == '$'));
+    char *whole = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    if (!whole) return name;
+    name = arena_string(arena, whole, strlen(whole));
+    free(whole);
+
+    erase_all(name, "(anonymous namespace)::");
+    if (name[strlen(name) - 1] != ')') return name;
+    char *parameters = last_outside_brackets(name, '(');
+    if (parameters) *parameters = '\0';
+    char *return_type_end = last_outside_brackets(name, ' ');
+    return return_type_end ? return_type_end + 1 : name;
+}
+
+const char *demangle(Arena *arena, const char *symbol) {
+    return qualified_name(arena, symbol);
+}
+
+const char *demangle_bare(Arena *arena, const char *symbol) {
+    char *name = qualified_name(arena, symbol);
+    char *scope_end = last_outside_brackets(name, ':');
+    if (scope_end) name = scope_end + 1;
+    name[strcspn(name, "<")] = '\0';
+    return name;
+}

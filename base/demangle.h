@@ -1,0 +1,10 @@
+// C++ symbols as their authors wrote them. A symbol that is not mangled comes back as it is.
+#pragma once
+
+#include "base/arena.h"
+
+// With scopes and template arguments, but no return type or parameters: "grid::sum<float, 4>".
+const char *demangle(Arena *arena, const char *symbol);
+
+// The function's own name, by which Nsight Compute selects kernels: "sum".
+const char *demangle_bare(Arena *arena, const char *symbol);

@@ -1,0 +1,106 @@
+#include "tests/support/command.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/vector.h"
+
+enum { NOT_FOUND = 127 };
+
+static char folder[] = "/tmp/heddle-test-XXXXXX";
+static json_t *documents; // keeps every parsed report until exit
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void clean_up(void) {
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    json_decref(documents);
+}
+
+const char *temporary_file(Arena *arena, const char *name, const char *text) {
+    if (!documents) {
+        assert_non_null(mkdtemp(folder));
+        documents = json_array();
+        atexit(clean_up);
+    }
+    const char *path = arena_format(arena, "%s/%s", folder, name);
+    if (text) file_write(path, text, strlen(text));
+    return path;
+}
+
+Ran command_run(Arena *arena, const char *const *words) {
+    const char *out = temporary_file(arena, ".out", ""), *err = temporary_file(arena, ".err", "");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err, O_WRONLY, 0);
+    pid_t child;
+    int failure = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure)
+        return (Ran){NOT_FOUND, "", arena_format(arena, "%s: %s", words[0], strerror(failure)),
+                     NULL};
+
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return (Ran){.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+                 .out = file_read(arena, out, NULL),
+                 .err = file_read(arena, err, NULL)};
+}
+
+Ran command_run_json(Arena *arena, const char *const *words) {
+    const char *path = temporary_file(arena, ".json", NULL);
+    unlink(path);
+    StringVector all = {0};
+    for (; *words; words++) {
+        VECTOR_PUSH(arena, all, *words);
+        if (all.count == 2) VECTOR_PUSH(arena, all, arena_format(arena, "--json=%s", path));
+    }
+    VECTOR_PUSH(arena, all, NULL);
+    Ran ran = command_run(arena, all.items);
+    ran.json = json_load_file(path, 0, NULL);
+    json_array_append_new(documents, ran.json);
+    return ran;
+}
+
+void assert_status(Ran ran, int status) {
+    if (ran.status != status)
+        fail_msg("status %d, not %d, with:\n%s%s", ran.status, status, ran.out, ran.err);
+}
+
+json_t *json_at(json_t *root, const char *path) {
+    while (root && *path) {
+        size_t length = strcspn(path, "/");
+        root = json_is_array(root) ? json_array_get(root, strtoul(path, NULL, 10))
+                                   : json_object_getn(root, path, length);
+        path += length + (path[length] == '/');
+    }
+    return root;
+}
+
+double json_number_at(json_t *root, const char *path) {
+    if (!json_is_number(json_at(root, path))) fail_msg("the JSON has no number at %s", path);
+    return json_number_value(json_at(root, path));
+}
+
+const char *json_string_at(json_t *root, const char *path) {
+    if (!json_is_string(json_at(root, path))) fail_msg("the JSON has no string at %s", path);
+    return json_string_value(json_at(root, path));
+}
+
+void require_program(Arena *arena, const char *name) {
+    if (COMMAND(arena, name, "--version").status != NOT_FOUND) return;
+    print_message("skipped: %s is not installed\n", name);
+    skip();
+}
