@@ -20,6 +20,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
 
 include(cmake/Heddle.cmake)
+include(cmake/Cuda.cmake)
 
 foreach(folder base isa coro sim sched runtime viz cli workloads)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

@@ -1,0 +1,21 @@
+# Compiles CUDA C to PTX while Heddle is built, with clang and Heddle's own headers.
+
+find_program(HEDDLE_CLANG REQUIRED DOC "clang 14 or later, which compiles CUDA C"
+    NAMES clang clang-19 clang-18 clang-17 clang-16 clang-15 clang-14)
+
+# heddle_compile_ptx(OUTPUT SOURCE [FLAG...]) compiles the device code of SOURCE.
+# Its includes may be written from the project's root or from include/.
+function(heddle_compile_ptx output source)
+    get_filename_component(source ${source} ABSOLUTE)
+    get_filename_component(output ${output} ABSOLUTE BASE_DIR ${CMAKE_CURRENT_BINARY_DIR})
+    set(headers ${PROJECT_SOURCE_DIR}/include)
+    # --cuda-path names a folder with no toolkit, so that an installed one changes nothing.
+    add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
+        COMMAND ${HEDDLE_CLANG} -x cuda -std=gnu++17 -O3 -S --cuda-device-only --cuda-gpu-arch=sm_80
+            -nocudainc -nocudalib --cuda-path=${headers} -Xclang -target-feature -Xclang +ptx70
+            -fmath-errno -gline-tables-only -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=
+            -fdebug-compilation-dir=. -Wall -Wextra -D__HEDDLE__
+            -I${PROJECT_SOURCE_DIR} -I${headers} -isystem ${headers}/cuda -include cuda_runtime.h
+            ${ARGN} -MD -MF ${output}.d -MT ${output} ${source} -o ${output}
+        VERBATIM)
+endfunction()
