@@ -105,7 +105,7 @@ uint32_t ir_add_block(IrModule *module, IrFunction *function) {
 }
 
 uint32_t ir_add_slot(IrModule *module, IrFunction *function, uint32_t size, uint32_t alignment) {
-    VECTOR_PUSH(module->arena, function->slots, (IrSlot){size, alignment});
+    VECTOR_PUSH(module->arena, function->slots, (IrSlot){.size = size, .alignment = alignment});
     return function->slots.count - 1;
 }
 

@@ -61,6 +61,7 @@ typedef struct {
 // A piece of a function's local memory.
 typedef struct {
     uint32_t size, alignment;
+    uint32_t tag; // the coroutine compiler's note on its lifetime, which a copy of the slot keeps
 } IrSlot;
 
 typedef struct {
