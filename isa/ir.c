@@ -45,6 +45,7 @@ IrModule *ir_module_copy(Arena *arena, const IrModule *module) {
 IrFunction *ir_function_copy(Arena *arena, const IrFunction *function) {
     IrFunction *copy = arena_copy(arena, function, sizeof *function);
     copy->name = copy_name(arena, copy->name);
+    copy->unsupported = copy_name(arena, copy->unsupported);
     DETACH(arena, copy->parameters);
     VECTOR_EACH (parameter, copy->parameters) parameter->name = copy_name(arena, parameter->name);
     DETACH(arena, copy->arguments);

@@ -86,6 +86,9 @@ typedef struct {
     uint32_t max_threads, min_blocks, max_registers; // launch bounds; 0 where not given
     StringVector subroutines;                        // names for Origin.subroutine
     Origin origin;
+    // What Heddle lacks, if the source held such a thing. The body is then a lone trap.
+    const char *unsupported;
+    Origin unsupported_origin;
 } IrFunction;
 
 // A 64-bit address inside a variable's initial bytes.

@@ -1,0 +1,214 @@
+// From an instruction's name and suffixes to a Form. Each distinct spelling is decoded once.
+#include "isa/ptx/reader.h"
+#include "isa/ptx/spelling.h"
+#include "isa/verify.h"
+
+enum { MAX_WORDS = 16 };
+
+// The mnemonic, then the suffixes. A word that has been understood gets length 0.
+typedef struct {
+    Token items[MAX_WORDS];
+    uint32_t count;
+} Words;
+
+// Spellings that are not a row of isa/ops.def as they stand. They are tried before the rows.
+typedef struct {
+    const char *name;
+    Form form;
+    OperandReader *read;
+    bool takes_anything; // its suffixes change nothing here
+} Alias;
+
+static const Alias aliases[] = {
+    {"add.cc", {.op = OP_ADDC}, read_carrying, false},
+    {"sub.cc", {.op = OP_SUBC}, read_carrying, false},
+    {"mad.cc", {.op = OP_MADC}, read_carrying, false},
+    {"mad.f32", {.op = OP_FMA, .type = TYPE_F32, .rounding = ROUND_RN}, read_by_shape, false},
+    {"mad.f64", {.op = OP_FMA, .type = TYPE_F64, .rounding = ROUND_RN}, read_by_shape, false},
+    {"cvta.to", {.op = OP_CVTA_TO}, read_by_shape, false},
+    {"ldu", {.op = OP_LD, .space = SPACE_GLOBAL, .flags = FLAG_NC}, read_load, false},
+    {"red", {.op = OP_ATOM}, read_reduction, false},
+    {"prefetchu", {.op = OP_PREFETCH}, read_prefetch, false},
+    {"membar.gl", {.op = OP_FENCE, .order = ORDER_SC, .scope = SCOPE_GPU}, read_by_shape, false},
+    {"membar", {.op = OP_FENCE, .order = ORDER_SC}, read_by_shape, false},
+    {"fence.acquire", {.op = OP_FENCE, .order = ORDER_ACQ_REL}, read_by_shape, false},
+    {"fence.release", {.op = OP_FENCE, .order = ORDER_ACQ_REL}, read_by_shape, false},
+    {"fence", {.op = OP_FENCE, .order = ORDER_ACQ_REL}, read_by_shape, false},
+    {"bar.warp.sync", {.op = OP_WARP_SYNC}, read_by_shape, false},
+    {"bar.sync", {.op = OP_BAR_SYNC, .flags = FLAG_ALIGNED}, read_barrier, false},
+    {"bar.arrive", {.op = OP_BAR_ARRIVE, .flags = FLAG_ALIGNED}, read_barrier, false},
+    {"bar.red", {.op = OP_BAR_RED, .flags = FLAG_ALIGNED}, read_barrier, false},
+    {"shfl.sync", {.op = OP_SHFL}, read_by_shape, false},
+    {"shfl", {.op = OP_SHFL}, read_unsynchronised, false},
+    {"vote.sync", {.op = OP_VOTE}, read_by_shape, false},
+    {"vote", {.op = OP_VOTE}, read_unsynchronised, false},
+    {"mma.sync.aligned.row.col", {.op = OP_MMA}, read_matrix, false},
+    {"bra", {.op = OP_BRANCH}, read_jump, false},
+    {"brkpt", {.op = OP_TRAP}, read_by_shape, false},
+    // An asynchronous copy is done at once, so there is never one to wait for.
+    {"cp.async.ca.shared.global",
+     {.op = OP_LD, .type = TYPE_B32, .cache = CACHE_CA},
+     read_async_copy,
+     false},
+    {"cp.async.cg.shared.global",
+     {.op = OP_LD, .type = TYPE_B32, .cache = CACHE_CG},
+     read_async_copy,
+     false},
+    {"cp.async.commit_group", {0}, read_ignored, true},
+    {"cp.async.wait_group", {0}, read_ignored, true},
+    {"cp.async.wait_all", {0}, read_ignored, true},
+    // Hints. A grid starts after the one before it in its stream has ended.
+    {"createpolicy", {0}, read_policy, true},
+    {"applypriority", {0}, read_ignored, true},
+    {"discard", {0}, read_ignored, true},
+    {"griddepcontrol", {0}, read_ignored, true},
+    {"pmevent", {0}, read_ignored, true},
+};
+
+// The rows whose operands are not simply those of their shape.
+static OperandReader *const operand_readers[OP_COUNT] = {
+    [OP_MOV] = read_move,          [OP_CVT] = read_convert,      [OP_CVTA] = read_move,
+    [OP_ADDC] = read_carrying,     [OP_SUBC] = read_carrying,    [OP_MADC] = read_carrying,
+    [OP_LD] = read_load,           [OP_ST] = read_store,         [OP_ATOM] = read_atomic,
+    [OP_PREFETCH] = read_prefetch, [OP_BAR_SYNC] = read_barrier, [OP_BAR_ARRIVE] = read_barrier,
+    [OP_BAR_RED] = read_barrier,   [OP_CALL] = read_call,        [OP_SWITCH] = read_switch,
+    [OP_RETURN] = read_return,
+};
+
+// Takes the words of a dotted name, which come in its order but need not be neighbours.
+static bool take_name(Words *words, const char *name) {
+    size_t length = strcspn(name, ".");
+    if (words->items[0].length != length || memcmp(words->items[0].text, name, length) != 0)
+        return false;
+    Words rest = *words;
+    for (uint32_t at = 1; name[length]; rest.items[at].length = 0) {
+        name += length + 1;
+        length = strcspn(name, ".");
+        while (at < rest.count &&
+               (rest.items[at].length != length || memcmp(rest.items[at].text, name, length) != 0))
+            at++;
+        if (at == rest.count) return false;
+    }
+    *words = rest;
+    return true;
+}
+
+static bool take_from(Token word, const char *const *names, uint32_t first, uint32_t last,
+                      uint8_t *value) {
+    for (uint32_t i = first; i <= last; i++)
+        if (names[i] && token_is(word, names[i])) return *value = (uint8_t)i, true;
+    return false;
+}
+
+static bool take_mode(Token word, Form *form) {
+    static const char *const unsigned_names[MODE_GE + 1] = {[MODE_LT] = "lo", "ls", "hi", "hs"};
+    ModeGroup group = op_table[form->op].modes;
+    if (form->mode)
+        return group == MODES_COMPARE &&
+               take_from(word, mode_names, MODE_AND, MODE_XOR, &form->combine);
+    return take_from(word, mode_names, mode_ranges[group].first, mode_ranges[group].last,
+                     &form->mode) ||
+           (group == MODES_COMPARE &&
+            take_from(word, unsigned_names, MODE_LT, MODE_GE, &form->mode));
+}
+
+static bool starts_with(Token word, const char *prefix) {
+    return word.length >= strlen(prefix) && memcmp(word.text, prefix, strlen(prefix)) == 0;
+}
+
+// Suffixes that restate a default, or that tune what Heddle does not model.
+static bool is_ignored(Token word, Op op) {
+    const OpInfo *info = &op_table[op];
+    if (token_is(word, "wrap")) return info->accepts & FLAG_CLAMP;
+    if (token_is(word, "uni")) return op == OP_CALL || op == OP_RETURN;
+    if (token_is(word, "cta")) return info->effect == EFFECT_BARRIER;
+    if (token_is(word, "noftz")) return op == OP_ATOM;
+    return strchr(info->shape, 'a') && (token_is(word, "weak") || token_is(word, "mmio") ||
+                                        starts_with(word, "L1") || starts_with(word, "L2"));
+}
+
+static bool take_suffix(Token word, Opcode *opcode) {
+    Form *form = &opcode->form;
+    uint8_t bit;
+    opcode->has_policy |= token_is(word, "L2::cache_hint");
+    if (take_mode(word, form) || is_ignored(word, form->op)) return true;
+    if (token_is(word, "cc") && opcode->read == read_carrying) return opcode->writes_carry = true;
+    if (token_is(word, "satfinite") && form->op == OP_MMA) return form->flags |= FLAG_SAT, true;
+    if (take_from(word, flag_names, 0, FLAG_COUNT - 1, &bit)) return form->flags |= 1U << bit, true;
+    if (token_is(word, "v2") || token_is(word, "v4") || token_is(word, "v8")) {
+        opcode->length = (uint8_t)(word.text[1] - '0');
+        return form->op == OP_MOV || form->op == OP_LD || form->op == OP_ST || form->op == OP_ATOM;
+    }
+    return take_from(word, rounding_names, 0, ROUND_COUNT - 1, &form->rounding) ||
+           take_from(word, space_names, 0, SPACE_COUNT - 1, &form->space) ||
+           take_from(word, order_names, 0, ORDER_COUNT - 1, &form->order) ||
+           take_from(word, scope_names, 0, SCOPE_COUNT - 1, &form->scope) ||
+           take_from(word, cache_names, 0, CACHE_COUNT - 1, &form->cache);
+}
+
+static bool take_suffixes(const Words *words, Opcode *opcode) {
+    Form *form = &opcode->form;
+    Type types[MAX_WORDS] = {form->type};
+    uint32_t type_count = form->type != TYPE_NONE;
+    for (uint32_t i = 1; i < words->count; i++) {
+        Token word = words->items[i];
+        Type type = find_type(word);
+        if (type)
+            types[type_count++] = type;
+        else if (word.length && !take_suffix(word, opcode))
+            return false;
+    }
+    form->type = (uint8_t)types[0];
+    form->source_type = (uint8_t)types[1];
+    if (form->op == OP_MMA) return type_count == 4 && types[1] == types[2] && types[0] == types[3];
+    return type_count <= (strchr(op_table[form->op].shape, 's') ? 2U : 1U);
+}
+
+static Opcode decode(Words words) {
+    Opcode opcode = {.length = 1};
+    for (uint32_t i = 1; i < words.count; i++) {
+        Token *word = &words.items[i];
+        opcode.is_entry_param |= token_is(*word, "param::entry");
+        if (token_is(*word, "shared::cta")) word->length = sizeof "shared" - 1;
+        if (starts_with(*word, "param::")) word->length = sizeof "param" - 1;
+    }
+    for (const Alias *alias = aliases; !opcode.read && alias < aliases + COUNT_OF(aliases);
+         alias++) {
+        if (!take_name(&words, alias->name)) continue;
+        opcode.form = alias->form;
+        opcode.read = alias->read;
+        opcode.writes_carry = alias->read == read_carrying;
+        if (!alias->takes_anything) continue;
+        // The bulk copies have groups of their own.
+        if (words.count > 2 && token_is(words.items[2], "bulk")) opcode.read = NULL;
+        return opcode;
+    }
+    for (Op op = 0; !opcode.read && op < OP_COUNT; op++) {
+        if (op == OP_MMA || !take_name(&words, op_table[op].mnemonic)) continue;
+        opcode.form.op = (uint8_t)op;
+        opcode.read = operand_readers[op] ? operand_readers[op] : read_by_shape;
+        opcode.reads_carry = opcode.read == read_carrying;
+    }
+    if (!opcode.read || !take_suffixes(&words, &opcode) || form_problem(opcode.form))
+        opcode.read = NULL;
+    return opcode;
+}
+
+Opcode read_opcode(Reader *reader, Token mnemonic) {
+    Words words;
+    words.items[0] = mnemonic;
+    Token *whole = &reader->body->opcode;
+    *whole = mnemonic;
+    for (words.count = 1; reader->lexer.token.kind == TOKEN_DOTTED; words.count++) {
+        if (words.count == MAX_WORDS) reader_fail(reader, "an instruction has too many suffixes");
+        Token word = words.items[words.count] = lexer_take(&reader->lexer);
+        whole->length = (uint32_t)(word.text + word.length - whole->text);
+    }
+    uint32_t index = map_get(&reader->opcode_texts, whole->text, whole->length);
+    if (index == NONE) {
+        index = reader->opcodes.count;
+        map_put(reader->arena, &reader->opcode_texts, whole->text, whole->length, index);
+        VECTOR_PUSH(reader->arena, reader->opcodes, decode(words));
+    }
+    return reader->opcodes.items[index];
+}

@@ -1,0 +1,108 @@
+#include "isa/ptx/spelling.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+// clang-format off
+const char *const mode_names[MODE_COUNT] = {
+    [MODE_LO] = "lo", "hi", "wide",
+    [MODE_EQ] = "eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan",
+    [MODE_AND] = "and", "or", "xor", "add", "min", "max", "inc", "dec", "exch", "cas", "popc",
+    [MODE_FINITE] = "finite", "infinite", "number", "notanumber", "normal", "subnormal",
+    [MODE_L] = "l", "r",
+    [MODE_F4E] = "f4e", "b4e", "rc8", "ecl", "ecr", "rc16",
+    [MODE_UP] = "up", "down", "bfly", "idx",
+    [MODE_ALL] = "all", "any", "uni", "ballot",
+    [MODE_CLOCK] = "clock", "globaltimer",
+    [MODE_M16N8K4] = "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32",
+    [MODE_VPRINTF] = "vprintf", "malloc", "free", "assertfail",
+};
+
+const ModeRange mode_ranges[] = {
+    [MODES_NONE] = {MODE_NONE, MODE_NONE},          [MODES_PART] = {MODE_LO, MODE_WIDE},
+    [MODES_COMPARE] = {MODE_EQ, MODE_NAN},          [MODES_REDUCE] = {MODE_AND, MODE_POPC},
+    [MODES_CLASS] = {MODE_FINITE, MODE_SUBNORMAL},  [MODES_SIDE] = {MODE_L, MODE_R},
+    [MODES_PERMUTE] = {MODE_F4E, MODE_RC16},        [MODES_SHUFFLE] = {MODE_UP, MODE_IDX},
+    [MODES_VOTE] = {MODE_ALL, MODE_BALLOT},         [MODES_TIMER] = {MODE_CLOCK, MODE_GLOBALTIMER},
+    [MODES_MATRIX] = {MODE_M16N8K4, MODE_M16N8K32}, [MODES_SERVICE] = {MODE_VPRINTF, MODE_ASSERTFAIL},
+};
+
+const char *const rounding_names[ROUND_COUNT] = {NULL, "rn", "rz", "rm", "rp", "rna", "rni", "rzi", "rmi", "rpi"};
+const char *const space_names[SPACE_COUNT] = {NULL, "global", "shared", "local", "const", "param"};
+const char *const order_names[ORDER_COUNT] = {NULL, "volatile", "relaxed", "acquire", "release", "acq_rel", "sc"};
+const char *const scope_names[SCOPE_COUNT] = {NULL, "cta", "cluster", "gpu", "sys"};
+const char *const cache_names[CACHE_COUNT] = {NULL, "ca", "cg", "cs", "lu", "cv", "wb", "wt"};
+const char *const flag_names[FLAG_COUNT] = {
+    "ftz", "sat", "approx", "full", "relu", "NaN", "clamp", "shiftamt", "nc", "uni", "aligned",
+};
+
+const char *const special_names[SPECIAL_COUNT] = {
+    "%tid.x", "%tid.y", "%tid.z", "%ntid.x", "%ntid.y", "%ntid.z",
+    "%ctaid.x", "%ctaid.y", "%ctaid.z", "%nctaid.x", "%nctaid.y", "%nctaid.z",
+    "%laneid", "%warpid", "%nwarpid", "%smid", "%nsmid",
+    "%lanemask_eq", "%lanemask_lt", "%lanemask_le", "%lanemask_gt", "%lanemask_ge",
+    "%dynamic_smem_size", "%total_smem_size",
+};
+// clang-format on
+
+static void append(Spelling *spelling, const char *suffix) {
+    if (!suffix || !*suffix) return;
+    size_t length = strlen(spelling->text);
+    snprintf(spelling->text + length, sizeof spelling->text - length, length ? ".%s" : "%s",
+             suffix);
+}
+
+// The verifier spells forms that are out of range, too.
+#define APPEND_NAME(spelling, names, index)                                                        \
+    append(spelling, (index) < COUNT_OF(names) ? (names)[index] : "?")
+
+static void append_type(Spelling *spelling, Type type) {
+    append(spelling, type < TYPE_COUNT ? type_table[type].name : "?");
+}
+
+static void append_flags(Spelling *spelling, uint32_t flags) {
+    for (uint32_t bit = 0; bit < FLAG_COUNT; bit++)
+        if (flags >> bit & 1) append(spelling, flag_names[bit]);
+}
+
+static Spelling spell_matrix(Form form) {
+    Spelling spelling = {"mma.sync.aligned"};
+    APPEND_NAME(&spelling, mode_names, form.mode);
+    append(&spelling, form.flags & FLAG_SAT ? "row.col.satfinite" : "row.col");
+    const Type types[] = {form.type, form.source_type, form.source_type, form.type};
+    for (uint32_t i = 0; i < COUNT_OF(types); i++) append_type(&spelling, types[i]);
+    return spelling;
+}
+
+Spelling spell_vector_form(Form form, uint32_t length) {
+    if (form.op >= OP_COUNT) return (Spelling){"?"};
+    if (form.op == OP_MMA) return spell_matrix(form);
+    Spelling spelling = {0};
+    append(&spelling, form.op == OP_MATCH ? "match" : op_table[form.op].mnemonic);
+    APPEND_NAME(&spelling, order_names, form.order);
+    APPEND_NAME(&spelling, scope_names, form.scope);
+    APPEND_NAME(&spelling, space_names, form.space);
+    APPEND_NAME(&spelling, cache_names, form.cache);
+    if (form.op != OP_CLOCK) APPEND_NAME(&spelling, mode_names, form.mode);
+    APPEND_NAME(&spelling, mode_names, form.combine);
+    APPEND_NAME(&spelling, rounding_names, form.rounding);
+    uint32_t precision = FLAG_APPROX | FLAG_FULL;
+    append_flags(&spelling, form.flags & precision);
+    append_flags(&spelling, form.flags & ~precision);
+    if (op_table[form.op].accepts & ~form.flags & FLAG_CLAMP) append(&spelling, "wrap");
+    if (form.op == OP_MATCH) append(&spelling, "sync");
+    if (form.op == OP_PREFETCH) append(&spelling, "L2");
+    if (form.op == OP_ATOM && form.type >= TYPE_F16 && form.type <= TYPE_BF16X2)
+        append(&spelling, "noftz");
+    if (length > 1) append(&spelling, length == 2 ? "v2" : "v4");
+    append_type(&spelling, form.type);
+    if (form.op != OP_PACK && form.op != OP_UNPACK && strchr(op_table[form.op].shape, 's'))
+        append_type(&spelling, form.source_type);
+    return spelling;
+}
+
+Spelling spell_form(Form form) {
+    return spell_vector_form(form, 1);
+}

@@ -1,0 +1,31 @@
+// How PTX spells suffixes and special registers. The reader and the printer share these tables.
+#pragma once
+
+#include "isa/ops.h"
+
+enum { FLAG_COUNT = 11 };
+
+// Indexed by the enumerations of isa/ops.h, or by a flag's bit. NULL where PTX writes nothing.
+extern const char *const mode_names[MODE_COUNT];
+extern const char *const rounding_names[ROUND_COUNT];
+extern const char *const space_names[SPACE_COUNT];
+extern const char *const order_names[ORDER_COUNT];
+extern const char *const scope_names[SCOPE_COUNT];
+extern const char *const cache_names[CACHE_COUNT];
+extern const char *const flag_names[FLAG_COUNT];
+extern const char *const special_names[SPECIAL_COUNT];
+
+typedef struct {
+    Mode first, last;
+} ModeRange;
+
+// Indexed by ModeGroup.
+extern const ModeRange mode_ranges[];
+
+typedef struct {
+    char text[160];
+} Spelling;
+
+// An operation with its suffixes. `length` is that of a load's or a store's vector.
+Spelling spell_form(Form form);
+Spelling spell_vector_form(Form form, uint32_t length);
