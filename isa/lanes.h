@@ -22,6 +22,9 @@ LaneLoop *lanes_select(const MachineInst *inst);
 // The SIMD level in use.
 const char *lanes_level(void);
 
+// The names of the levels that this host can run, lowest first, and then NULL.
+const char *lanes_usable_level(uint32_t index);
+
 // Evaluates a pure instruction whose sources are all immediates, into one value for each result.
 // A narrow cvt result is extended to 32 bits, for the caller to cut to its register's width.
 bool lanes_fold(const Inst *inst, uint64_t *results);

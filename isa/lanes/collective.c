@@ -2,6 +2,8 @@
 // source, so that parts of a warp can run one instruction separately.
 #include "isa/lanes.h"
 #include "isa/lanes/loops.h"
+#include "isa/lanes/matrix.h"
+#include "isa/lanes/chunk.h"
 
 // The lanes that take part with `lane`.
 static uint32_t group_of(const LaneFile *file, const MachineInst *inst, uint32_t lane,
@@ -11,7 +13,7 @@ static uint32_t group_of(const LaneFile *file, const MachineInst *inst, uint32_t
 }
 
 static void fill(uint32_t *row, uint32_t value, uint32_t mask) {
-    EACH_LANE (lane, mask) row[lane] = value;
+    EACH_CHUNK (first) store_chunk(row, chunk_of(value), mask, first);
 }
 
 static void run_shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask) {
@@ -81,4 +83,20 @@ LaneLoop *lanes_collective_loop(Form form) {
         [OP_ACTIVEMASK] = run_active_mask,
     };
     return loops[form.op];
+}
+
+static void run_matrix(LaneFile *file, const MachineInst *inst, uint32_t mask) {
+    (void)mask;
+    multiply_matrices(file, inst, inst->form.source_type);
+}
+
+LaneLoop *lanes_matrix_loop(const MachineInst *inst) {
+    Type source = inst->form.source_type, type = inst->form.type;
+    bool integers = source == TYPE_S8 || source == TYPE_U8;
+    bool floats = source == TYPE_F16 || source == TYPE_BF16 || source == TYPE_TF32;
+    if (type == TYPE_S32 ? !integers : type == TYPE_F32 ? !floats : source != TYPE_F16) return NULL;
+    uint32_t words = matrix_depth_words(inst->form), accumulators = type == TYPE_F16 ? 2 : 4;
+    bool whole = inst->result_count == accumulators &&
+                 inst->source_count == words / 2 + words / 4 + accumulators;
+    return whole && (words == 4 || words == 8) ? run_matrix : NULL;
 }

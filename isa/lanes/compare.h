@@ -4,22 +4,25 @@
 #include "isa/lanes/formats.h"
 #include "isa/lanes/integer.h"
 
-INLINE bool integer_holds(Mode mode, Type type, uint64_t a, uint64_t b) {
-    switch (mode) {
-    case MODE_EQ: return integer_equal(type, a, b);
-    case MODE_NE: return !integer_equal(type, a, b);
-    case MODE_LT: return integer_less(type, a, b);
-    case MODE_LE: return !integer_less(type, b, a);
-    case MODE_GT: return integer_less(type, b, a);
-    default: return !integer_less(type, a, b);
-    }
+// Half of the comparisons are the complements of the others: on floating types, the unordered ones.
+INLINE bool is_complemented(Type type, Mode mode) {
+    return is_floating(type) ? mode >= MODE_EQU && mode != MODE_NUM
+                             : (1U << MODE_NE | 1U << MODE_LE | 1U << MODE_GE) >> mode & 1;
 }
 
-// Each unordered comparison is the complement of an ordered one. Others have no complement here.
-INLINE Mode complement_of(Mode mode) {
-    static const uint8_t ordered[] = {MODE_NE, MODE_EQ, MODE_GE,   MODE_GT,
-                                      MODE_LE, MODE_LT, MODE_NONE, MODE_NUM};
-    return mode >= MODE_EQU && mode <= MODE_NAN ? ordered[mode - MODE_EQU] : MODE_NONE;
+// The comparison that is `mode`, or of which `mode` is the complement.
+INLINE Mode basic_comparison(Type type, Mode mode) {
+    static const uint8_t complements[] = {
+        [MODE_NE] = MODE_EQ,  [MODE_LE] = MODE_GT,   [MODE_GE] = MODE_LT,  [MODE_EQU] = MODE_NE,
+        [MODE_NEU] = MODE_EQ, [MODE_LTU] = MODE_GE,  [MODE_LEU] = MODE_GT, [MODE_GTU] = MODE_LE,
+        [MODE_GEU] = MODE_LT, [MODE_NAN] = MODE_NUM,
+    };
+    return is_complemented(type, mode) ? complements[mode] : mode;
+}
+
+INLINE bool integer_holds(Mode mode, Type type, uint64_t a, uint64_t b) {
+    if (mode == MODE_EQ) return integer_equal(type, a, b);
+    return mode == MODE_LT ? integer_less(type, a, b) : integer_less(type, b, a);
 }
 
 INLINE bool ordered_holds(Mode mode, double a, double b) {
@@ -40,10 +43,11 @@ INLINE double floating_in(Form form, Type type, uint64_t bits) {
 }
 
 INLINE bool holds(Form form, Type type, uint64_t a, uint64_t b) {
-    if (!is_floating(type)) return integer_holds(form.mode, type, a, b);
-    double x = floating_in(form, type, a), y = floating_in(form, type, b);
-    Mode complement = complement_of(form.mode);
-    return complement ? !ordered_holds(complement, x, y) : ordered_holds(form.mode, x, y);
+    Mode mode = basic_comparison(type, form.mode);
+    bool basic = is_floating(type)
+                     ? ordered_holds(mode, floating_in(form, type, a), floating_in(form, type, b))
+                     : integer_holds(mode, type, a, b);
+    return basic != is_complemented(type, form.mode);
 }
 
 // Joins a comparison with a predicate, for one lane or for a bit of each.

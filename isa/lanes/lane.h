@@ -25,27 +25,21 @@ typedef uint64_t LaneFunction(Form form, Lane *lane);
 #define LANE_FUNCTION(name)                                                                        \
     INLINE uint64_t lane_##name(__attribute__((unused)) Form form, Lane *lane)
 
-// Unlike type_table, these are known to the compiler.
-INLINE uint32_t bits_of(Type type) {
-    switch (type) {
-    case TYPE_B8:
-    case TYPE_U8:
-    case TYPE_S8: return 8;
-    case TYPE_B16:
-    case TYPE_U16:
-    case TYPE_S16:
-    case TYPE_F16:
-    case TYPE_BF16: return 16;
-    case TYPE_B64:
-    case TYPE_U64:
-    case TYPE_S64:
-    case TYPE_F64: return 64;
-    default: return 32;
-    }
-}
+// What type_table says, in a way that the compiler can fold.
+// clang-format off
+enum {
+    TYPES_OF_8  = 1 << TYPE_B8  | 1 << TYPE_U8  | 1 << TYPE_S8,
+    TYPES_OF_16 = 1 << TYPE_B16 | 1 << TYPE_U16 | 1 << TYPE_S16 | 1 << TYPE_F16 | 1 << TYPE_BF16,
+    TYPES_OF_64 = 1 << TYPE_B64 | 1 << TYPE_U64 | 1 << TYPE_S64 | 1 << TYPE_F64,
+};
+// clang-format on
 
 INLINE bool is_wide(Type type) {
-    return bits_of(type) == 64;
+    return TYPES_OF_64 >> type & 1;
+}
+
+INLINE uint32_t bits_of(Type type) {
+    return 32U << is_wide(type) >> (TYPES_OF_16 >> type & 1) >> 2 * (TYPES_OF_8 >> type & 1);
 }
 
 INLINE bool is_signed(Type type) {

@@ -51,12 +51,16 @@ INLINE void write_comparisons(LaneFile *file, const MachineInst *inst, uint32_t 
     if (inst->operands[1] != PREDICATE_SINK) write_predicate(file, inst, 1, second, mask);
 }
 
-// A word, or the high word of a double, as the operand's `absolute` and `negated` leave it.
-INLINE uint32_t modified(const MachineInst *inst, uint32_t index, Type type, uint32_t word) {
+// What `absolute` and `negated` do to a word, or to the high word of a double, in this order.
+typedef struct {
+    uint32_t kept, flipped, added;
+} Modifiers;
+
+INLINE Modifiers modifiers_of(const MachineInst *inst, uint32_t index, Type type) {
     uint32_t negated = spread(inst->negated, index), absolute = spread(inst->absolute, index);
-    if (!is_floating(type)) return (word ^ negated) - negated;
+    if (!is_floating(type)) return (Modifiers){UINT32_MAX, negated, -negated};
     uint32_t signs = is_half(type) ? 0x80008000 : FLOAT_SIGN;
-    return (word & ~(absolute & signs)) ^ (negated & signs);
+    return (Modifiers){~(absolute & signs), negated & signs, 0};
 }
 
 // The lane that a shuffle reads, or -1 if that lies outside the reader's segment.
@@ -92,6 +96,8 @@ typedef enum {
     VARIANT_GENERAL,  // those, directed rounding, .ftz and .sat
 } Variant;
 
+enum { GENERAL_FLAGS = FLAG_FTZ | FLAG_SAT };
+
 typedef struct {
     Form form;
     Variant variant;
@@ -104,6 +110,4 @@ extern const VectorLoop lanes_baseline_loops[], lanes_avx2_loops[], lanes_avx512
 // The loops that every level has. NULL if the instruction has no meaning.
 LaneLoop *lanes_scalar_loop(const MachineInst *inst);
 LaneLoop *lanes_collective_loop(Form form);
-
-// The meaning of a pure form, or NULL.
-LaneFunction *lanes_function(Form form);
+LaneLoop *lanes_matrix_loop(const MachineInst *inst);

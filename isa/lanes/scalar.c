@@ -50,7 +50,7 @@ static const Meaning meanings[OP_COUNT] = {
 };
 // clang-format on
 
-LaneFunction *lanes_function(Form form) {
+static LaneFunction *meaning_of(Form form) {
     const Meaning *meaning = &meanings[form.op];
     if (!is_floating(form.type)) return meaning->integer;
     return is_half(form.type) ? meaning->half : is_wide(form.type) ? meaning->f64 : meaning->f32;
@@ -66,7 +66,8 @@ static uint32_t gather(const LaneFile *file, const MachineInst *inst, uint32_t i
     }
     uint32_t top = index + is_wide(type);
     const uint32_t *low = source_row(file, inst, index), *high = source_row(file, inst, top);
-    EACH_LANE (lane, mask) values[lane] = modified(inst, top, type, high[lane]);
+    Modifiers modifiers = modifiers_of(inst, top, type);
+    EACH_LANE (lane, mask) values[lane] = ((high[lane] & modifiers.kept) ^ modifiers.flipped) + modifiers.added;
     if (is_wide(type))
         EACH_LANE (lane, mask) values[lane] = values[lane] << 32 | low[lane];
     return top + 1;
@@ -102,7 +103,7 @@ static void run_lanes(LaneFile *file, const MachineInst *inst, uint32_t mask) {
         index = gather(file, inst, index, form_source_type(form, i), mask, gathered[i]);
         sources[i] = gathered[i];
     }
-    LaneFunction *function = lanes_function(form);
+    LaneFunction *function = meaning_of(form);
     begin_rounding(form);
     EACH_LANE (i, mask) {
         Lane lane = {sources[0][i], sources[1][i], sources[2][i], sources[3][i], false};
@@ -150,5 +151,5 @@ LaneLoop *lanes_scalar_loop(const MachineInst *inst) {
     Form form = inst->form;
     if (form.op == OP_PACK || form.op == OP_UNPACK) return run_regroup;
     if (form.type == TYPE_PRED) return on_predicates[form.op];
-    return lanes_function(form) ? run_lanes : NULL;
+    return meaning_of(form) ? run_lanes : NULL;
 }

@@ -1,0 +1,76 @@
+// Chunks: as many lanes as a host register holds, at the SIMD level for which the including file is
+// compiled. Here is what compilers do not vectorise well by themselves: masks and double words.
+#pragma once
+
+#include "isa/lanes/lane.h"
+#include "isa/machine.h"
+
+// The lists are of the indices that interleave two chunks, and of those that part them again.
+#if defined(__AVX512DQ__)
+#include <immintrin.h>
+enum { CHUNK_LANES = 16 };
+#define EACH_INDEX(f, n) EIGHT_INDICES(f, n), EIGHT_INDICES(f, (n) + 8)
+#elif defined(__AVX2__)
+enum { CHUNK_LANES = 8 };
+#define EACH_INDEX EIGHT_INDICES
+#else
+enum { CHUNK_LANES = 4 };
+#define EACH_INDEX FOUR_INDICES
+#endif
+#define FOUR_INDICES(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)
+#define EIGHT_INDICES(f, n) FOUR_INDICES(f, n), FOUR_INDICES(f, (n) + 4)
+
+typedef int32_t Chunk __attribute__((vector_size(4 * CHUNK_LANES), may_alias));
+typedef float FloatChunk __attribute__((vector_size(4 * CHUNK_LANES)));
+
+#define EACH_CHUNK(first) for (size_t first = 0; (first) < WARP_SIZE; (first) += CHUNK_LANES)
+
+// Element i of the result is element f(from + i) of `a` followed by `b`.
+#ifdef __clang__
+#define REARRANGED(a, b, f, from) __builtin_shufflevector(a, b, EACH_INDEX(f, from))
+#else
+#define REARRANGED(a, b, f, from) __builtin_shuffle(a, b, (Chunk){EACH_INDEX(f, from)})
+#endif
+#define INTERLEAVING(i) ((i) / 2 + (i) % 2 * CHUNK_LANES)
+#define PARTING(i) ((i) % CHUNK_LANES * 2 + (i) / CHUNK_LANES)
+#define BIT(i) (int32_t)(1U << (i))
+
+INLINE Chunk chunk_at(const uint32_t *row, size_t first) {
+    return *(const Chunk *)(row + first);
+}
+
+INLINE Chunk chunk_of(uint32_t value) {
+    return (Chunk){0} + (int32_t)value;
+}
+
+// `inside` in the lanes of a mask, and `outside` in the others.
+INLINE Chunk merge_chunk(Chunk inside, Chunk outside, uint32_t mask, size_t first) {
+#if defined(__AVX512DQ__)
+    return (Chunk)_mm512_mask_mov_epi32((__m512i)outside, (__mmask16)(mask >> first),
+                                        (__m512i)inside);
+#else
+    static const Row bits = {{EIGHT_INDICES(BIT, 0), EIGHT_INDICES(BIT, 8), EIGHT_INDICES(BIT, 16),
+                              EIGHT_INDICES(BIT, 24)}};
+    Chunk chosen = (chunk_at(bits.lane, first) & (int32_t)mask) == chunk_at(bits.lane, first);
+    return (inside & chosen) | (outside & ~chosen);
+#endif
+}
+
+// A whole store forwards to the next instruction's load, which the host's masked store does not.
+INLINE void store_chunk(uint32_t *row, Chunk chunk, uint32_t mask, size_t first) {
+    *(Chunk *)(row + first) = merge_chunk(chunk, chunk_at(row, first), mask, first);
+}
+
+// The top bit of each lane.
+INLINE uint32_t chunk_signs(Chunk chunk) {
+#if defined(__AVX512DQ__)
+    return _mm512_movepi32_mask((__m512i)chunk);
+#elif defined(__AVX2__)
+    return (uint32_t)__builtin_ia32_movmskps256((FloatChunk)chunk);
+#elif defined(__x86_64__)
+    return (uint32_t)__builtin_ia32_movmskps((FloatChunk)chunk);
+#else
+    Chunk bits = (chunk < 0) & (Chunk){1, 2, 4, 8};
+    return (uint32_t)(bits[0] + bits[1] + bits[2] + bits[3]);
+#endif
+}

@@ -1,0 +1,206 @@
+// mma.sync: D = A * B + C, where A is 16 by K, B is K by 8, and all are spread over a warp.
+//
+// The work runs down the 16 rows at once, for one column of the result after another.
+//
+// A tensor core does not add floats one by one. It aligns all products and the accumulator to the
+// largest exponent among them, cuts each off 25 bits below it, adds the lot exactly, and rounds
+// once: towards zero to an f32, or to the nearest f16.
+#pragma once
+
+#include "isa/lanes/loops.h"
+
+enum {
+    MATRIX_ROWS = 16,
+    MATRIX_COLUMNS = 8,
+    MATRIX_WORDS = 8,  // the most words in a row of A, or in a column of B
+    MATRIX_DEPTH = 16, // the most floating elements there
+    ALIGNED_BITS = 25,
+    LEAST_EXPONENT = -133, // to which terms are aligned
+    ZERO_EXPONENT = -1000,
+};
+
+typedef struct {
+    uint32_t words; // K, in words
+    _Alignas(64) uint32_t a[MATRIX_WORDS][MATRIX_ROWS];
+    uint32_t b[MATRIX_WORDS][MATRIX_COLUMNS];
+    uint32_t c[MATRIX_COLUMNS][MATRIX_ROWS]; // becomes D
+} Matrices;
+
+#define EACH_ROW(row) for (uint32_t row = 0; (row) < MATRIX_ROWS; (row)++)
+
+INLINE uint32_t matrix_depth_words(Form form) {
+    return (4U << (form.mode - MODE_M16N8K4)) * bits_of(form.source_type) / 32;
+}
+
+// Four neighbouring lanes share a row of A and of C, and a column of B.
+INLINE void gather_matrices(Matrices *m, const LaneFile *file, const MachineInst *inst) {
+    uint32_t index = inst->result_count;
+    m->words = matrix_depth_words(inst->form);
+    for (uint32_t i = 0; i < m->words / 2; i++) {
+        const uint32_t *from = source_row(file, inst, index++);
+        for (uint32_t group = 0; group < 8; group++)
+            for (uint32_t k = 0; k < 4; k++)
+                m->a[i / 2 * 4 + k][i % 2 * 8 + group] = from[group * 4 + k];
+    }
+    for (uint32_t i = 0; i < m->words / 4; i++) {
+        const uint32_t *from = source_row(file, inst, index++);
+        for (uint32_t group = 0; group < 8; group++)
+            for (uint32_t k = 0; k < 4; k++) m->b[i * 4 + k][group] = from[group * 4 + k];
+    }
+    uint32_t packed = inst->form.type == TYPE_F16;
+    for (uint32_t i = 0; i < 4; i++) {
+        const uint32_t *from = source_row(file, inst, index + (i >> packed));
+        for (uint32_t group = 0; group < 8; group++)
+            for (uint32_t k = 0; k < 4; k++)
+                m->c[k * 2 + i % 2][i / 2 * 8 + group] = from[group * 4 + k] >> (i & packed) * 16;
+    }
+}
+
+INLINE void scatter_result(const Matrices *m, LaneFile *file, const MachineInst *inst) {
+    uint32_t packed = inst->form.type == TYPE_F16;
+    for (uint32_t i = 0; i < inst->result_count; i++) {
+        uint32_t *to = result_row(file, inst, i), first = packed ? i * 8 : i / 2 * 8;
+        for (uint32_t group = 0; group < 8; group++)
+            for (uint32_t k = 0; k < 4; k++) {
+                uint32_t even = m->c[k * 2][first + group], odd = m->c[k * 2 + 1][first + group];
+                to[group * 4 + k] = packed ? even | odd << 16 : i % 2 ? odd : even;
+            }
+    }
+}
+
+INLINE void multiply_integers(Matrices *m, Form form, Type source) {
+    for (uint32_t column = 0; column < MATRIX_COLUMNS; column++) {
+        uint32_t sums[MATRIX_ROWS] = {0}, *c = m->c[column];
+        Form dot = {.type = (uint8_t)source, .source_type = (uint8_t)source};
+        for (uint32_t k = 0; k < m->words; k++)
+            EACH_ROW (row)
+                sums[row] = (uint32_t)lane_dp4a(
+                    dot, &(Lane){m->a[k][row], m->b[k][column], .c = sums[row]});
+        EACH_ROW (row) c[row] = (uint32_t)integer_sum(form, c[row], sums[row]);
+    }
+}
+
+INLINE uint32_t parts_in_word(Type type) {
+    return is_half(type) ? 2 : 1;
+}
+
+INLINE float element(Type type, uint32_t word, uint32_t part) {
+    if (is_half(type)) return half_value(type, word >> 16 * part);
+    return as_float(type == TYPE_TF32 ? word & ~UINT32_C(0x1fff) : word);
+}
+
+// The exponent that a value has in its own format, in which a subnormal is not normalised.
+INLINE int32_t exponent_in(Type type, float value) {
+    int32_t exponent = (int32_t)(float_bits(value) >> 23 & 0xff) - 127;
+    int32_t least = type == TYPE_F16 ? -14 : -126;
+    return (int32_t)pick(value == 0, (uint32_t)ZERO_EXPONENT, (uint32_t)MAX(exponent, least));
+}
+
+// A's or B's elements. Infinities and NaNs are left to mend_not_finite.
+typedef struct {
+    _Alignas(64) float value[MATRIX_DEPTH * MATRIX_ROWS];
+    int32_t exponent[MATRIX_DEPTH * MATRIX_ROWS];
+} Factors;
+
+// Returns whether any element is not finite.
+INLINE bool split_factors(Factors *factors, Type type, const uint32_t *words, uint32_t count) {
+    uint32_t special = 0;
+    for (uint32_t part = 0; part < parts_in_word(type); part++) {
+        float *values = factors->value + part * count;
+        int32_t *exponents = factors->exponent + part * count;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t bits = float_bits(element(type, words[i], part));
+            bool finite = (bits & FLOAT_INFINITY) != FLOAT_INFINITY;
+            special |= !finite;
+            values[i] = as_float(pick(finite, bits, 0));
+            exponents[i] = exponent_in(type, values[i]);
+        }
+    }
+    return special;
+}
+
+INLINE double two_to_the(int32_t exponent) {
+    return as_double((uint64_t)(exponent + 1023) << 52);
+}
+
+// A product in units of the last aligned bit, cut off. Floats are wide enough for f16's products.
+INLINE int32_t aligned_product(Type type, float a, float b, int32_t top) {
+    if (type != TYPE_F16) return (int32_t)((double)a * b * two_to_the(ALIGNED_BITS - top));
+    return (int32_t)(a * b * as_float((uint32_t)(127 + ALIGNED_BITS - MAX(top, -64)) << 23));
+}
+
+INLINE uint32_t truncated_float(double value) {
+    // Subnormals lose more bits; going through an integer cuts those off too.
+    double small = fabs(value) < 0x1p-126 ? fabs(value) : 0;
+    uint32_t normal = float_bits((float)as_double(double_bits(value) & ~low_bits(52 - 23)));
+    uint32_t subnormal = (uint32_t)(int32_t)(small * 0x1p149) | (normal & FLOAT_SIGN);
+    return pick((normal & FLOAT_INFINITY) == 0, subnormal, normal);
+}
+
+INLINE void multiply_column(uint32_t *c, Type type, Type source, const Factors *a, const Factors *b,
+                            uint32_t depth, uint32_t column) {
+    int32_t top[MATRIX_ROWS], sums[MATRIX_ROWS] = {0};
+    float start[MATRIX_ROWS];
+    EACH_ROW (row) {
+        uint32_t bits = pick(type == TYPE_F16, float_bits(half_value(TYPE_F16, c[row])), c[row]);
+        start[row] = as_float(pick((bits & FLOAT_INFINITY) == FLOAT_INFINITY, 0, bits));
+        top[row] = MAX(exponent_in(type, start[row]), LEAST_EXPONENT);
+    }
+    for (size_t k = 0; k < depth; k++)
+        EACH_ROW (row)
+            top[row] = MAX(top[row], a->exponent[k * MATRIX_ROWS + row] +
+                                         b->exponent[k * MATRIX_COLUMNS + column]);
+    for (size_t k = 0; k < depth; k++)
+        EACH_ROW (row)
+            sums[row] += aligned_product(source, a->value[k * MATRIX_ROWS + row],
+                                         b->value[k * MATRIX_COLUMNS + column], top[row]);
+    double totals[MATRIX_ROWS];
+    EACH_ROW (row)
+        totals[row] =
+            ((double)sums[row] + (int32_t)(start[row] * two_to_the(ALIGNED_BITS - top[row]))) *
+            two_to_the(top[row] - ALIGNED_BITS);
+    if (type == TYPE_F16)
+        EACH_ROW (row) c[row] = half_bits(TYPE_F16, totals[row]);
+    else
+        EACH_ROW (row) c[row] = truncated_float(totals[row]);
+}
+
+// Wherever an infinity or a NaN takes part, IEEE arithmetic decides the result.
+static inline void mend_not_finite(Matrices *m, const Matrices *given, Type type, Type source) {
+    for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
+        EACH_ROW (row) {
+            double sum = element(type, given->c[column][row], 0);
+            for (uint32_t k = 0; k < m->words; k++)
+                for (uint32_t part = 0; part < parts_in_word(source); part++)
+                    sum += (double)element(source, m->a[k][row], part) *
+                           element(source, m->b[k][column], part);
+            if (isfinite(sum)) continue;
+            m->c[column][row] = type == TYPE_F16 ? half_out((Form){0}, type, sum)
+                                                 : float_out((Form){0}, (float)sum);
+        }
+}
+
+INLINE void multiply_floats(Matrices *m, Type type, Type source) {
+    Factors a, b;
+    bool special = split_factors(&a, source, (const uint32_t *)m->a, m->words * MATRIX_ROWS);
+    special |= split_factors(&b, source, (const uint32_t *)m->b, m->words * MATRIX_COLUMNS);
+    uint32_t infinity = type == TYPE_F16 ? 0x7c00 : FLOAT_INFINITY, special_starts = 0;
+    for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
+        EACH_ROW (row) special_starts |= (m->c[column][row] & infinity) == infinity;
+    Matrices given;
+    if (special || special_starts) given = *m;
+    for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
+        multiply_column(m->c[column], type, source, &a, &b, m->words * parts_in_word(source),
+                        column);
+    if (special || special_starts) mend_not_finite(m, &given, type, source);
+}
+
+INLINE void multiply_matrices(LaneFile *file, const MachineInst *inst, Type source) {
+    Matrices m;
+    gather_matrices(&m, file, inst);
+    if (is_floating(source))
+        multiply_floats(&m, source == TYPE_F16 ? inst->form.type : TYPE_F32, source);
+    else
+        multiply_integers(&m, inst->form, source);
+    scatter_result(&m, file, inst);
+}

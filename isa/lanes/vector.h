@@ -1,0 +1,167 @@
+// The loops of isa/lanes/vector.def. Each file that includes this is compiled for one SIMD level,
+// and names that level's table in LOOP_TABLE.
+//
+// A loop fetches a chunk of each source, runs the lane function over it, which the compiler turns
+// into vector instructions, and merges the result into its row. The preprocessor puts the loop
+// together, so that the compiler is spared the parts that it does not need.
+#include "isa/lanes/approximate.h"
+#include "isa/lanes/bits.h"
+#include "isa/lanes/chunk.h"
+#include "isa/lanes/convert.h"
+#include "isa/lanes/floating.h"
+#include "isa/lanes/loops.h"
+#include "isa/lanes/matrix.h"
+
+// A chunk of an operand.
+typedef union {
+    Chunk chunks[2];
+    uint32_t words[CHUNK_LANES];
+    uint64_t doubles[CHUNK_LANES];
+} Values;
+
+INLINE void interleave(Values *values, Chunk low, Chunk high) {
+    values->chunks[0] = REARRANGED(low, high, INTERLEAVING, 0);
+    values->chunks[1] = REARRANGED(low, high, INTERLEAVING, CHUNK_LANES);
+}
+
+INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
+    typedef uint32_t Words __attribute__((vector_size(sizeof(Chunk))));
+    return (Chunk)((((Words)chunk & modifiers.kept) ^ modifiers.flipped) + modifiers.added);
+}
+
+// An idle lane may hold a small integer, which is a subnormal, and many hosts take a hundred cycles
+// to multiply or divide one. So such operations get zeros there.
+#define MINDS_SUBNORMALS(op, type) \
+    (((type) == TYPE_F32 || (type) == TYPE_F64) && \
+     ((op) == OP_MUL || (op) == OP_FMA || (op) == OP_DIV || (op) == OP_RCP || (op) == OP_SQRT))
+
+// clang-format off
+// For each way to hold a source: its operands, finding it, fetching a chunk, and a lane's value.
+enum { SIZE_X = 0, SIZE_W = 1, SIZE_D = 2, SIZE_P = 1, SIZE_I = 1 };
+#define FIND_X(x, index)
+#define FIND_W(x, index) const uint32_t *x##_top = source_row(file, inst, index); \
+                         const Modifiers x##_modifiers = MODIFIERS(index);
+#define FIND_D(x, index) const uint32_t *x##_low = source_row(file, inst, index); FIND_W(x, (index) + 1)
+#define FIND_P(x, index) const uint32_t x##_bits = read_predicate(file, inst, index);
+#define FIND_I(x, index) const uint32_t x##_bits = source_row(file, inst, index)[0];
+#define MODIFIERS(index) MODIFIES ? modifiers_of(inst, index, SOURCE_TYPE) : (Modifiers){~0U, 0, 0}
+
+#define FETCH_X(x, whole)
+#define FETCH_W(x, whole) Values x; (x).chunks[0] = TOP(x, whole);
+#define FETCH_D(x, whole) Values x; interleave(&(x), LIVE(x##_low, whole), TOP(x, whole));
+#define FETCH_P(x, whole) Values x; (x).chunks[0] = merge_chunk(chunk_of(~0U), chunk_of(0), x##_bits, first);
+#define FETCH_I(x, whole)
+#define TOP(x, whole) (MODIFIES ? modified_chunk(LIVE(x##_top, whole), x##_modifiers) : LIVE(x##_top, whole))
+#define LIVE(row, whole) (ZEROES && !(whole) ? merge_chunk(chunk_at(row, first), chunk_of(0), mask, first) \
+                                             : chunk_at(row, first))
+#define VALUE_X(x) 0
+#define VALUE_W(x) (x).words[i]
+#define VALUE_D(x) (x).doubles[i]
+#define VALUE_P(x) ((x).words[i] & 1)
+#define VALUE_I(x) x##_bits
+
+// For each kind of result (C is a word and a carry, P a comparison): its operands, finding it,
+// keeping a lane's value, storing a chunk, and what is left for the end.
+enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_C = 2, RESULTS_P = 2 };
+#define OPEN_W uint32_t *low = result_row(file, inst, 0);
+#define OPEN_D OPEN_W uint32_t *high = result_row(file, inst, 1);
+#define OPEN_C OPEN_W OPEN_P
+#define OPEN_P uint32_t bits = 0;
+
+#define KEEP_W(value) result.words[i] = (uint32_t)(value);
+#define KEEP_D(value) result.doubles[i] = (value);
+#define KEEP_C(value) KEEP_W(value) ((uint32_t *)&result.chunks[1])[i] = -(uint32_t)lane.carry;
+#define KEEP_P(value) result.words[i] = -(uint32_t)(value);
+
+#define STORE(row, chunk, whole) ((whole) ? (void)(*(Chunk *)((row) + first) = (chunk)) : store_chunk(row, chunk, mask, first));
+#define STORE_W(whole) STORE(low, result.chunks[0], whole)
+#define STORE_D(whole) STORE(low, REARRANGED(result.chunks[0], result.chunks[1], PARTING, 0), whole) \
+                       STORE(high, REARRANGED(result.chunks[0], result.chunks[1], PARTING, CHUNK_LANES), whole)
+#define STORE_C(whole) STORE_W(whole) bits |= chunk_signs(result.chunks[1]) << first;
+#define STORE_P(whole) bits |= chunk_signs(result.chunks[0]) << first;
+
+#define CLOSE_W
+#define CLOSE_D
+#define CLOSE_C write_predicate(file, inst, 1, bits, mask);
+#define CLOSE_P bits ^= -(uint32_t)is_complemented(form.type, inst->form.mode); \
+                write_comparisons(file, inst, bits, ~bits, mask);
+
+#define CHUNKS(whole, function, R, A, B, C, D) \
+    EACH_CHUNK (first) { \
+        FETCH_##A(a, whole) FETCH_##B(b, whole) FETCH_##C(c, whole) FETCH_##D(d, whole) \
+        Values result; \
+        _Pragma("GCC unroll 1") for (size_t i = 0; i < CHUNK_LANES; i++) { \
+            Lane lane = {VALUE_##A(a), VALUE_##B(b), VALUE_##C(c), VALUE_##D(d), false}; \
+            KEEP_##R(function(form, &lane)) \
+        } \
+        STORE_##R(whole) \
+    }
+
+// A hot loop is unrolled, and has a second copy for a whole warp, which needs no merging.
+#define UNROLLED _Pragma("GCC unroll 8")
+#define BODY_WARM(R, ...) CHUNKS(false, __VA_ARGS__)
+#define BODY_HOT(R, ...) if (COMPARES_##R || mask == ALL_LANES) { UNROLLED CHUNKS(true, __VA_ARGS__) } \
+                         else { UNROLLED CHUNKS(false, __VA_ARGS__) }
+enum { COMPARES_W = 0, COMPARES_D = 0, COMPARES_C = 0, COMPARES_P = 1 };
+
+#define FORM_OF(op_, type_, ...) {.op = OP_##op_, .type = TYPE_##type_, __VA_ARGS__}
+#define FROM(type, round) .source_type = TYPE_##type, .rounding = ROUND_##round
+#define SOURCE_TYPE (form.op == OP_CVT ? form.source_type : form.type)
+
+#define LOOP(name, function, heat, variant, R, A, B, C, D, op, type, ...) \
+    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
+        enum { MODIFIES = VARIANT_##variant != VARIANT_PLAIN, GENERAL = VARIANT_##variant == VARIANT_GENERAL, \
+               ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type) }; \
+        Form form = FORM_OF(op, type, __VA_ARGS__); \
+        if (GENERAL) form.flags |= inst->form.flags & GENERAL_FLAGS; \
+        if (GENERAL) begin_rounding(inst->form); \
+        OPEN_##R \
+        FIND_##A(a, RESULTS_##R) \
+        FIND_##B(b, RESULTS_##R + SIZE_##A) \
+        FIND_##C(c, RESULTS_##R + SIZE_##A + SIZE_##B) \
+        FIND_##D(d, RESULTS_##R + SIZE_##A + SIZE_##B + SIZE_##C) \
+        BODY_##heat(R, lane_##function, R, A, B, C, D) \
+        CLOSE_##R \
+        if (GENERAL) end_rounding(inst->form); \
+    }
+// clang-format on
+
+INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode mode) {
+    const uint32_t *values = source_row(file, inst, 2), *offsets = source_row(file, inst, 3);
+    const uint32_t *controls = source_row(file, inst, 4);
+    Row found, from, result;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        found.lane[lane] = (uint32_t)shuffle_source(mode, lane, offsets[lane], controls[lane]);
+        from.lane[lane] = pick(found.lane[lane] < WARP_SIZE, found.lane[lane], lane);
+    }
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) result.lane[lane] = values[from.lane[lane]];
+    uint32_t *row = result_row(file, inst, 0), outside = 0;
+    EACH_CHUNK (first) {
+        store_chunk(row, chunk_at(result.lane, first), mask, first);
+        outside |= chunk_signs(chunk_at(found.lane, first)) << first;
+    }
+    write_predicate(file, inst, 1, ~outside, mask);
+}
+
+#define SHUFFLE(name, mode) \
+    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
+        shuffle(file, inst, mask, MODE_##mode); \
+    }
+#define MATRIX(name, source) \
+    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
+        (void)mask; \
+        multiply_matrices(file, inst, TYPE_##source); \
+    }
+#include "isa/lanes/vector.def"
+#undef LOOP
+#undef SHUFFLE
+#undef MATRIX
+
+const VectorLoop LOOP_TABLE[] = {
+#define LOOP(name, function, heat, variant, R, A, B, C, D, ...) \
+    {FORM_OF(__VA_ARGS__), VARIANT_##variant, run_##name},
+#define SHUFFLE(name, mode_) {FORM_OF(SHFL, U32, .mode = MODE_##mode_), VARIANT_PLAIN, run_##name},
+#define MATRIX(name, source) {FORM_OF(MMA, NONE, FROM(source, NONE)), VARIANT_PLAIN, run_##name},
+#include "isa/lanes/vector.def"
+    {{0}, VARIANT_PLAIN, NULL},
+};
