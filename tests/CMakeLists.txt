@@ -16,3 +16,5 @@ foreach(source ${tests})
     set_tests_properties(${name} PROPERTIES
         ENVIRONMENT HEDDLE_CACHE=${PROJECT_BINARY_DIR}/test-cache TIMEOUT 600)
 endforeach()
+
+add_subdirectory(conformance)

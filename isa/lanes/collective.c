@@ -1,9 +1,9 @@
 // Instructions that exchange values between lanes. Each lane names its own group in the last
 // source, so that parts of a warp can run one instruction separately.
 #include "isa/lanes.h"
+#include "isa/lanes/chunk.h"
 #include "isa/lanes/loops.h"
 #include "isa/lanes/matrix.h"
-#include "isa/lanes/chunk.h"
 
 // The lanes that take part with `lane`.
 static uint32_t group_of(const LaneFile *file, const MachineInst *inst, uint32_t lane,

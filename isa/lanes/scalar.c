@@ -67,7 +67,8 @@ static uint32_t gather(const LaneFile *file, const MachineInst *inst, uint32_t i
     uint32_t top = index + is_wide(type);
     const uint32_t *low = source_row(file, inst, index), *high = source_row(file, inst, top);
     Modifiers modifiers = modifiers_of(inst, top, type);
-    EACH_LANE (lane, mask) values[lane] = ((high[lane] & modifiers.kept) ^ modifiers.flipped) + modifiers.added;
+    EACH_LANE (lane, mask)
+        values[lane] = ((high[lane] & modifiers.kept) ^ modifiers.flipped) + modifiers.added;
     if (is_wide(type))
         EACH_LANE (lane, mask) values[lane] = values[lane] << 32 | low[lane];
     return top + 1;

@@ -31,8 +31,8 @@ INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
 
 // An idle lane may hold a small integer, which is a subnormal, and many hosts take a hundred cycles
 // to multiply or divide one. So such operations get zeros there.
-#define MINDS_SUBNORMALS(op, type) \
-    (((type) == TYPE_F32 || (type) == TYPE_F64) && \
+#define MINDS_SUBNORMALS(op, type)                                                                 \
+    (((type) == TYPE_F32 || (type) == TYPE_F64) &&                                                 \
      ((op) == OP_MUL || (op) == OP_FMA || (op) == OP_DIV || (op) == OP_RCP || (op) == OP_SQRT))
 
 // clang-format off
@@ -143,14 +143,14 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
     write_predicate(file, inst, 1, ~outside, mask);
 }
 
-#define SHUFFLE(name, mode) \
-    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
-        shuffle(file, inst, mask, MODE_##mode); \
+#define SHUFFLE(name, mode)                                                                        \
+    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) {               \
+        shuffle(file, inst, mask, MODE_##mode);                                                    \
     }
-#define MATRIX(name, source) \
-    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
-        (void)mask; \
-        multiply_matrices(file, inst, TYPE_##source); \
+#define MATRIX(name, source)                                                                       \
+    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) {               \
+        (void)mask;                                                                                \
+        multiply_matrices(file, inst, TYPE_##source);                                              \
     }
 #include "isa/lanes/vector.def"
 #undef LOOP
@@ -158,7 +158,7 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
 #undef MATRIX
 
 const VectorLoop LOOP_TABLE[] = {
-#define LOOP(name, function, heat, variant, R, A, B, C, D, ...) \
+#define LOOP(name, function, heat, variant, R, A, B, C, D, ...)                                    \
     {FORM_OF(__VA_ARGS__), VARIANT_##variant, run_##name},
 #define SHUFFLE(name, mode_) {FORM_OF(SHFL, U32, .mode = MODE_##mode_), VARIANT_PLAIN, run_##name},
 #define MATRIX(name, source) {FORM_OF(MMA, NONE, FROM(source, NONE)), VARIANT_PLAIN, run_##name},

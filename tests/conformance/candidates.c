@@ -1,0 +1,133 @@
+// Makes probes from the instruction table.
+#include <string.h>
+
+#include "tests/conformance/probe.h"
+
+typedef struct {
+    Arena *arena;
+    ProbeVector probes;
+} Listing;
+
+// The first and last mode of each group.
+static const uint8_t mode_ranges[][2] = {
+    [MODES_PART] = {MODE_LO, MODE_WIDE},
+    [MODES_COMPARE] = {MODE_EQ, MODE_NAN},
+    [MODES_REDUCE] = {MODE_AND, MODE_CAS},
+    [MODES_CLASS] = {MODE_FINITE, MODE_SUBNORMAL},
+    [MODES_SIDE] = {MODE_L, MODE_R},
+    [MODES_PERMUTE] = {MODE_F4E, MODE_RC16},
+    [MODES_SHUFFLE] = {MODE_UP, MODE_IDX},
+    [MODES_VOTE] = {MODE_ALL, MODE_BALLOT},
+    [MODES_MATRIX] = {MODE_M16N8K4, MODE_M16N8K32},
+};
+
+bool probe_covers(Op op) {
+    Effect effect = op_table[op].effect;
+    if (op_table[op].accepts & ACCEPTS_MACHINE || op == OP_WARP_SYNC) return false;
+    return effect == EFFECT_PURE || effect == EFFECT_COLLECTIVE || effect == EFFECT_CONVERGED ||
+           effect == EFFECT_MATRIX || effect == EFFECT_LOAD || effect == EFFECT_STORE ||
+           effect == EFFECT_ATOMIC;
+}
+
+// A bit for each source type to try.
+static uint32_t source_types(Op op) {
+    switch (op) {
+    case OP_PACK:
+    case OP_UNPACK: return 1 << TYPE_B16 | 1 << TYPE_B32;
+    case OP_SLCT: return 1 << TYPE_S32 | 1 << TYPE_F32;
+    case OP_SET: return op_table[OP_SETP].types;
+    case OP_MMA:
+        return 1 << TYPE_F16 | 1 << TYPE_BF16 | 1 << TYPE_TF32 | 1 << TYPE_S8 | 1 << TYPE_U8;
+    default: return strchr(op_table[op].shape, 's') ? op_table[op].types : 1 << TYPE_NONE;
+    }
+}
+
+static bool is_pair_type(Type type) {
+    return type == TYPE_F16X2 || type == TYPE_BF16X2;
+}
+
+// Returns false if the form has no operands that make sense.
+static bool count_operands(Probe *probe) {
+    Form form = probe->form;
+    const char *shape = op_table[form.op].shape, *sources = strchr(shape, '=') + 1;
+    uint32_t results = (uint32_t)(sources - 1 - shape), count = (uint32_t)strlen(sources);
+    uint32_t parts = form.source_type ? type_bytes(form.type) / type_bytes(form.source_type) : 0;
+    if (form.op == OP_PACK) count = parts;
+    if (form.op == OP_UNPACK) results = parts;
+    if (form.op == OP_CVT) count = is_pair_type(form.type) ? 2 : 1;
+    if (form.op == OP_LD) results = 1;
+    if (form.op == OP_ST || form.op == OP_ATOM) count = form.mode == MODE_CAS ? 3 : 2;
+    if (form.op == OP_MMA) {
+        uint32_t words = (1U << (form.mode - MODE_M16N8K4)) * type_bytes(form.source_type);
+        results = form.type == TYPE_F16 ? 2 : 4;
+        count = words / 2 + words / 4 + results;
+        bool integers = !type_is_float(form.source_type);
+        if ((words != 4 && words != 8) || integers != (form.type == TYPE_S32)) return false;
+        if (form.type == TYPE_F16 && form.source_type != TYPE_F16) return false;
+    }
+    probe->result_count = (uint8_t)results;
+    probe->source_count = (uint8_t)count;
+    return (form.op != OP_PACK && form.op != OP_UNPACK) || parts > 1;
+}
+
+// Spares ptxas the combinations that are plainly nonsense.
+static bool is_plausible(Form form) {
+    bool floating = type_is_float(form.type) || type_is_float(form.source_type);
+    bool compared_floating = type_is_float(form.op == OP_SET ? form.source_type : form.type);
+    if (!floating &&
+        (form.rounding || form.flags & (FLAG_FTZ | FLAG_APPROX | FLAG_FULL | FLAG_NAN)))
+        return false;
+    if (form.op != OP_CVT && form.rounding > ROUND_RP) return false;
+    if (form.op == OP_CVT && is_pair_type(form.source_type)) return false;
+    if (form.mode == MODE_WIDE &&
+        (type_bytes(form.type) == 8 || (form.op != OP_MUL && form.op != OP_MAD)))
+        return false;
+    if (form.mode >= MODE_EQU && form.mode <= MODE_NAN && !compared_floating) return false;
+    // One comparison is enough to try each way of combining it.
+    return form.combine == MODE_NONE || form.mode == MODE_NE;
+}
+
+static void add_probes(Listing *listing, Form form) {
+    static const uint8_t tables[] = {0x00, 0x01, 0x1b, 0x6a, 0x80, 0x96, 0xca, 0xd2, 0xe8, 0xff};
+    Probe probe = {.form = form};
+    if (!is_plausible(form) || !count_operands(&probe)) return;
+    for (uint32_t i = 0; i < (form.op == OP_LOP3 ? COUNT_OF(tables) : 1); i++) {
+        probe.table = tables[i];
+        VECTOR_PUSH(listing->arena, listing->probes, probe);
+    }
+}
+
+static void vary_qualifiers(Listing *listing, Form form) {
+    static const uint8_t combinations[] = {MODE_NONE, MODE_AND, MODE_OR, MODE_XOR};
+    uint32_t accepts = op_table[form.op].accepts, flags = accepts & (FLAG_NC - 1);
+    uint32_t last_space = !(accepts & ACCEPTS_SPACE) ? 0
+                          : form.op == OP_ATOM       ? SPACE_SHARED
+                                                     : SPACE_LOCAL;
+    for (form.space = 0; form.space <= last_space; form.space++)
+        for (form.rounding = 0; form.rounding < (accepts & ACCEPTS_ROUND ? ROUND_COUNT : 1);
+             form.rounding++)
+            for (uint32_t i = 0; i < (accepts & ACCEPTS_COMBINE ? COUNT_OF(combinations) : 1); i++)
+                for (form.flags = 0; form.flags <= flags; form.flags++) {
+                    form.combine = combinations[i];
+                    if (!(form.flags & ~flags)) add_probes(listing, form);
+                }
+}
+
+static void vary_modes(Listing *listing, Form form) {
+    ModeGroup group = op_table[form.op].modes;
+    bool plain = group == MODES_NONE || (form.op == OP_MUL && type_is_float(form.type));
+    if (plain || group == MODES_PERMUTE) vary_qualifiers(listing, form);
+    if (plain) return;
+    for (form.mode = mode_ranges[group][0]; form.mode <= mode_ranges[group][1]; form.mode++)
+        vary_qualifiers(listing, form);
+}
+
+ProbeVector probe_candidates(Arena *arena) {
+    Listing listing = {.arena = arena};
+    for (uint8_t op = 0; op < OP_COUNT; op++)
+        for (uint8_t type = 0; type < TYPE_COUNT && probe_covers(op); type++)
+            for (uint8_t source = 0; source < TYPE_COUNT; source++)
+                if (op_table[op].types >> type & 1 && source_types(op) >> source & 1)
+                    vary_modes(&listing, (Form){.op = op, .type = type, .source_type = source});
+    return listing.probes;
+}

@@ -1,0 +1,62 @@
+// A probe is one form of an instruction, tried on many cases. A case is one thread's operands.
+#pragma once
+
+#include "isa/machine.h"
+
+enum {
+    CASES = 4096,
+    EDGE_CASES = 48 * 48, // these come first; the rest are seeded random ones
+    RESULT_WORDS = 4,
+    SOURCE_WORDS = 10,
+};
+
+typedef struct {
+    Form form;
+    uint8_t result_count, source_count; // as the IR counts them
+    uint8_t table;                      // lop3's, which has to be an immediate
+} Probe;
+
+typedef VECTOR(Probe) ProbeVector;
+
+// Operands lie as in machine code: a row of cases for each word, with a predicate as 0 or 1. A
+// load, store or atomic works on eight bytes of its own, which stand for its address among the
+// sources, and follow its results.
+typedef struct {
+    uint32_t words[SOURCE_WORDS][CASES];
+    uint32_t active[CASES]; // whether the thread runs the instruction
+} Sources;
+
+typedef struct {
+    uint32_t words[RESULT_WORDS][CASES]; // zero where nothing was written
+} Results;
+
+// Every combination of suffixes that the instruction table allows, for the rows that compute or
+// move a value. Many are not PTX: ptxas sorts those out when a recording is made.
+ProbeVector probe_candidates(Arena *arena);
+
+// Whether a row of the instruction table has probes.
+bool probe_covers(Op op);
+
+void probe_sources(const Probe *probe, Sources *sources);
+
+// The probe as machine code. Operand i is row or predicate FIRST_OPERAND + i.
+enum { FIRST_OPERAND = PREDICATE_SINK + 1 };
+MachineInst probe_machine_inst(const Probe *probe);
+
+// Runs the probe through isa/lanes.h, at the SIMD level that HEDDLE_SIMD names.
+void probe_evaluate(const Probe *probe, const Sources *sources, Results *results);
+
+static inline bool probe_uses_memory(const Probe *probe) {
+    return probe->form.op == OP_LD || probe->form.op == OP_ST || probe->form.op == OP_ATOM;
+}
+
+static inline uint32_t type_words(Type type) {
+    return type_bytes(type) == 8 ? 2 : 1;
+}
+
+// The register that a probe's result goes to: ld and cvt extend a byte or a short to a word.
+static inline Type probe_result_type(const Probe *probe, uint32_t index) {
+    Type type = form_result_type(probe->form, index);
+    bool extends = probe->form.op == OP_LD || probe->form.op == OP_CVT;
+    return extends && !type_is_float(type) && type_bytes(type) < 4 ? TYPE_B32 : type;
+}
