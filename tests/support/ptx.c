@@ -28,3 +28,13 @@ uint32_t test_count_op(const IrFunction *function, Op op) {
     return count;
 }
 
+char *test_print(Arena *arena, const IrModule *module) {
+    char *text;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    ptx_print(out, module);
+    fclose(out);
+    char *copy = arena_string(arena, text, length);
+    free(text);
+    return copy;
+}

@@ -13,3 +13,5 @@ IrFunction *test_function(const IrModule *module, const char *name);
 // How many of the function's instructions are `op`.
 uint32_t test_count_op(const IrFunction *function, Op op);
 
+// The module as ptx_print prints it.
+char *test_print(Arena *arena, const IrModule *module);
