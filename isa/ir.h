@@ -28,6 +28,7 @@ typedef enum {
     OPERAND_SLOT,      // IrFunction.slots
     OPERAND_PARAMETER, // IrFunction.parameters of a kernel
     OPERAND_FUNCTION,  // IrModule.functions
+    OPERAND_CONSTANT,  // in lowering only: a constant row, with its ConstantKind as `index`
 } OperandKind;
 
 typedef struct {

@@ -1,0 +1,32 @@
+// What the parts of the register allocator share.
+#pragma once
+
+#include "isa/lower/lives.h"
+
+// A register, or after coalescing a group of them under its leader.
+typedef struct {
+    IndexVector neighbours; // what may not share its colour
+    IndexVector partners;   // what it is copied to or from
+    uint32_t leader;
+    uint32_t floor; // the least colour that calls leave alone while it is live
+    float cost;     // of spilling it; 0 if the code does not name it
+    bool spilled;
+} Node;
+
+// The interference graph of one register file.
+typedef struct {
+    Node *nodes; // for each register of the function
+    uint32_t count;
+} Graph;
+
+// Builds the graph and coalesces copies. Registers from `first_temporary` on hold spilled values
+// for one instruction, and stay apart.
+Graph graph_build(Arena *arena, const Routine *routine, RegisterFile file,
+                  uint32_t first_temporary);
+
+// Moves the groups marked as spilled to the next level: predicates and uniform registers to general
+// ones, and those to the frame, unless their value can be made again.
+void spill_registers(Arena *arena, Routine *routine, const Graph *graph, RegisterFile file);
+
+// Whether the instruction gives the same result anywhere, and is cheaper than a reload.
+bool can_rematerialise(const Inst *inst);

@@ -1,0 +1,196 @@
+// Control codes for finished machine code. A result of variable latency is counted by a scoreboard,
+// which whatever reads or overwrites it waits for, on every path. The rest are covered by stalls.
+#include <string.h>
+
+#include "isa/lower/lower.h"
+
+// Rows and predicates as one range of places.
+typedef struct {
+    uint16_t items[MACHINE_OPERANDS + 1];
+    uint8_t written, count; // the written ones come first
+} Places;
+
+typedef struct {
+    Arena *arena;
+    const MachineTarget *target;
+    MachineKernel *kernel;
+    Places *places; // for each pc
+    uint32_t place_count;
+} Coder;
+
+// How far ahead a result's first use is looked for.
+enum { HORIZON = 256 };
+
+static Places places_of(const MachineInst *inst) {
+    Places places = {0};
+    uint32_t predicates = predicate_operands(inst);
+    for (uint32_t i = 0; i < inst->result_count + inst->source_count; i++) {
+        uint16_t operand = inst->operands[i];
+        bool predicate = predicates >> i & 1;
+        if (predicate ? operand < FIRST_PREDICATE : operand & CONSTANT_ROW) continue;
+        places.items[places.count++] = predicate ? operand : operand + PREDICATE_COUNT;
+        if (i < inst->result_count) places.written++;
+    }
+    if (inst->guard != PREDICATE_TRUE) places.items[places.count++] = inst->guard;
+    return places;
+}
+
+static bool touches_result(const Places *later, const Places *earlier) {
+    for (uint32_t i = 0; i < earlier->written; i++)
+        for (uint32_t j = 0; j < later->count; j++)
+            if (later->items[j] == earlier->items[i]) return true;
+    return false;
+}
+
+static bool falls_through(const MachineInst *inst) {
+    return form_effect(inst->form) != EFFECT_TERMINATOR || inst->guard != PREDICATE_TRUE ||
+           inst->guard_negated;
+}
+
+// The pcs that an instruction may jump to, within its function.
+static IndexVector targets_of(const MachineKernel *kernel, MachineInst *inst) {
+    if (inst->form.op == OP_BRANCH) return (IndexVector){&inst->target, 1, 1};
+    if (inst->form.op != OP_SWITCH) return (IndexVector){0};
+    return (IndexVector){kernel->jump_table.items + inst->target, (uint32_t)inst->offset, 0};
+}
+
+// A scoreboard's latest group of instructions, in pcs, which stand in for time.
+typedef struct {
+    uint32_t awaited, arrives;
+} Group;
+
+// A wait lasts until the whole group has arrived, so sharing holds up whichever is needed first.
+static uint32_t cost_of_sharing(Group group, Group added, uint32_t pc) {
+    if (group.awaited <= pc) return 0;
+    Group first = group.awaited < added.awaited ? group : added;
+    uint32_t alone = MAX(first.awaited, first.arrives);
+    return 1 + MAX(MAX(group.arrives, added.arrives), alone) - alone;
+}
+
+static void choose_scoreboards(const Coder *coder) {
+    Group groups[SCOREBOARDS] = {{0}};
+    uint32_t count = coder->kernel->code.count;
+    for (uint32_t pc = 0; pc < count; pc++) {
+        MachineInst *inst = &coder->kernel->code.items[pc];
+        if (!unit_is_variable(inst->unit) || !coder->places[pc].written) continue;
+        Group added = {pc + 1, pc + latency_of(coder->target, inst->form, inst->unit)};
+        while (added.awaited < MIN(count, pc + HORIZON) &&
+               !touches_result(&coder->places[added.awaited], &coder->places[pc]))
+            added.awaited++;
+        uint8_t best = 0;
+        for (uint8_t i = 1; i < SCOREBOARDS; i++) {
+            uint32_t cost = cost_of_sharing(groups[i], added, pc);
+            uint32_t least = cost_of_sharing(groups[best], added, pc);
+            if (cost < least || (cost == least && groups[i].awaited < groups[best].awaited))
+                best = i;
+        }
+        if (groups[best].awaited > pc)
+            added = (Group){MIN(added.awaited, groups[best].awaited),
+                            MAX(added.arrives, groups[best].arrives)};
+        groups[best] = added;
+        inst->scoreboard = best;
+    }
+}
+
+// `pending` has, for each place, the scoreboards that may still be counting a write to it.
+static void wait_for_pending(const Coder *coder, uint32_t pc, uint8_t *pending) {
+    MachineInst *inst = &coder->kernel->code.items[pc];
+    const Places *places = &coder->places[pc];
+    uint8_t waits = 0;
+    for (uint32_t i = 0; i < places->count; i++) waits |= pending[places->items[i]];
+    if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN)
+        for (uint32_t i = 0; i < coder->place_count; i++) waits |= pending[i];
+    inst->waits = waits;
+    for (uint32_t i = 0; waits && i < coder->place_count; i++) pending[i] &= (uint8_t)~waits;
+    for (uint32_t i = 0; i < places->written && inst->scoreboard != NO_SCOREBOARD; i++)
+        pending[places->items[i]] = (uint8_t)(1U << inst->scoreboard);
+}
+
+static bool unite(uint8_t *set, const uint8_t *other, uint32_t count) {
+    uint8_t added = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        added |= other[i] & ~set[i];
+        set[i] |= other[i];
+    }
+    return added;
+}
+
+// Sweeps the code until no jump back brings anything new.
+static void place_waits(const Coder *coder) {
+    MachineKernel *kernel = coder->kernel;
+    uint32_t size = coder->place_count;
+    uint8_t **arriving = ARENA_NEW(coder->arena, uint8_t *, kernel->code.count);
+    uint8_t *pending = ARENA_NEW(coder->arena, uint8_t, size);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t pc = 0; pc < kernel->code.count; pc++) {
+            MachineInst *inst = &kernel->code.items[pc];
+            if (arriving[pc]) unite(pending, arriving[pc], size);
+            wait_for_pending(coder, pc, pending);
+            IndexVector targets = targets_of(kernel, inst);
+            VECTOR_EACH (to, targets) {
+                if (!arriving[*to]) arriving[*to] = ARENA_NEW(coder->arena, uint8_t, size);
+                changed |= unite(arriving[*to], pending, size) && *to <= pc;
+            }
+            if (!falls_through(inst)) memset(pending, 0, size);
+        }
+    }
+}
+
+// When the instruction at `pc` has the results of fixed latency that it reads.
+static uint64_t operands_ready(const Coder *coder, uint32_t pc, const uint64_t *ready) {
+    const Places *places = &coder->places[pc];
+    uint64_t time = 0;
+    for (uint32_t i = places->written; i < places->count; i++)
+        time = MAX(time, ready[places->items[i]]);
+    return time;
+}
+
+// The earliest time at which the code at `pc` may start, given results that arrive by `settled`.
+static uint64_t earliest_start(const Coder *coder, uint32_t pc, const uint64_t *ready, uint64_t now,
+                               uint64_t settled) {
+    uint64_t start = now;
+    for (uint32_t ahead = 0; start + ahead < settled; ahead++) {
+        const MachineInst *inst = &coder->kernel->code.items[pc + ahead];
+        uint64_t needed = operands_ready(coder, pc + ahead, ready);
+        if (inst->unit == UNIT_CONTROL) needed = settled;
+        if (needed > start + ahead) start = needed - ahead;
+    }
+    return start;
+}
+
+static void count_stalls(const Coder *coder) {
+    MachineKernel *kernel = coder->kernel;
+    uint64_t *ready = ARENA_NEW(coder->arena, uint64_t, coder->place_count);
+    uint64_t now = 0, settled = 0, pipe_free[UNIT_COUNT] = {0};
+    for (uint32_t pc = 0; pc < kernel->code.count; pc++) {
+        MachineInst *inst = &kernel->code.items[pc];
+        const Places *places = &coder->places[pc];
+        bool fixed = !unit_is_variable(inst->unit);
+        for (uint32_t i = 0; i < places->written; i++) {
+            ready[places->items[i]] = fixed ? now + coder->target->latency[inst->unit] : 0;
+            settled = MAX(settled, ready[places->items[i]]);
+        }
+        if (fixed) pipe_free[inst->unit] = now + coder->target->interval[inst->unit];
+        uint64_t next = now + 1;
+        if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN) next = MAX(next, settled);
+        IndexVector targets = targets_of(kernel, inst);
+        VECTOR_EACH (to, targets) next = earliest_start(coder, *to, ready, next, settled);
+        if (falls_through(inst))
+            next = MAX(MAX(next, pipe_free[inst[1].unit]), operands_ready(coder, pc + 1, ready));
+        inst->stall = (uint8_t)MIN(next - now, UINT8_MAX);
+        now = falls_through(inst) ? next : MAX(next, settled);
+    }
+}
+
+void assign_control_codes(Program *program) {
+    MachineKernel *kernel = program->kernel;
+    Arena *arena = program->module->arena;
+    Coder coder = {arena, program->target, kernel, ARENA_NEW(arena, Places, kernel->code.count),
+                   PREDICATE_COUNT + kernel->row_count};
+    for (uint32_t pc = 0; pc < kernel->code.count; pc++)
+        coder.places[pc] = places_of(&kernel->code.items[pc]);
+    choose_scoreboards(&coder);
+    place_waits(&coder);
+    count_stalls(&coder);
+}

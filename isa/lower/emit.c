@@ -1,0 +1,239 @@
+// Turns allocated, ordered blocks into the kernel's code, constant rows and jump tables.
+#include "base/map.h"
+#include "isa/lanes.h"
+#include "isa/lower/lower.h"
+
+typedef struct {
+    Program *program;
+    MachineKernel *kernel;
+    const Routine *routine;
+    VECTOR(Origin) origins;
+    Map constants;
+    uint32_t first_row[FILE_COUNT];
+    uint32_t sink; // the row for discarded results, or NONE until one is needed
+} Emitter;
+
+static uint16_t constant_row(Emitter *emitter, Operand operand) {
+    MachineKernel *kernel = emitter->kernel;
+    MachineConstant constant = {CONSTANT_IMMEDIATE, (uint32_t)operand.value};
+    if (operand.kind == OPERAND_CONSTANT) constant.kind = operand.index;
+    uint32_t row = map_get(&emitter->constants, &constant, sizeof constant);
+    if (row == NONE) {
+        row = kernel->constants.count;
+        if (row >= CONSTANT_ROW)
+            fail_input("kernel '%s' has more than %u different constants", kernel->name, row);
+        VECTOR_PUSH(emitter->program->arena, kernel->constants, constant);
+        map_put(emitter->program->module->arena, &emitter->constants, &constant, sizeof constant,
+                row);
+    }
+    return (uint16_t)(row | CONSTANT_ROW);
+}
+
+static uint16_t register_row(const Emitter *emitter, uint32_t index) {
+    const Routine *routine = emitter->routine;
+    return (uint16_t)(emitter->first_row[file_of(routine->function, index)] +
+                      routine->colours[index]);
+}
+
+// A predicate that is read: its number, and whether its complement is meant.
+static uint8_t read_predicate(const Emitter *emitter, Operand operand, bool *negated) {
+    *negated = operand.negated != (operand.kind == OPERAND_IMMEDIATE && !operand.value);
+    return ir_is_register(operand) ? (uint8_t)register_row(emitter, operand.index) : PREDICATE_TRUE;
+}
+
+static void encode_operands(Emitter *emitter, const Inst *inst, MachineInst *code) {
+    uint32_t predicates = predicate_operands(code);
+    ENSURE(code->result_count + code->source_count <= MACHINE_OPERANDS);
+    for (uint32_t i = 0; i < code->result_count; i++) {
+        if (ir_is_register(inst->results[i])) {
+            code->operands[i] = register_row(emitter, inst->results[i].index);
+        } else if (predicates >> i & 1) {
+            code->operands[i] = PREDICATE_SINK;
+        } else {
+            if (emitter->sink == NONE) emitter->sink = emitter->kernel->row_count++;
+            code->operands[i] = (uint16_t)emitter->sink;
+        }
+    }
+    for (uint32_t i = code->result_count; i < code->result_count + code->source_count; i++) {
+        Operand source = inst->sources[i - code->result_count];
+        bool negated = source.negated;
+        if (predicates >> i & 1)
+            code->operands[i] = read_predicate(emitter, source, &negated);
+        else if (ir_is_register(source))
+            code->operands[i] = register_row(emitter, source.index);
+        else
+            code->operands[i] = constant_row(emitter, source);
+        code->negated |= (uint16_t)(negated << i);
+        code->absolute |= (uint16_t)(source.absolute << i);
+    }
+}
+
+static MachineInst *emit(Emitter *emitter, const Inst *inst) {
+    MachineInst code = {.result_count = (uint8_t)inst->result_count,
+                        .source_count = (uint8_t)inst->source_count,
+                        .unit = (uint8_t)unit_of(inst->form),
+                        .scoreboard = NO_SCOREBOARD,
+                        .form = inst->form,
+                        .offset = (int32_t)inst->offset,
+                        .target = NONE,
+                        .join = NONE};
+    code.guard = read_predicate(emitter, inst->guard, &code.guard_negated);
+    encode_operands(emitter, inst, &code);
+    Effect effect = form_effect(inst->form);
+    if (effect == EFFECT_PURE || effect == EFFECT_COLLECTIVE || effect == EFFECT_MATRIX) {
+        code.run = lanes_select(&code);
+        if (!code.run && inst->form.op != OP_WARP_SYNC)
+            ir_refuse(emitter->program->module, inst->origin,
+                      "this form of the instruction '%s' is not supported",
+                      op_table[inst->form.op].mnemonic);
+    }
+    VECTOR_PUSH(emitter->program->arena, emitter->kernel->code, code);
+    VECTOR_PUSH(emitter->program->arena, emitter->origins, inst->origin);
+    return &VECTOR_LAST(emitter->kernel->code);
+}
+
+// Sends the lanes that pass `guard` to a block. Targets and joins name blocks until all have pcs.
+static void emit_transfer(Emitter *emitter, Operand guard, uint32_t to, uint32_t join,
+                          Origin origin) {
+    const IrBlock *block = &emitter->routine->function->blocks.items[to];
+    Inst inst = {.form = PLAIN(OP_BRANCH, TYPE_NONE), .guard = guard, .origin = origin};
+    if (only_ends(block)) {
+        inst.form = ir_terminator(block)->form;
+        if (inst.form.op == OP_TRAP) inst.origin = ir_terminator(block)->origin;
+        emit(emitter, &inst);
+    } else {
+        MachineInst *code = emit(emitter, &inst);
+        code->target = to;
+        code->join = join;
+    }
+}
+
+static void emit_branch(Emitter *emitter, uint32_t index, uint32_t next) {
+    const IrBlock *blocks = emitter->routine->function->blocks.items;
+    const Inst *branch = ir_terminator(&blocks[index]);
+    Operand guard = branch->sources[0];
+    uint32_t taken = blocks[index].successors.items[0], other = blocks[index].successors.items[1];
+    // An exit needs no jump, and the way that goes back is the likelier.
+    if (!only_ends(&blocks[taken]) &&
+        (taken == next || only_ends(&blocks[other]) || (other != next && other < taken))) {
+        guard.negated = !guard.negated;
+        other = taken;
+        taken = blocks[index].successors.items[1];
+    }
+    if (only_ends(&blocks[taken]) && !only_ends(&blocks[other]) && other != next) {
+        guard.negated = !guard.negated;
+        uint32_t end = taken;
+        taken = other;
+        other = end;
+    }
+    emit_transfer(emitter, guard, taken, emitter->routine->joins[index], branch->origin);
+    if (other != next) emit_transfer(emitter, (Operand){0}, other, NONE, branch->origin);
+}
+
+static void emit_terminator(Emitter *emitter, uint32_t index, uint32_t next) {
+    const IrBlock *block = &emitter->routine->function->blocks.items[index];
+    Inst last = *ir_terminator(block);
+    if (last.form.op == OP_BRANCH) {
+        emit_branch(emitter, index, next);
+    } else if (last.form.op == OP_JUMP) {
+        if (block->successors.items[0] != next)
+            emit_transfer(emitter, (Operand){0}, block->successors.items[0], NONE, last.origin);
+    } else if (last.form.op == OP_SWITCH) {
+        last.offset = block->successors.count;
+        MachineInst *code = emit(emitter, &last);
+        code->target = emitter->kernel->jump_table.count;
+        code->join = emitter->routine->joins[index];
+        VECTOR_EACH (to, block->successors)
+            VECTOR_PUSH(emitter->program->arena, emitter->kernel->jump_table, *to);
+    } else {
+        last.source_count = last.form.op == OP_RETURN;
+        emit(emitter, &last);
+    }
+}
+
+static void emit_body(Emitter *emitter, const IrBlock *block) {
+    for (const Inst *inst = block->insts.items; inst != ir_terminator(block); inst++) {
+        if (inst->form.op == OP_CALL) {
+            Inst call = *inst;
+            call.result_count = 1;
+            call.source_count = call.sources[0].kind != OPERAND_FUNCTION;
+            MachineInst *code = emit(emitter, &call);
+            if (!call.source_count) code->target = call.sources[0].index;
+        } else if (!is_copy(inst) || register_row(emitter, inst->results[0].index) !=
+                                         register_row(emitter, inst->sources[0].index)) {
+            emit(emitter, inst);
+        }
+    }
+}
+
+// The blocks that get code of their own. Branches to one that only ends the thread do so in place.
+static IndexVector blocks_with_code(const Routine *routine) {
+    Arena *arena = routine->module->arena;
+    const IrBlock *blocks = routine->function->blocks.items;
+    Bitset in_table = bitset_create(arena, routine->function->blocks.count);
+    VECTOR_EACH (index, routine->layout)
+        if (ir_terminator(&blocks[*index])->form.op == OP_SWITCH)
+            VECTOR_EACH (to, blocks[*index].successors) bitset_add(in_table, *to);
+    IndexVector kept = {0};
+    VECTOR_EACH (index, routine->layout)
+        if (*index == 0 || !only_ends(&blocks[*index]) || bitset_has(in_table, *index))
+            VECTOR_PUSH(arena, kept, *index);
+    return kept;
+}
+
+static void emit_routine(Emitter *emitter, const Routine *routine) {
+    MachineKernel *kernel = emitter->kernel;
+    uint32_t first_pc = kernel->code.count, first_entry = kernel->jump_table.count;
+    uint32_t *pcs = ARENA_NEW(routine->module->arena, uint32_t, routine->function->blocks.count);
+    IndexVector blocks = blocks_with_code(routine);
+    emitter->routine = routine;
+    for (uint32_t i = 0; i < blocks.count; i++) {
+        pcs[blocks.items[i]] = kernel->code.count;
+        emit_body(emitter, &routine->function->blocks.items[blocks.items[i]]);
+        emit_terminator(emitter, blocks.items[i],
+                        i + 1 < blocks.count ? blocks.items[i + 1] : NONE);
+    }
+    for (uint32_t pc = first_pc; pc < kernel->code.count; pc++) {
+        MachineInst *code = &kernel->code.items[pc];
+        if (code->form.op == OP_BRANCH) code->target = pcs[code->target];
+        if (code->join != NONE) code->join = pcs[code->join];
+        if (code->form.op == OP_CALL && code->source_count) code->join = pc + 1;
+    }
+    for (uint32_t i = first_entry; i < kernel->jump_table.count; i++)
+        kernel->jump_table.items[i] = pcs[kernel->jump_table.items[i]];
+}
+
+static void number_rows(Emitter *emitter) {
+    const Program *program = emitter->program;
+    uint32_t used[FILE_COUNT] = {0};
+    VECTOR_EACH (index, program->order) {
+        const Routine *routine = program->routines[*index];
+        for (RegisterFile file = 0; file < FILE_COUNT; file++)
+            used[file] = MAX(used[file], routine->used[file]);
+        if (routine->first_fixed != NONE) used[FILE_STACK] = 1;
+    }
+    emitter->first_row[FILE_PREDICATE] = FIRST_PREDICATE;
+    emitter->first_row[FILE_UNIFORM] = used[FILE_GENERAL];
+    emitter->first_row[FILE_STACK] = used[FILE_GENERAL] + used[FILE_UNIFORM];
+    emitter->kernel->row_count = emitter->first_row[FILE_STACK] + used[FILE_STACK];
+}
+
+void emit_program(Program *program) {
+    MachineKernel *kernel = program->kernel;
+    Emitter emitter = {program, kernel, .sink = NONE};
+    number_rows(&emitter);
+    IndexVector *entries = &kernel->function_entries;
+    while (entries->count < program->module->functions.count)
+        VECTOR_PUSH(program->arena, *entries, NONE);
+    for (uint32_t i = program->order.count; i-- > 0;) {
+        const Routine *routine = program->routines[program->order.items[i]];
+        if (!routine->function->is_kernel)
+            entries->items[program->order.items[i]] = kernel->code.count;
+        emit_routine(&emitter, routine);
+    }
+    VECTOR_EACH (code, kernel->code)
+        if (code->form.op == OP_CALL && !code->source_count)
+            code->target = entries->items[code->target];
+    kernel->row_count = MAX(kernel->row_count, 1);
+    kernel->origins = emitter.origins.items;
+}

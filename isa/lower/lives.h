@@ -1,0 +1,41 @@
+// Liveness for lowering. Its cost follows the sizes of the live sets, not the number of registers,
+// and it knows which guarded results need no old value.
+#pragma once
+
+#include "isa/lower/lower.h"
+
+// The registers that are live at each block's two ends, in ascending order.
+typedef struct {
+    IndexVector *in, *out;
+} Lives;
+
+Lives lives_analyse(Arena *arena, const IrFunction *function, const Flow *flow);
+
+// A set of registers that can be listed, and emptied, in time that follows its size.
+typedef struct {
+    uint32_t *items, count;
+    uint32_t *position;
+} LiveSet;
+
+LiveSet live_set_create(Arena *arena, const IrFunction *function);
+void live_set_assign(LiveSet *set, const IndexVector *registers);
+
+// Turns the set that is live after `inst` into the one live before it.
+void live_set_step_back(LiveSet *set, const Inst *inst);
+
+static inline bool live_set_has(const LiveSet *set, uint32_t index) {
+    return set->position[index] < set->count && set->items[set->position[index]] == index;
+}
+
+static inline void live_set_add(LiveSet *set, uint32_t index) {
+    if (live_set_has(set, index)) return;
+    set->position[index] = set->count;
+    set->items[set->count++] = index;
+}
+
+static inline void live_set_remove(LiveSet *set, uint32_t index) {
+    if (!live_set_has(set, index)) return;
+    uint32_t last = set->items[--set->count];
+    set->items[set->position[index]] = last;
+    set->position[last] = set->position[index];
+}

@@ -1,0 +1,170 @@
+// What the passes of lowering share. They rewrite private copies of IR functions, which after
+// `split` hold words as machine code does, but in unlimited registers.
+#pragma once
+
+#include "base/error.h"
+#include "isa/builder.h"
+#include "isa/flow.h"
+#include "isa/machine.h"
+
+// The register files. A register's type in IrFunction.registers says which one it is in.
+typedef enum { FILE_PREDICATE, FILE_UNIFORM, FILE_GENERAL, FILE_STACK, FILE_COUNT } RegisterFile;
+
+#define TYPE_OF_UNIFORM TYPE_U32
+#define TYPE_OF_STACK TYPE_S32
+
+enum {
+    FIRST_PREDICATE = PREDICATE_SINK + 1,
+    UNIFORM_REGISTERS = 63,
+    // A thread is charged for the stack pointer and two registers that the hardware keeps.
+    RESERVED_REGISTERS = 3,
+    // Calls pass the return address in row 0, then this many words in rows, then the rest in
+    // memory.
+    ARGUMENT_ROWS = 12,
+    FIXED_ROWS = ARGUMENT_ROWS + 2,
+    // In a guarded result's `value`: no lane needs what the register held before.
+    RESULT_FRESH = 1,
+};
+
+typedef struct Program Program;
+
+// A function on its way to machine code.
+typedef struct {
+    Program *program;
+    IrModule *module;
+    IrFunction *function;
+    IndexVector callees;       // those that indirect calls may reach too
+    Operand stack_pointer;     // where a device function's frame starts
+    uint32_t first_fixed;      // FIXED_ROWS registers from here on stand for rows 0, 1...; or NONE
+    uint32_t frame_bytes;      // slots, spills and arguments that came in memory
+    uint32_t stack_bytes;      // the frame, and those of the deepest chain of calls
+    uint32_t *colours;         // each register's place in its file
+    uint32_t used[FILE_COUNT]; // colours in each file
+    uint32_t clobbered[FILE_COUNT]; // with its callees'; NONE while unknown, as in recursion
+    IndexVector layout;             // the blocks in the order of their code
+    uint32_t *joins; // for each block, where lanes that part at its end meet, or NONE
+} Routine;
+
+struct Program {
+    Arena *arena; // the kernel's; all else is in the module's
+    IrModule *module;
+    const MachineTarget *target;
+    MachineKernel *kernel;
+    uint64_t *addresses;       // of each variable, in its own space
+    Routine **routines;        // for each function of the module; NULL if it is not reached
+    IndexVector order;         // the reached functions, callees first, so the kernel is last
+    IndexVector address_taken; // what an indirect call may reach
+    uint32_t frame_alignment;
+    uint32_t register_limit; // general registers that the code may name
+};
+
+// Finds, copies and optimises the functions that the kernel reaches, and lays out shared memory.
+void gather_program(Program *program, uint32_t kernel);
+
+// The service that a call of this declaration asks for, or MODE_NONE.
+Mode service_of(const IrFunction *callee);
+
+// The passes, in order. The heading of each one's file says what it needs and gives.
+void lower_resolve(Routine *routine);
+void lower_split(Routine *routine);
+void lower_calls(Routine *routine);
+void lower_allocate(Routine *routine);
+void lower_check_allocation(Routine *routine);
+void lower_finish_frame(Routine *routine);
+void lower_find_joins(Routine *routine);
+void lower_lay_out(Routine *routine);
+
+// Turns the routines into the kernel's code, and then gives that its control codes.
+void emit_program(Program *program);
+void assign_control_codes(Program *program);
+
+// The pipe that an operation takes in each lane, and the cycles until its result can be used.
+Unit unit_of(Form form);
+bool unit_is_variable(Unit unit);
+uint32_t latency_of(const MachineTarget *target, Form form, Unit unit);
+
+// A bit for each of the instruction's operands that is a predicate.
+uint32_t predicate_operands(const MachineInst *inst);
+
+// The colours of `file` that `call` may overwrite, or NONE for all.
+uint32_t call_clobbers(const Routine *routine, const Inst *call, RegisterFile file);
+
+// Rebuilds every block from what `rewrite` appends for each of its instructions.
+typedef void Rewriter(Builder *builder, Inst *inst, void *context);
+void rewrite_routine(Routine *routine, Rewriter *rewrite, void *context);
+
+// Appends an instruction that has the guard of `original`.
+Inst *build_guarded(Builder *builder, const Inst *original, Form form, Operand result,
+                    const Operand *sources, uint32_t source_count);
+
+// Accesses to a word of the routine's frame.
+Inst *build_frame_load(Builder *builder, Operand to, Operand base, uint32_t offset);
+Inst *build_frame_store(Builder *builder, Operand base, uint32_t offset, Operand from);
+
+// A predicate as a word, and back.
+void build_predicate_to_word(Builder *builder, Operand word, Operand predicate);
+void build_word_to_predicate(Builder *builder, Operand predicate, Operand word);
+
+static inline Operand frame_base(const Routine *routine) {
+    return routine->function->is_kernel ? ir_immediate(0) : routine->stack_pointer;
+}
+
+static inline Operand constant_operand(ConstantKind kind, uint64_t value) {
+    return (Operand){.kind = OPERAND_CONSTANT, .index = kind, .value = value};
+}
+
+static inline RegisterFile file_of(const IrFunction *function, uint32_t index) {
+    switch (function->registers.items[index]) {
+    case TYPE_PRED: return FILE_PREDICATE;
+    case TYPE_OF_UNIFORM: return FILE_UNIFORM;
+    case TYPE_OF_STACK: return FILE_STACK;
+    default: return FILE_GENERAL;
+    }
+}
+
+static inline bool is_fixed(const Routine *routine, uint32_t index) {
+    return index >= routine->first_fixed && index - routine->first_fixed < FIXED_ROWS;
+}
+
+// Whether no lane keeps the old value of this result.
+static inline bool overwrites(const Inst *inst, const Operand *result) {
+    return !ir_is_guarded(inst) || result->value == RESULT_FRESH;
+}
+
+// Whether the instruction gives one register exactly the value of another.
+static inline bool is_copy(const Inst *inst) {
+    return inst->form.op == OP_MOV && !ir_is_guarded(inst) && ir_is_register(inst->results[0]) &&
+           ir_is_register(inst->sources[0]) && !inst->sources[0].negated;
+}
+
+static inline bool has_wide_address(Form form) {
+    return form.space == SPACE_GENERIC || form.space == SPACE_GLOBAL;
+}
+
+// Whether the first source is an address in memory.
+static inline bool has_address(Form form) {
+    return form.op == OP_LD || form.op == OP_ST || form.op == OP_ATOM || form.op == OP_PREFETCH;
+}
+
+// Whether a block does nothing but end the thread.
+static inline bool only_ends(const IrBlock *block) {
+    Op op = block->insts.items[0].form.op;
+    return block->insts.count == 1 && (op == OP_EXIT || op == OP_TRAP);
+}
+
+// Loops with `operand` pointing at each register that `inst` writes, or reads.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EACH_WRITTEN(operand, inst)                                                                \
+    for (Operand *operand = (inst)->results; operand < (inst)->results + (inst)->result_count;     \
+         operand++)                                                                                \
+        if (ir_is_register(*operand))
+
+#define EACH_READ(operand, inst)                                                                   \
+    for (Operand *operand = ir_read(inst, 0); operand; operand = next_read(inst, operand))         \
+        if (ir_is_register(*operand))
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline Operand *next_read(const Inst *inst, const Operand *operand) {
+    if (operand == &inst->guard) return NULL;
+    return ir_read(inst, (uint32_t)(operand - inst->sources) + 1);
+}

@@ -1,0 +1,103 @@
+// Prints machine instructions. docs/lowering.md explains the notation.
+#include "isa/lower/lower.h"
+#include "isa/ptx.h"
+
+static const char *const special_names[SPECIAL_COUNT] = {"tid.x",
+                                                         "tid.y",
+                                                         "tid.z",
+                                                         "ntid.x",
+                                                         "ntid.y",
+                                                         "ntid.z",
+                                                         "ctaid.x",
+                                                         "ctaid.y",
+                                                         "ctaid.z",
+                                                         "nctaid.x",
+                                                         "nctaid.y",
+                                                         "nctaid.z",
+                                                         "laneid",
+                                                         "warpid",
+                                                         "nwarpid",
+                                                         "smid",
+                                                         "nsmid",
+                                                         "lanemask_eq",
+                                                         "lanemask_lt",
+                                                         "lanemask_le",
+                                                         "lanemask_gt",
+                                                         "lanemask_ge",
+                                                         "dynamic_smem_size",
+                                                         "total_smem_size"};
+
+static void print_predicate(FILE *out, uint32_t predicate, bool negated) {
+    if (predicate == PREDICATE_TRUE)
+        fputs(negated ? "false" : "true", out);
+    else if (predicate == PREDICATE_SINK)
+        fputc('_', out);
+    else
+        fprintf(out, "%sp%u", negated ? "!" : "", predicate - FIRST_PREDICATE);
+}
+
+static void print_row(FILE *out, const MachineKernel *kernel, uint16_t operand) {
+    if (!(operand & CONSTANT_ROW)) {
+        fprintf(out, "r%u", operand);
+        return;
+    }
+    MachineConstant constant = kernel->constants.items[operand - CONSTANT_ROW];
+    switch (constant.kind) {
+    case CONSTANT_IMMEDIATE:
+        fprintf(out, constant.value < 10 ? "%u" : "0x%x", constant.value);
+        break;
+    case CONSTANT_ARGUMENT: fprintf(out, "param[%u]", constant.value); break;
+    case CONSTANT_BANK: fprintf(out, "const[%u]", constant.value); break;
+    case CONSTANT_SPECIAL: fprintf(out, "%%%s", special_names[constant.value]); break;
+    }
+}
+
+static void print_operands(FILE *out, const MachineKernel *kernel, const MachineInst *inst) {
+    uint32_t predicates = predicate_operands(inst);
+    uint32_t address = has_address(inst->form) ? inst->result_count : NONE;
+    for (uint32_t i = 0; i < inst->result_count + inst->source_count; i++) {
+        bool negated = inst->negated >> i & 1;
+        const char *bar = inst->absolute >> i & 1 ? "|" : "";
+        fputs(i ? ", " : " ", out);
+        if (predicates >> i & 1) {
+            print_predicate(out, inst->operands[i], negated);
+        } else if (i == address) {
+            fputc('[', out);
+            print_row(out, kernel, inst->operands[i]);
+            if (has_wide_address(inst->form)) {
+                fputc(':', out);
+                print_row(out, kernel, inst->operands[++i]);
+            }
+            if (inst->offset) fprintf(out, "%+d", inst->offset);
+            fputc(']', out);
+        } else {
+            fprintf(out, "%s%s", negated ? "-" : "", bar);
+            print_row(out, kernel, inst->operands[i]);
+            fputs(bar, out);
+        }
+    }
+}
+
+void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc) {
+    const MachineInst *inst = &kernel->code.items[pc];
+    for (uint32_t i = 0; i < SCOREBOARDS; i++)
+        fputc(inst->waits >> i & 1 ? '0' + (int)i : '-', out);
+    fprintf(out, ":%c:%02u  ", inst->scoreboard == NO_SCOREBOARD ? '-' : '0' + inst->scoreboard,
+            inst->stall);
+    if (inst->guard != PREDICATE_TRUE || inst->guard_negated) {
+        fputc('@', out);
+        print_predicate(out, inst->guard, inst->guard_negated);
+        fputc(' ', out);
+    }
+    if (inst->unit == UNIT_UNIFORM) fputs("uniform ", out);
+    ptx_print_form(out, inst->form);
+    print_operands(out, kernel, inst);
+    if (inst->form.op == OP_SPECIAL) fprintf(out, ", %%%s", special_names[inst->offset]);
+    if (inst->form.op == OP_SWITCH) {
+        for (int32_t i = 0; i < inst->offset; i++)
+            fprintf(out, "%s%u", i ? ", " : " -> ", kernel->jump_table.items[inst->target + i]);
+    } else if (inst->target != NONE) {
+        fprintf(out, " -> %u", inst->target);
+    }
+    if (inst->join != NONE) fprintf(out, " (join %u)", inst->join);
+}

@@ -1,0 +1,103 @@
+// Which pipe each operation takes, and how long its result needs.
+#include "isa/lower/lower.h"
+
+static bool is_half(Type type) {
+    return type >= TYPE_F16 && type <= TYPE_BF16X2;
+}
+
+static Unit float_unit(Type type) {
+    if (type == TYPE_F64) return UNIT_FP64;
+    return is_half(type) ? UNIT_FP16 : UNIT_FP32;
+}
+
+static Unit conversion_unit(Form form) {
+    if (!type_is_float(form.type) && !type_is_float(form.source_type)) return UNIT_INTEGER;
+    if (form.type == form.source_type && form.rounding < ROUND_RNI) return float_unit(form.type);
+    if (form.type == TYPE_F32 && is_half(form.source_type)) return UNIT_FP16;
+    // The common ways into and out of single precision have fast forms.
+    bool nearest_or_zero = form.rounding == ROUND_RN || form.rounding == ROUND_RZ;
+    if (form.type == TYPE_F32 && nearest_or_zero &&
+        (form.source_type == TYPE_S32 || form.source_type == TYPE_U32))
+        return UNIT_INTEGER;
+    if (form.type == TYPE_F16X2 || form.type == TYPE_BF16X2) return UNIT_INTEGER;
+    return UNIT_TRANSCENDENTAL;
+}
+
+static Unit pure_unit(Form form) {
+    bool floating = type_is_float(form.type);
+    switch (form.op) {
+    case OP_CVT: return conversion_unit(form);
+    case OP_ADD:
+    case OP_SUB:
+    case OP_ABS:
+    case OP_NEG:
+    case OP_FMA: return floating ? float_unit(form.type) : UNIT_INTEGER;
+    case OP_SETP:
+    case OP_MIN:
+    case OP_MAX: return floating && form.type != TYPE_F32 ? float_unit(form.type) : UNIT_INTEGER;
+    case OP_MUL:
+    case OP_MAD:
+    case OP_MADC:
+        if (floating) return float_unit(form.type);
+        return form.mode == MODE_LO && type_bytes(form.type) < 8 ? UNIT_MULTIPLY
+                                                                 : UNIT_MULTIPLY_WIDE;
+    case OP_MUL24:
+    case OP_MAD24:
+    case OP_DP4A:
+    case OP_DP2A: return UNIT_MULTIPLY;
+    case OP_DIV:
+    case OP_REM:
+    case OP_POPC:
+    case OP_CLZ:
+    case OP_BFIND:
+    case OP_FNS:
+    case OP_BREV: return UNIT_TRANSCENDENTAL;
+    default: return form.op >= OP_RCP && form.op <= OP_TANH ? UNIT_TRANSCENDENTAL : UNIT_INTEGER;
+    }
+}
+
+Unit unit_of(Form form) {
+    switch (form.op) {
+    case OP_LD:
+        return form.space == SPACE_CONST || form.space == SPACE_PARAM ? UNIT_CONSTANT : UNIT_MEMORY;
+    case OP_ST:
+    case OP_ATOM:
+    case OP_PREFETCH:
+    case OP_FENCE:
+    case OP_SHFL:
+    case OP_MATCH:
+    case OP_REDUX: return UNIT_MEMORY;
+    case OP_SPECIAL: return UNIT_SPECIAL;
+    case OP_CLOCK: return UNIT_INTEGER;
+    case OP_VOTE:
+    case OP_ACTIVEMASK: return UNIT_VOTE;
+    case OP_MMA: return UNIT_TENSOR;
+    default: return form_effect(form) == EFFECT_PURE ? pure_unit(form) : UNIT_CONTROL;
+    }
+}
+
+bool unit_is_variable(Unit unit) {
+    return unit == UNIT_MEMORY || unit == UNIT_CONSTANT || unit == UNIT_TRANSCENDENTAL ||
+           unit == UNIT_SPECIAL;
+}
+
+uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
+    if (has_address(form) && has_wide_address(form)) return target->global_latency;
+    return target->latency[unit];
+}
+
+uint32_t predicate_operands(const MachineInst *inst) {
+    if (has_address(inst->form)) return 0;
+    uint32_t mask = 0, word = 0;
+    for (uint32_t i = 0; word < inst->result_count; i++) {
+        Type type = form_result_type(inst->form, i);
+        mask |= (uint32_t)(type == TYPE_PRED) << word;
+        word += type_bytes(type) == 8 ? 2 : 1;
+    }
+    for (uint32_t i = 0; word < inst->result_count + inst->source_count; i++) {
+        Type type = form_source_type(inst->form, i);
+        mask |= (uint32_t)(type == TYPE_PRED) << word;
+        word += type_bytes(type) == 8 ? 2 : 1;
+    }
+    return mask;
+}
