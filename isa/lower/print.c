@@ -1,31 +1,7 @@
 // Prints machine instructions. docs/lowering.md explains the notation.
 #include "isa/lower/lower.h"
 #include "isa/ptx.h"
-
-static const char *const special_names[SPECIAL_COUNT] = {"tid.x",
-                                                         "tid.y",
-                                                         "tid.z",
-                                                         "ntid.x",
-                                                         "ntid.y",
-                                                         "ntid.z",
-                                                         "ctaid.x",
-                                                         "ctaid.y",
-                                                         "ctaid.z",
-                                                         "nctaid.x",
-                                                         "nctaid.y",
-                                                         "nctaid.z",
-                                                         "laneid",
-                                                         "warpid",
-                                                         "nwarpid",
-                                                         "smid",
-                                                         "nsmid",
-                                                         "lanemask_eq",
-                                                         "lanemask_lt",
-                                                         "lanemask_le",
-                                                         "lanemask_gt",
-                                                         "lanemask_ge",
-                                                         "dynamic_smem_size",
-                                                         "total_smem_size"};
+#include "isa/ptx/spelling.h"
 
 static void print_predicate(FILE *out, uint32_t predicate, bool negated) {
     if (predicate == PREDICATE_TRUE)
