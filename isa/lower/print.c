@@ -24,7 +24,7 @@ static void print_row(FILE *out, const MachineKernel *kernel, uint16_t operand) 
         break;
     case CONSTANT_ARGUMENT: fprintf(out, "param[%u]", constant.value); break;
     case CONSTANT_BANK: fprintf(out, "const[%u]", constant.value); break;
-    case CONSTANT_SPECIAL: fprintf(out, "%%%s", special_names[constant.value]); break;
+    case CONSTANT_SPECIAL: fprintf(out, "%s", special_names[constant.value]); break;
     }
 }
 
@@ -68,7 +68,7 @@ void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc) {
     if (inst->unit == UNIT_UNIFORM) fputs("uniform ", out);
     ptx_print_form(out, inst->form);
     print_operands(out, kernel, inst);
-    if (inst->form.op == OP_SPECIAL) fprintf(out, ", %%%s", special_names[inst->offset]);
+    if (inst->form.op == OP_SPECIAL) fprintf(out, ", %s", special_names[inst->offset]);
     if (inst->form.op == OP_SWITCH) {
         for (int32_t i = 0; i < inst->offset; i++)
             fprintf(out, "%s%u", i ? ", " : " -> ", kernel->jump_table.items[inst->target + i]);
