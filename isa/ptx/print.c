@@ -89,7 +89,7 @@ static void print_variable(Printer *printer, uint32_t index) {
             : is_visible          ? ".visible "
                                   : "",
             space_names[variable->space], variable->is_managed ? " .attribute(.managed)" : "",
-            MAX(variable->alignment, 1), in_words ? "u64" : "b8", printer->variable_names[index]);
+            MAX(variable->alignment, 1), in_words ? "u64" : "u8", printer->variable_names[index]);
     if (!variable->is_external || (variable->size && variable->space != SPACE_SHARED))
         fprintf(printer->out, "%" PRIu64, MAX(variable->size / unit, 1));
     fputc(']', printer->out);
