@@ -1,13 +1,17 @@
 // The front end: source files to PTX and to executables, through clang or nvcc, with a cache.
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/vector.h"
 
 typedef struct {
-    const char *compiler;       // "clang", "nvcc", or NULL: clang, unless a source needs nvcc
-    StringVector sources;       // .cu, .c and .cpp files
-    StringVector compile_flags; // each a whole word, such as "-Idir" or "-DN=4"
-    StringVector link_flags;    // "-lname" and "-Ldir"
+    const char *compiler; // "clang", "nvcc", or NULL: clang, unless a source needs nvcc
+    StringVector sources; // .cu, .c and .cpp files, and objects and libraries for the link
+    // Each a whole word in gcc's spelling, such as "-Idir", "-DN=4" or "-ffp-contract=off", or one
+    // of nvcc's "-rdc=true", "--use_fast_math", "-maxrregcount=N" and "-x=cu".
+    StringVector compile_flags;
+    StringVector link_flags; // "-lname" and "-Ldir"
 } BuildRequest;
 
 typedef struct {
@@ -21,6 +25,18 @@ BuildResult frontend_build(Arena *arena, const BuildRequest *request);
 
 // The paths of the PTX files, one for each .cu source.
 StringVector frontend_ptx(Arena *arena, const BuildRequest *request);
+
+typedef struct {
+    const char *object, *ptx; // in the cache; `ptx` is NULL for host code
+    StringVector inputs;      // the source, and every header that it includes
+} CompiledSource;
+
+// Compiles the request's one source without linking.
+CompiledSource frontend_compile(Arena *arena, const BuildRequest *request);
+
+// Adds the sources and flags of the bundled workload `name` to `request`, whose own flags take
+// precedence. Returns false if there is no such workload.
+bool frontend_workload(Arena *arena, const char *name, BuildRequest *request);
 
 // Where Heddle's files are, found from the running program: the runtime library's folder, and the
 // folder that holds include/ and workloads/.

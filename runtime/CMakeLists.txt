@@ -1,0 +1,2 @@
+heddle_library(runtime heddle_base)
+include(frontend/Frontend.cmake)

@@ -1,0 +1,150 @@
+// Compiles with clang and Heddle's own headers. A CUDA source goes to LLVM IR, then to PTX, which
+// the host side embeds as text.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "runtime/frontend/compiler.h"
+#include "runtime/frontend/process.h"
+#include "runtime/frontend/words.h"
+
+#define IR_FILE "code.ll"
+#define RULE_FILE "code.d"
+
+// What nvcc and gcc accept, and clang by default refuses or warns of.
+static const char *const lenient_flags[] = {"-Wno-unknown-warning-option",
+                                            "-Wno-unused-command-line-argument",
+                                            "-Wno-ignored-optimization-argument",
+                                            "-Wno-c++11-narrowing",
+                                            "-Wno-register",
+                                            "-Wno-deprecated-register",
+                                            "-Wno-reserved-user-defined-literal",
+                                            "-Wno-dynamic-exception-spec",
+                                            "-Wno-writable-strings",
+                                            "-Wno-pass-failed",
+                                            "-Wno-cuda-compat",
+                                            "-Wno-vla-cxx-extension",
+                                            "-Wno-invalid-source-encoding",
+                                            "-Wno-error=non-pod-varargs",
+                                            "-Wno-error=address-of-temporary",
+                                            "-Wno-error=return-type",
+                                            "-Wno-error=enum-constexpr-conversion",
+                                            "-Wno-error=implicit-function-declaration",
+                                            "-Wno-error=implicit-int",
+                                            "-Wno-error=int-conversion",
+                                            "-Wno-error=incompatible-function-pointer-types",
+                                            NULL};
+
+static const char *contraction(const Job *job) {
+    return job->options->no_contraction ? "-ffp-contract=off" : "-ffp-contract=fast";
+}
+
+// The start of every command that reads the source.
+static StringVector source_command(const Job *job) {
+    static const char *const languages[] = {
+        [LANGUAGE_CUDA] = "cuda", [LANGUAGE_C] = "c", [LANGUAGE_CXX] = "c++"};
+    Arena *arena = job->arena;
+    const CompileOptions *options = job->options;
+    const char *headers = arena_format(arena, "%s/include/cuda", frontend_data_folder(arena));
+    const char *standard = options->standard ? options->standard + 1 : "++17";
+
+    StringVector command = {0};
+    WORDS_ADD(arena, &command, job->compiler->path, "-x", languages[job->language], job->source,
+              job->language == LANGUAGE_C ? "-std=gnu17"
+                                          : arena_format(arena, "-std=gnu%s", standard),
+              "-isystem", headers, "-MD", "-MT", "code", "-MF", job_path(job, RULE_FILE));
+    words_add_list(arena, &command, lenient_flags);
+    if (job->language == LANGUAGE_CUDA) {
+        // --cuda-path names a folder with no toolkit, so that an installed one changes nothing.
+        WORDS_ADD(arena, &command, "--cuda-gpu-arch=sm_80", "-nocudainc", "-nocudalib",
+                  arena_format(arena, "--cuda-path=%s", headers), "-Xclang",
+                  "-target-sdk-version=11.5", "-Xclang", "-fcuda-allow-variadic-functions",
+                  "-include", arena_format(arena, "%s/cuda_runtime.h", headers));
+        // Both sides must derive the same names for static variables.
+        if (options->relocatable)
+            WORDS_ADD(arena, &command, "-fgpu-rdc", "-D__CUDACC_RDC__",
+                      arena_format(arena, "-cuid=%s", job->source));
+        if (options->fast_math) WORDS_ADD(arena, &command, "-D__HEDDLE_FAST_MATH");
+    }
+    words_append(arena, &command, options->preprocessor);
+    return command;
+}
+
+static bool compile_to_ir(Job *job) {
+    StringVector command = source_command(job);
+    // With -fmath-errno, std::sin's __builtin_sinf is a call to our sinf. Warnings are left to the
+    // host side, which sees the same code.
+    WORDS_ADD(job->arena, &command, "--cuda-device-only", "-O3", "-S", "-emit-llvm", "-w",
+              "-Xclang", "-target-feature", "-Xclang", "+ptx70", "-fmath-errno", contraction(job),
+              "-gline-tables-only", "-fdebug-compilation-dir=.", "-Xclang",
+              "-mlink-builtin-bitcode", "-Xclang", HEDDLE_LIBCLC, "-o", job_path(job, IR_FILE));
+    if (job->options->fast_math) WORDS_ADD(job->arena, &command, "-fgpu-flush-denormals-to-zero");
+    if (!job_run(job, command)) return false;
+    job_add_inputs(job, RULE_FILE);
+    return true;
+}
+
+// Runs clang's back end on the IR file.
+static bool run_back_end(Job *job, const char *passes, const char *form, const char *product) {
+    StringVector command = {0};
+    WORDS_ADD(job->arena, &command, job->compiler->path, "-cc1", "-triple", "nvptx64-nvidia-cuda",
+              "-target-cpu", "sm_80", "-target-feature", "+ptx70", "-O3", "-w", contraction(job),
+              "-no-integrated-as", "-fno-dwarf-directory-asm", "-fno-verbose-asm", passes, form,
+              "-x", "ir", job_path(job, IR_FILE), "-o", job_path(job, product));
+    return job_run(job, command);
+}
+
+// PTX forgets when local arrays are alive, which would put dead ones into coroutine frames. So
+// LLVM's lifetime markers become calls, which the coroutine compiler reads as scope marks.
+static bool mark_scopes(Job *job) {
+    static const char *const renamed[][2] = {
+        {"@llvm.lifetime.start.p0i8(", "@__heddle_scope_begin("},
+        {"@llvm.lifetime.start.p0(", "@__heddle_scope_begin("},
+        {"@llvm.lifetime.end.p0i8(", "@__heddle_scope_end("},
+        {"@llvm.lifetime.end.p0(", "@__heddle_scope_end("},
+        {"@__heddle_scope_begin(i64 immarg", "@__heddle_scope_begin(i64"},
+        {"@__heddle_scope_end(i64 immarg", "@__heddle_scope_end(i64"}};
+    // One round of optimisation leaves structs in memory that a second puts in registers.
+    if (!run_back_end(job, "-vectorize-slp", "-emit-llvm", IR_FILE)) return false;
+    const char *ir = job_read(job, IR_FILE);
+    for (size_t i = 0; i < sizeof renamed / sizeof *renamed; i++)
+        ir = text_replace(job->arena, ir, renamed[i][0], renamed[i][1]);
+    job_write(job, IR_FILE, ir);
+    return true;
+}
+
+static bool compile_device(Job *job) {
+    if (!compile_to_ir(job)) return false;
+    if (strstr(job_read(job, IR_FILE), "@__heddle_suspend(") && !mark_scopes(job)) return false;
+    if (!run_back_end(job, "-disable-llvm-passes", "-S", PTX_FILE)) return false;
+    remove(job_path(job, IR_FILE));
+    // Files are named as the user named them.
+    job_write(job, PTX_FILE, text_replace(job->arena, job_read(job, PTX_FILE), " \"./", " \""));
+    return true;
+}
+
+static bool compile(Job *job) {
+    Arena *arena = job->arena;
+    StringVector command = source_command(job);
+    // Without contraction, the host's results are the same on x86-64 and Arm.
+    WORDS_ADD(arena, &command, "-O2", "-ffp-contract=off", "-fPIC", "-c", "-o",
+              job_path(job, OBJECT_FILE));
+    words_append(arena, &command, job->options->host);
+    if (job->language == LANGUAGE_CUDA) {
+        if (!compile_device(job)) return false;
+        WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
+                  "-Xclang", job_path(job, PTX_FILE));
+    }
+    if (!job_run(job, command)) return false;
+    job_add_inputs(job, RULE_FILE);
+    return true;
+}
+
+Compiler clang_compiler(Arena *arena) {
+    const char *chosen = getenv("HEDDLE_CLANG");
+    Compiler clang = {.name = "clang", .compile = compile};
+    clang.path = process_find(arena, chosen && *chosen ? chosen : HEDDLE_CLANG);
+    if (clang.path) WORDS_ADD(arena, &clang.linker, clang.path, "--driver-mode=g++");
+    return clang;
+}

@@ -1,0 +1,123 @@
+#include "runtime/frontend/compiler.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "runtime/frontend/process.h"
+#include "runtime/frontend/words.h"
+
+Language language_of(const char *path) {
+    static const struct {
+        const char *extension;
+        Language language;
+    } table[] = {{".cu", LANGUAGE_CUDA},  {".c", LANGUAGE_C},      {".cpp", LANGUAGE_CXX},
+                 {".cc", LANGUAGE_CXX},   {".cxx", LANGUAGE_CXX},  {".C", LANGUAGE_CXX},
+                 {".o", LANGUAGE_OBJECT}, {".a", LANGUAGE_OBJECT}, {".so", LANGUAGE_OBJECT}};
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (strcmp(path_extension(path), table[i].extension) == 0) return table[i].language;
+    return LANGUAGE_UNKNOWN;
+}
+
+static bool is_toolkit_folder(Arena *arena, const char *folder) {
+    return path_exists(arena_format(arena, "%s/crt/host_config.h", folder));
+}
+
+static void add_option(Arena *arena, CompileOptions *options, const char *flag) {
+    const char *value;
+    if ((value = text_after(flag, "-I")) || (value = text_after(flag, "-isystem"))) {
+        // A Makefile names the toolkit's headers, which nvcc finds anyway and clang must not.
+        if (is_toolkit_folder(arena, value)) return;
+        VECTOR_PUSH(arena, options->header_folders, value);
+    }
+    if (text_match(arena, flag, "^-(I|D|U|isystem|include)"))
+        VECTOR_PUSH(arena, options->preprocessor, flag);
+    else if ((value = text_after(flag, "-std=")) && strstr(value, "++"))
+        options->standard = arena_format(arena, "c%s", strstr(value, "++"));
+    else if ((value = text_after(flag, "-maxrregcount=")))
+        options->max_registers = value;
+    else if ((value = text_after(flag, "-ffp-contract=")))
+        options->no_contraction = strcmp(value, "off") == 0;
+    else if (strcmp(flag, "--use_fast_math") == 0)
+        options->fast_math = true;
+    else if (strcmp(flag, "-rdc=true") == 0)
+        options->relocatable = true;
+    else if (strcmp(flag, "-x=cu") == 0)
+        options->all_cuda = true;
+    else
+        VECTOR_PUSH(arena, options->host, flag);
+}
+
+CompileOptions compile_options(Arena *arena, StringVector flags) {
+    CompileOptions options = {0};
+    WORDS_ADD(arena, &options.preprocessor, "-D__HEDDLE__");
+    VECTOR_EACH (flag, flags) add_option(arena, &options, *flag);
+    WORDS_ADD(arena, &options.preprocessor,
+              arena_format(arena, "-I%s/include", frontend_data_folder(arena)));
+    return options;
+}
+
+Job job_create(Arena *arena, const Compiler *compiler, const char *kind) {
+    // Raise this whenever the same sources and flags should be built differently.
+    static const char recipe_version[] = HEDDLE_VERSION " 1";
+    static const char *const variables[] = {
+        "CPATH",      "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+        "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
+
+    Job job = {.arena = arena, .compiler = compiler};
+    struct stat status = {0};
+    stat(compiler->path, &status);
+    WORDS_ADD(arena, &job.step.recipe, recipe_version, kind, compiler->path,
+              arena_format(arena, "%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime));
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        VECTOR_PUSH(arena, job.step.recipe, value ? value : "");
+    }
+    return job;
+}
+
+char *job_path(const Job *job, const char *product) {
+    return cache_product(job->arena, &job->step, product);
+}
+
+char *job_read(const Job *job, const char *product) {
+    return file_read(job->arena, job_path(job, product), NULL);
+}
+
+void job_write(const Job *job, const char *product, const char *text) {
+    file_write(job_path(job, product), text, strlen(text));
+}
+
+bool job_run(Job *job, StringVector command) {
+    bool succeeded = process_run(job->arena, command, job_path(job, "log"));
+    VECTOR_PUSH(job->arena, job->messages, job_read(job, "log"));
+    remove(job_path(job, "log"));
+    return succeeded;
+}
+
+// Undoes make's escapes in place, and ends each name with a newline.
+static void unescape_rule(char *rule) {
+    char *to = rule;
+    for (const char *from = rule; *from; from++) {
+        bool is_escape = (*from == '\\' && (from[1] == ' ' || from[1] == '#')) ||
+                         (*from == '$' && from[1] == '$');
+        if (is_escape)
+            *to++ = *++from;
+        else
+            *to++ = *from == ' ' || text_after(from, "\\\n") ? '\n' : *from;
+    }
+    *to = '\0';
+}
+
+void job_add_inputs(Job *job, const char *rule_product) {
+    char *rule = strchr(job_read(job, rule_product), ':') + 1;
+    unescape_rule(rule);
+    StringVector paths = words_split(job->arena, rule, "\n");
+    VECTOR_EACH (path, paths)
+        if (!words_contain(job->step.inputs, *path))
+            VECTOR_PUSH(job->arena, job->step.inputs, *path);
+    remove(job_path(job, rule_product));
+}

@@ -1,0 +1,271 @@
+// Builds a request: chooses the compiler, compiles the sources side by side, and links them.
+#include "runtime/frontend/frontend.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "runtime/frontend/compiler.h"
+#include "runtime/frontend/words.h"
+
+// Products that say something about a compilation.
+#define WANTS_LINKING_FILE "wants-linking"
+#define REASON_FILE "reason"
+
+// An attempt at a request with one compiler.
+typedef struct {
+    Arena *arena;
+    const BuildRequest *request;
+    bool links;
+    Compiler compiler;
+    CompileOptions options;
+    VECTOR(Job) jobs; // for the sources that are not objects already
+    const char *executable;
+    const char *failure; // NULL after success
+    StringVector messages;
+} Build;
+
+static const char *source_path(Arena *arena, const char *source) {
+    char resolved[PATH_MAX];
+    struct stat status;
+    if (!realpath(source, resolved) || stat(resolved, &status) != 0)
+        fail_input("cannot read %s: %s", source, strerror(errno));
+    if (!S_ISREG(status.st_mode)) fail_input("%s is not a file", source);
+    return arena_format(arena, "%s", resolved);
+}
+
+static void add_job(Build *build, const char *source) {
+    const char *resolved = source_path(build->arena, source);
+    Language language = language_of(source);
+    if (language == LANGUAGE_OBJECT) return;
+    if (build->options.all_cuda) language = LANGUAGE_CUDA;
+    if (language == LANGUAGE_UNKNOWN) fail_input("%s is not a .cu, .c or .cpp file", source);
+
+    Arena *arena = arena_child(build->arena); // a thread will have it to itself
+    Job job = job_create(arena, &build->compiler, build->options.relocatable ? "part" : "whole");
+    job.options = &build->options;
+    job.source = source[0] == '-' ? arena_format(arena, "./%s", source) : source;
+    job.language = language;
+    WORDS_ADD(arena, &job.step.recipe, source, resolved, frontend_data_folder(arena));
+    words_append(arena, &job.step.recipe, build->request->compile_flags);
+    WORDS_ADD(arena, &job.step.header_folders, path_folder(arena, source));
+    words_append(arena, &job.step.header_folders, build->options.header_folders);
+    VECTOR_PUSH(build->arena, build->jobs, job);
+}
+
+// The source, and those of its headers that belong to neither the system, the toolkit nor Heddle.
+static StringVector own_inputs(const Job *job) {
+    const char *ours = arena_format(job->arena, "%s/include/", frontend_data_folder(job->arena));
+    StringVector own = {0};
+    VECTOR_EACH (input, job->step.inputs) {
+        bool is_foreign = text_after(*input, "/usr/") || text_after(*input, ours);
+        if (input == job->step.inputs.items || !is_foreign) VECTOR_PUSH(job->arena, own, *input);
+    }
+    return own;
+}
+
+// Whether the source uses a device function or variable of another file.
+static bool wants_linking(const Job *job) {
+    Arena *arena = job->arena;
+    const char *ptx = job_read(job, PTX_FILE);
+    for (const char *at = ptx; (at = strstr(at + 1, "\n.extern .func"));) {
+        const char *declaration = arena_string(arena, at, strcspn(at, ";"));
+        if (!text_match(arena, declaration, " (vprintf|malloc|free|__[a-z_]+)(\\(|$)")) return true;
+    }
+    StringVector inputs = own_inputs(job);
+    VECTOR_EACH (input, inputs)
+        if (text_match(arena, file_read(arena, *input, NULL),
+                       "(extern\\s+__(device|constant|managed)__|"
+                       "__(device|constant|managed)__\\s+extern)[^(]*;"))
+            return true;
+    return false;
+}
+
+static void run_job(void *context) {
+    Job *job = context;
+    if (cache_find(job->arena, &job->step)) return;
+    cache_begin(job->arena, &job->step);
+    WORDS_ADD(job->arena, &job->step.inputs, job->source);
+    if (!job->compiler->compile(job)) {
+        cache_abandon(&job->step);
+        job->step.folder = NULL;
+        return;
+    }
+    if (job->language == LANGUAGE_CUDA && wants_linking(job))
+        job_write(job, WANTS_LINKING_FILE, "");
+    cache_publish(job->arena, &job->step);
+}
+
+static void compile_sources(Build *build) {
+    build->jobs.count = build->messages.count = 0;
+    VECTOR_EACH (source, build->request->sources) add_job(build, *source);
+    uint32_t count = build->jobs.count;
+    HdError *errors = ARENA_NEW(build->arena, HdError, count);
+#pragma omp parallel for schedule(dynamic) if (count > 1)
+    for (uint32_t i = 0; i < count; i++) hd_protect(run_job, &build->jobs.items[i], &errors[i]);
+
+    for (uint32_t i = 0; i < count; i++) {
+        const Job *job = &build->jobs.items[i];
+        if (errors[i].kind != HD_ERROR_NONE) hd_raise(&errors[i]);
+        words_append(build->arena, &build->messages, job->messages);
+        if (!job->step.folder && !build->failure)
+            build->failure = arena_format(build->arena, "%s does not compile", job->source);
+    }
+}
+
+static bool needs_relocatable_code(const Build *build) {
+    uint32_t cuda_count = 0;
+    bool is_wanted = false;
+    VECTOR_EACH (job, build->jobs) {
+        cuda_count += job->language == LANGUAGE_CUDA;
+        is_wanted |= path_exists(job_path(job, WANTS_LINKING_FILE));
+    }
+    return is_wanted && cuda_count > 1;
+}
+
+static void link_objects(Build *build) {
+    Arena *arena = build->arena;
+    StringVector sources = build->request->sources, objects = {0};
+    const Job *next = build->jobs.items;
+    VECTOR_EACH (source, sources)
+        WORDS_ADD(arena, &objects,
+                  language_of(*source) == LANGUAGE_OBJECT ? *source
+                                                          : job_path(next++, OBJECT_FILE));
+    const char *name = path_stem(arena, sources.items[0]);
+    Job job = job_create(arena, &build->compiler, "link");
+    build->executable = link_program(&job, arena_format(arena, "%s.out", name), objects,
+                                     build->request->link_flags);
+    words_append(arena, &build->messages, job.messages);
+    if (!build->executable)
+        build->failure = arena_format(arena, "%s does not link", words_join(arena, sources, ", "));
+}
+
+static Build *attempt(Arena *arena, const BuildRequest *request, Compiler compiler, bool links) {
+    Build *build = ARENA_NEW(arena, Build, 1);
+    *build = (Build){.arena = arena, .request = request, .links = links, .compiler = compiler};
+    build->options = compile_options(arena, request->compile_flags);
+    compile_sources(build);
+    if (!build->failure && !build->options.relocatable && needs_relocatable_code(build)) {
+        build->options.relocatable = true;
+        compile_sources(build);
+    }
+    if (!build->failure && links) link_objects(build);
+    return build;
+}
+
+// The header of NVIDIA's that clang's messages miss, or NULL.
+static const char *missing_toolkit_header(const Build *build) {
+    return text_match(
+        build->arena, words_join(build->arena, build->messages, ""),
+        "error: '((thrust/|cub/|cuda|nv|cooperative_groups|cu(blas|dnn|fft|rand|solver|"
+        "sparse)|mma\\.h|nccl|npp)[^']*)' file not found");
+}
+
+static const char *reason_for_nvcc(const Build *refused) {
+    Arena *arena = refused->arena;
+    const char *header = missing_toolkit_header(refused);
+    if (header) return arena_format(arena, "<%s> is part of the CUDA toolkit", header);
+    const char *error =
+        text_match(arena, words_join(arena, refused->messages, ""), "^(.*error: .*)$");
+    return arena_format(arena, "clang stops at \"%s\"", error ? error : refused->failure);
+}
+
+// Tries clang, then nvcc. A step of the cache remembers that nvcc was needed, and why.
+static Build *attempt_either(Arena *arena, const BuildRequest *request, Compiler clang,
+                             Compiler nvcc, bool links) {
+    Job choice = job_create(arena, &clang, links ? "choice" : "choice without link");
+    VECTOR_EACH (source, request->sources)
+        WORDS_ADD(arena, &choice.step.recipe, source_path(arena, *source));
+    words_append(arena, &choice.step.recipe, request->compile_flags);
+    words_append(arena, &choice.step.recipe, request->link_flags);
+
+    Build *build = NULL;
+    if (!cache_find(arena, &choice.step)) {
+        Build *first = attempt(arena, request, clang, links);
+        if (!first->failure) return first;
+        build = attempt(arena, request, nvcc, links);
+        if (build->failure) return missing_toolkit_header(first) ? build : first;
+        cache_begin(arena, &choice.step);
+        VECTOR_EACH (job, build->jobs) words_append(arena, &choice.step.inputs, own_inputs(job));
+        job_write(&choice, REASON_FILE, reason_for_nvcc(first));
+        cache_publish(arena, &choice.step);
+    }
+    fprintf(stderr, "heddle: building with nvcc, because %s\n", job_read(&choice, REASON_FILE));
+    return build ? build : attempt(arena, request, nvcc, links);
+}
+
+static Build *choose_and_attempt(Arena *arena, const BuildRequest *request, bool links) {
+    const char *wanted = request->compiler;
+    Compiler clang = clang_compiler(arena), nvcc = nvcc_compiler(arena);
+    if (wanted && strcmp(wanted, "nvcc") == 0) {
+        if (!nvcc.path) fail_input("nvcc is not in PATH: add its folder, or set HEDDLE_NVCC");
+        return attempt(arena, request, nvcc, links);
+    }
+    if (wanted && strcmp(wanted, "clang") != 0)
+        fail_input("there is no compiler '%s': choose clang or nvcc", wanted);
+    if (!clang.path) fail_input("clang is missing: install it, or set HEDDLE_CLANG");
+    if (wanted || !nvcc.path) return attempt(arena, request, clang, links);
+    return attempt_either(arena, request, clang, nvcc, links);
+}
+
+// Shows the compiler's messages, and raises if the build failed.
+static Build *build_or_raise(Arena *arena, const BuildRequest *request, bool links) {
+    if (request->sources.count == 0) fail_input("there is no source file to build");
+    Build *build = choose_and_attempt(arena, request, links);
+    const char *messages = words_join(arena, build->messages, "");
+    fputs(messages, stderr);
+    if (!build->failure) return build;
+
+    const char *header = missing_toolkit_header(build);
+    if (header)
+        fail_input("%s: <%s> is part of the CUDA toolkit, so it needs nvcc", build->failure,
+                   header);
+    const char *call =
+        text_match(arena, messages, "undefined reference to .((cu|npp|nccl|nvrtc)[A-Za-z0-9_]*)");
+    if (call) fail_input("%s: Heddle does not provide %s", build->failure, call);
+    fail_input("%s", build->failure);
+}
+
+static const char *compiler_version(Arena *arena, const Compiler *compiler) {
+    Job job = job_create(arena, compiler, "version");
+    if (!cache_find(arena, &job.step)) {
+        StringVector command = {0};
+        WORDS_ADD(arena, &command, compiler->path, "--version");
+        cache_begin(arena, &job.step);
+        job_run(&job, command);
+        const char *number = text_match(arena, job.messages.items[0], "([0-9]+\\.[0-9]+\\.[0-9]+)");
+        job_write(&job, "version", number ? number : "of unknown version");
+        cache_publish(arena, &job.step);
+    }
+    return arena_format(arena, "%s %s", compiler->name, job_read(&job, "version"));
+}
+
+BuildResult frontend_build(Arena *arena, const BuildRequest *request) {
+    Build *build = build_or_raise(arena, request, true);
+    StringVector inputs = {0};
+    VECTOR_EACH (job, build->jobs) words_append(arena, &inputs, own_inputs(job));
+    return (BuildResult){build->executable, compiler_version(arena, &build->compiler),
+                         cache_hash_files(arena, inputs)};
+}
+
+StringVector frontend_ptx(Arena *arena, const BuildRequest *request) {
+    Build *build = build_or_raise(arena, request, false);
+    StringVector paths = {0};
+    VECTOR_EACH (job, build->jobs)
+        if (job->language == LANGUAGE_CUDA) VECTOR_PUSH(arena, paths, job_path(job, PTX_FILE));
+    return paths;
+}
+
+CompiledSource frontend_compile(Arena *arena, const BuildRequest *request) {
+    Build *build = build_or_raise(arena, request, false);
+    if (build->jobs.count != 1) fail_input("expected one source file to compile");
+    const Job *job = build->jobs.items;
+    return (CompiledSource){job_path(job, OBJECT_FILE),
+                            job->language == LANGUAGE_CUDA ? job_path(job, PTX_FILE) : NULL,
+                            job->step.inputs};
+}

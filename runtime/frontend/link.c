@@ -1,0 +1,89 @@
+// Links a program to Heddle's runtime library, in place of NVIDIA's.
+#include <string.h>
+
+#include "base/file.h"
+#include "runtime/frontend/compiler.h"
+#include "runtime/frontend/words.h"
+
+#define REGISTER_LINKED "__cudaRegisterLinkedBinary"
+
+// Heddle stands in for the first of these. The others carry their own runtime and would bypass it,
+// so a program that really calls one fails to link.
+static bool is_nvidia_library(Arena *arena, const char *flag) {
+    return text_match(arena, flag,
+                      "^-l(cudart|cuda|cudadevrt|culibos|nvToolsExt|cutil.*|shrutil.*|cublas|"
+                      "cublasLt|cufft|curand|cusparse|cusolver|cudnn|nvrtc|npp.*)(_static)?$");
+}
+
+// The archives that -l flags may name, since the executable holds a copy of their code.
+static void add_archives(Job *job, StringVector flags) {
+    VECTOR_EACH (library, flags) {
+        const char *name = text_after(*library, "-l");
+        VECTOR_EACH (search, flags) {
+            const char *folder = text_after(*search, "-L");
+            if (!name || !folder) continue;
+            const char *path = arena_format(job->arena, "%s/lib%s.a", folder, name);
+            if (path_exists(path)) VECTOR_PUSH(job->arena, job->step.inputs, path);
+        }
+    }
+}
+
+static void find_registrations(Arena *arena, const char *object, StringVector *names) {
+    size_t size;
+    const char *at = file_read(arena, object, &size), *end = at + size;
+    while ((at = memmem(at, end - at, REGISTER_LINKED, strlen(REGISTER_LINKED)))) {
+        const char *name = text_match(arena, at, "^([A-Za-z0-9_]+)");
+        if (!words_contain(*names, name)) VECTOR_PUSH(arena, *names, name);
+        at += strlen(name);
+    }
+}
+
+// An object with relocatable device code registers it through a function of its own name, which
+// NVIDIA's device linker would write. Ours register each object alone, and the runtime links them.
+static void add_registrations(Job *job, StringVector *command) {
+    Arena *arena = job->arena;
+    StringVector names = {0}, lines = {0};
+    VECTOR_EACH (input, job->step.inputs) find_registrations(arena, *input, &names);
+    if (names.count == 0) return;
+    WORDS_ADD(arena, &lines, "void **__cudaRegisterFatBinary(void *wrapper);",
+              "void __cudaRegisterFatBinaryEnd(void **handle);");
+    VECTOR_EACH (name, names)
+        WORDS_ADD(arena, &lines,
+                  arena_format(arena, "void %s(void (*describe)(void **), void *wrapper) {", *name),
+                  "    void **handle = __cudaRegisterFatBinary(wrapper);", "    describe(handle);",
+                  "    __cudaRegisterFatBinaryEnd(handle);", "}\n");
+    job_write(job, "register.c", words_join(arena, lines, "\n"));
+    WORDS_ADD(arena, command, "-fPIC", "-x", "c", job_path(job, "register.c"), "-x", "none");
+}
+
+const char *link_program(Job *job, const char *name, StringVector objects, StringVector flags) {
+    Arena *arena = job->arena;
+    const char *library = frontend_library_folder(arena);
+    StringVector words = {0};
+    words_append(arena, &words, objects);
+    // -Xlinker, because -Wl would split the path at commas.
+    WORDS_ADD(arena, &words, arena_format(arena, "-L%s", library), "-lheddle", "-Xlinker", "-rpath",
+              "-Xlinker", library, "-Wl,--as-needed");
+    VECTOR_EACH (flag, flags)
+        if (!is_nvidia_library(arena, *flag)) VECTOR_PUSH(arena, words, *flag);
+    WORDS_ADD(arena, &words, "-lm", "-pthread");
+
+    WORDS_ADD(arena, &job->step.recipe, name);
+    words_append(arena, &job->step.recipe, words);
+    if (cache_find(arena, &job->step)) return job_path(job, name);
+
+    cache_begin(arena, &job->step);
+    words_append(arena, &job->step.inputs, objects);
+    add_archives(job, flags);
+    StringVector command = {0};
+    words_append(arena, &command, job->compiler->linker);
+    add_registrations(job, &command);
+    words_append(arena, &command, words);
+    WORDS_ADD(arena, &command, "-o", job_path(job, name));
+    if (!job_run(job, command)) {
+        cache_abandon(&job->step);
+        return NULL;
+    }
+    cache_publish(arena, &job->step);
+    return job_path(job, name);
+}

@@ -1,0 +1,57 @@
+// Bundled workloads. workloads/NAME/ has a `description`, sources, and perhaps a file `flags` of
+// words for the compiler and the linker, in which any other word names one more source.
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "runtime/frontend/compiler.h"
+#include "runtime/frontend/words.h"
+
+static void add_source(Arena *arena, BuildRequest *request, const char *folder, const char *name) {
+    char resolved[PATH_MAX];
+    const char *path = arena_format(arena, "%s/%s", folder, name);
+    if (realpath(path, resolved)) path = arena_format(arena, "%s", resolved);
+    VECTOR_PUSH(arena, request->sources, path);
+}
+
+static void add_folder(Arena *arena, BuildRequest *request, const char *folder) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        if (language_of(entries[i]->d_name) != LANGUAGE_UNKNOWN)
+            add_source(arena, request, folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void add_flags(Arena *arena, BuildRequest *request, const char *folder) {
+    const char *path = arena_format(arena, "%s/flags", folder);
+    if (!path_exists(path)) return;
+    StringVector lines = words_split(arena, file_read(arena, path, NULL), "\r\n"), flags = {0};
+    VECTOR_EACH (line, lines) {
+        const char *uncommented = arena_string(arena, *line, strcspn(*line, "#"));
+        StringVector words = words_split(arena, uncommented, " \t");
+        VECTOR_EACH (word, words) {
+            if (**word != '-')
+                add_source(arena, request, folder, *word);
+            else if (text_match(arena, *word, "^-(l|L|Wl,)"))
+                VECTOR_PUSH(arena, request->link_flags, *word);
+            else
+                VECTOR_PUSH(arena, flags, *word);
+        }
+    }
+    words_append(arena, &flags, request->compile_flags);
+    request->compile_flags = flags;
+}
+
+bool frontend_workload(Arena *arena, const char *name, BuildRequest *request) {
+    const char *folder = arena_format(arena, "%s/workloads/%s", frontend_data_folder(arena), name);
+    if (strchr(name, '/') || !path_exists(arena_format(arena, "%s/description", folder)))
+        return false;
+    add_folder(arena, request, folder);
+    add_flags(arena, request, folder);
+    return true;
+}
