@@ -162,6 +162,10 @@ bool flow_loop_contains(const Flow *flow, uint32_t loop, uint32_t block) {
     return inner == loop;
 }
 
+bool flow_is_header(const Flow *flow, uint32_t block) {
+    return flow->loop[block] != NONE && flow->loops.items[flow->loop[block]].header == block;
+}
+
 static void mark_ancestors(Arena *arena, const Flow *flow, Bitset marked, uint32_t block) {
     IndexVector pending = {0};
     VECTOR_PUSH(arena, pending, block);

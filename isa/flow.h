@@ -25,6 +25,7 @@ typedef struct {
 Flow flow_analyse(Arena *arena, const IrFunction *function);
 bool flow_dominates(const Flow *flow, uint32_t above, uint32_t below);
 bool flow_loop_contains(const Flow *flow, uint32_t loop, uint32_t block);
+bool flow_is_header(const Flow *flow, uint32_t block);
 
 // Each block's immediate post-dominator, or NONE where paths meet only on leaving the function.
 uint32_t *flow_post_dominators(Arena *arena, const IrFunction *function, const Flow *flow);

@@ -19,6 +19,10 @@ void ir_strip(IrModule *module, const uint32_t *kernels, uint32_t kernel_count);
 typedef bool InlineFilter(const IrModule *module, const IrFunction *callee, void *context);
 void ir_inline(IrModule *module, IrFunction *function, InlineFilter *wanted, void *context);
 
+// Cuts the slot in which a compiler has put all of a function's local objects into one for each.
+// The function must be as it was read.
+void ir_split_depot(IrModule *module, IrFunction *function, uint32_t slot);
+
 // Fuses the floating multiplies and adds that PTX leaves open, and gives the rest explicit
 // rounding, so that every later compilation computes the same bits.
 void ir_settle_rounding(IrModule *module, IrFunction *function);
@@ -38,13 +42,17 @@ typedef struct {
 bool pass_run(const Pass *pass, IrModule *module, IrFunction *function);
 bool pass_is_skipped(const char *name);
 
+bool pass_inline(IrModule *module, IrFunction *function);
 bool pass_fold(IrModule *module, IrFunction *function);
 bool pass_propagate_copies(IrModule *module, IrFunction *function);
+bool pass_simplify_algebra(IrModule *module, IrFunction *function);
 bool pass_share_values(IrModule *module, IrFunction *function);
 bool pass_infer_spaces(IrModule *module, IrFunction *function);
 bool pass_promote_slots(IrModule *module, IrFunction *function);
 bool pass_remove_dead_code(IrModule *module, IrFunction *function);
 bool pass_simplify_flow(IrModule *module, IrFunction *function);
+bool pass_thread_jumps(IrModule *module, IrFunction *function);
+bool pass_coalesce_moves(IrModule *module, IrFunction *function);
 
 // Gives each web of definitions and uses a register of its own, and drops unused registers.
 bool pass_rename_webs(IrModule *module, IrFunction *function);
