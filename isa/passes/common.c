@@ -60,15 +60,6 @@ void access_set_space(Inst *inst, Space space) {
     inst->form.flags &= (uint16_t)~FLAG_NC;
 }
 
-Space symbol_space(const IrModule *module, Operand symbol) {
-    switch (symbol.kind) {
-    case OPERAND_VARIABLE: return module->variables.items[symbol.index].space;
-    case OPERAND_SLOT: return SPACE_LOCAL;
-    case OPERAND_PARAMETER: return SPACE_PARAM;
-    default: return SPACE_GENERIC;
-    }
-}
-
 Mark mark_of(const IrModule *module, const Inst *inst) {
     static const char *const names[] = {[MARK_SUSPEND] = "__heddle_suspend",
                                         [MARK_SCOPE_BEGIN] = "__heddle_scope_begin",

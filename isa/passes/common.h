@@ -32,7 +32,7 @@ static inline bool is_immediate(Operand operand) {
 
 // Whether the operand is the address of a variable, slot, parameter or function.
 static inline bool is_symbol(Operand operand) {
-    return operand.kind >= OPERAND_VARIABLE;
+    return operand.kind >= OPERAND_VARIABLE && operand.kind <= OPERAND_FUNCTION;
 }
 
 static inline bool operands_equal(Operand left, Operand right) {
@@ -98,8 +98,6 @@ bool has_one_result(const Inst *inst);
 // Whether an access of this form can name `space` instead of being generic.
 bool access_suits_space(Form form, Space space);
 void access_set_space(Inst *inst, Space space);
-
-Space symbol_space(const IrModule *module, Operand symbol);
 
 typedef enum { MARK_NONE, MARK_SUSPEND, MARK_SCOPE_BEGIN, MARK_SCOPE_END } Mark;
 Mark mark_of(const IrModule *module, const Inst *inst);

@@ -4,6 +4,7 @@
 #include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
+#include "isa/verify.h"
 
 typedef enum { UNSEEN, CONSTANT, VARYING } Level;
 
@@ -72,7 +73,7 @@ static Fact evaluate_address(const Values *values, const Inst *inst, const Fact 
     bool swapped = !is_address(sources[0]);
     Fact base = sources[swapped], other = inst->source_count > 1 ? sources[!swapped] : varying;
     if (!is_address(base)) return varying;
-    Space space = symbol_space(values->module, base.operand);
+    Space space = ir_operand_space(values->module, base.operand);
     if (op == OP_ISSPACEP) return base.is_generic ? number(space == inst->form.space) : varying;
     if (op == OP_CVTA || op == OP_CVTA_TO) {
         if (space != inst->form.space || base.is_generic != (op == OP_CVTA_TO)) return varying;
@@ -207,12 +208,14 @@ static Type immediate_type(const Values *values, const Inst *inst, uint32_t inde
 }
 
 static void substitute_address(Values *values, Inst *inst, Fact fact) {
-    Space space = symbol_space(values->module, fact.operand);
+    Space space = ir_operand_space(values->module, fact.operand);
     if (inst->form.op == OP_CALL && fact.operand.kind == OPERAND_FUNCTION) {
-        const IrFunction *callee = values->module->functions.items[fact.operand.index];
-        if (callee->arguments.count + 1 != inst->source_count) return;
+        Operand pointer = inst->sources[0];
         inst->sources[0] = fact.operand;
-        values->changed = true;
+        if (ir_inst_problem(values->module, values->function, inst))
+            inst->sources[0] = pointer; // a call through the wrong type
+        else
+            values->changed = true;
     }
     if (!is_access(inst) || space == SPACE_GENERIC) return;
     if (inst->form.space != (fact.is_generic ? SPACE_GENERIC : space)) return;
@@ -254,7 +257,7 @@ static bool materialise(const Folder *folder, uint32_t at) {
     for (uint32_t i = 0; i < inst->result_count; i++) {
         const Fact *fact = &folder->facts[at + i];
         if (!ir_is_register(inst->results[i])) continue;
-        uint8_t space = (uint8_t)symbol_space(values->module, fact->operand);
+        uint8_t space = (uint8_t)ir_operand_space(values->module, fact->operand);
         uint8_t type =
             register_type(values->function, inst->results[i]) == TYPE_B64 ? TYPE_U64 : TYPE_U32;
         if (fact->is_generic)

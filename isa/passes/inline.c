@@ -50,7 +50,7 @@ static bool is_recursive(Inliner *inliner, uint32_t index) {
 
 static bool is_inlined(Inliner *inliner, const Inst *inst) {
     const IrFunction *callee = ir_callee(inliner->module, inst);
-    return callee && callee->blocks.count && callee != inliner->function &&
+    return callee && callee->blocks.count && callee != inliner->function && !callee->unsupported &&
            !is_recursive(inliner, inst->sources[0].index) &&
            inliner->wanted(inliner->module, callee, inliner->context);
 }

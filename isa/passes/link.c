@@ -112,6 +112,7 @@ void ir_link(IrModule *module, const IrModule *other) {
         linker.files[i] = link_file(module, copy->files.items[i]);
     for (uint32_t i = 0; i < copy->functions.count; i++) {
         move_origin(&linker, copy, &copy->functions.items[i]->origin);
+        move_origin(&linker, copy, &copy->functions.items[i]->unsupported_origin);
         linker.functions[i] = link_function(&linker, copy->functions.items[i]);
     }
     for (uint32_t i = 0; i < copy->variables.count; i++)

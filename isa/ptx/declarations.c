@@ -261,6 +261,10 @@ static void define_slot(Reader *reader, const Declaration *declaration) {
         lack(reader, "local variables of over %d bytes", LIMIT_LOCAL_BYTES);
     uint32_t slot = ir_add_slot(reader->module, reader->body->function, (uint32_t)declaration->size,
                                 declaration->alignment);
+    static const char depot[] = "__local_depot";
+    if (declaration->name.length >= strlen(depot) &&
+        memcmp(declaration->name.text, depot, strlen(depot)) == 0)
+        VECTOR_PUSH(reader->body->arena, reader->body->depots, slot);
     declare_symbol(reader, (Symbol){.kind = SYMBOL_ADDRESS,
                                     .name = declaration->name,
                                     .type = declaration->type,

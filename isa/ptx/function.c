@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "isa/passes.h"
 #include "isa/ptx/reader.h"
 
 static void record_lack(Reader *reader, const char *what) {
@@ -203,6 +204,7 @@ static void read_body(void *context) {
     read_return(reader, NULL);
     if (body->function->unsupported) return;
     build_blocks(reader);
+    VECTOR_EACH (slot, body->depots) ir_split_depot(reader->module, body->function, *slot);
 }
 
 static void read_body_or_trap(Reader *reader) {

@@ -75,6 +75,7 @@ typedef struct {
     // The instruction being read.
     Token opcode;
     Operand guard;
+    IndexVector depots; // the slots in which a compiler has put several objects
 } Body;
 
 // What an instruction's name and suffixes say.
