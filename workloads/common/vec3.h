@@ -118,3 +118,11 @@ DEVICE Quad load_quad(const Quad *address) {
     return *address;
 #endif
 }
+
+DEVICE void store_quad(Quad *address, Vec3 xyz, float w) {
+#ifdef __CUDACC__
+    *(float4 *)address = make_float4(xyz.x, xyz.y, xyz.z, w);
+#else
+    *address = quad(xyz, w);
+#endif
+}

@@ -6,7 +6,7 @@ __global__ void trace_paths(Scene scene, Batch batch) {
     Path path;
     if (!start_path(&batch, thread_index(), &path)) return;
     Vec3 radiance = follow_path(&scene, path);
-    batch.radiance[thread_index()] = quad(radiance, 0.0f);
+    store_quad(&batch.radiance[thread_index()], radiance, 0.0f);
 }
 
 static void render_batch(const Batch *batch, void *scene) {
