@@ -8,10 +8,16 @@ static uint64_t floating_update(Form form, Lane *lane) {
     Form arithmetic = {.op = (uint8_t)op, .type = form.type};
     if (is_half(form.type))
         return op == OP_ADD ? lane_half_add(arithmetic, lane) : lane_half_extreme(arithmetic, lane);
-    if (form.type == TYPE_F64) return lane_double_add(arithmetic, lane);
-    // The adders beside L2 flush subnormals. Shared memory uses the SM's own, which do not.
-    if (form.space != SPACE_SHARED) arithmetic.flags = FLAG_FTZ;
-    return lane_float_add(arithmetic, lane);
+    // Shared memory has the SM's own adders. Those beside L2 flush a float's subnormals, and pass
+    // a double's NaN on as it is.
+    bool in_shared = form.space == SPACE_SHARED;
+    if (form.type == TYPE_F32) {
+        arithmetic.flags = in_shared ? 0 : FLAG_FTZ;
+        return lane_float_add(arithmetic, lane);
+    }
+    if (!in_shared && isnan(as_double(lane->b))) return lane->b;
+    if (!in_shared && isnan(as_double(lane->a))) return lane->a;
+    return lane_double_add(arithmetic, &(Lane){.a = lane->b, .b = lane->a});
 }
 
 static uint64_t updated(Form form, uint64_t old, uint64_t first, uint64_t second) {

@@ -70,6 +70,13 @@ INLINE uint32_t to_tensor_float(Form form, uint32_t bits) {
     return (form.rounding == ROUND_RN ? bits + 0xfff + (bits >> 13 & 1) : bits) & ~dropped;
 }
 
+// A double's NaN in 16 bits.
+INLINE uint32_t half_nan(Type type, uint64_t bits) {
+    uint32_t top = (uint32_t)(bits >> 32), payload = top & 0xfffff;
+    return (top >> 16 & 0x8000) |
+           (is_brain(type) ? 0x7fc0 | payload >> 13 : 0x7e00 | payload >> 10);
+}
+
 // A NaN that passes between a double and another type keeps what fits of its payload.
 INLINE uint64_t floating_out(Form form, double value) {
     bool keeps_payload = is_wide(form.source_type) && !has(form, FLAG_SAT);
@@ -79,22 +86,36 @@ INLINE uint64_t floating_out(Form form, double value) {
     }
     if (form.type == TYPE_F32) {
         float narrow = (float)value;
+        if (is_wide(form.source_type)) narrow = unless_tiny(form, narrow, (float)(2 * value));
         return pick(keeps_payload & isnan(narrow), float_bits(narrow), float_out(form, narrow));
     }
-    form.flags &= ~FLAG_FTZ;
+    if (keeps_payload && isnan(value)) return half_nan(form.type, double_bits(value));
+    form.flags &= (uint16_t)~FLAG_FTZ;
     return half_out(form, form.type, value);
 }
 
-// .ftz concerns only the side that is an f32.
+// .ftz concerns only an f32, and on the way to an f16 it is ignored.
+INLINE double conversion_source(Form form, uint64_t source) {
+    if (is_half(form.source_type)) return half_value(form.source_type, (uint32_t)source);
+    if (form.source_type == TYPE_F64) return as_double(source);
+    if (form.type == TYPE_F16) return as_float(source);
+    if (form.type != TYPE_F64) return float_in(form, source);
+    uint32_t flushed_bits = float_out((Form){.flags = FLAG_FTZ}, as_float(source));
+    return as_float(pick(has(form, FLAG_FTZ), flushed_bits, (uint32_t)source));
+}
+
 INLINE uint64_t converted(Form form, uint64_t source) {
-    Type from = form.source_type;
-    if (!is_floating(from) && !is_floating(form.type)) return integer_to_integer(form, source);
+    Type from = form.source_type, to = form.type;
+    if (!is_floating(from) && !is_floating(to)) return integer_to_integer(form, source);
     if (!is_floating(from)) return floating_out(form, integer_value(form, source));
-    if (form.type == TYPE_TF32) return to_tensor_float(form, (uint32_t)source);
-    double value =
-        is_half(from) ? half_value(from, (uint32_t)source) : floating_in(form, from, source);
-    value = to_integral(form.rounding, value);
-    return is_floating(form.type) ? floating_out(form, value) : floating_to_integer(form, value);
+    if (to == TYPE_TF32) return to_tensor_float(form, (uint32_t)source);
+    double value = to_integral(form.rounding, conversion_source(form, source));
+    if (!is_floating(to)) return floating_to_integer(form, value);
+    // These need no arithmetic, so a NaN passes as it is.
+    bool copies = (from == to && !is_half(to)) || (from == TYPE_BF16 && to == TYPE_F32);
+    copies &= !form.flags & (form.rounding < ROUND_RNI);
+    return choose(to, copies, from == to ? source : (uint32_t)source << 16,
+                  floating_out(form, value));
 }
 
 LANE_FUNCTION(cvt) {

@@ -12,18 +12,20 @@ LANE_FUNCTION(float_sub) {
 }
 
 LANE_FUNCTION(float_mul) {
-    return float_out(form, float_in(form, lane->a) * float_in(form, lane->b));
+    float a = float_in(form, lane->a), b = float_in(form, lane->b);
+    return float_out(form, unless_tiny(form, a * b, (a + a) * b));
 }
 
 LANE_FUNCTION(float_fma) {
     float a = float_in(form, lane->a), b = float_in(form, lane->b), c = float_in(form, lane->c);
-    return float_out(form, fmaf(a, b, c));
+    return float_out(form, unless_tiny(form, fmaf(a, b, c), fmaf(a + a, b, c + c)));
 }
 
 // With .approx or .full, the hardware multiplies by a reciprocal. Only .approx lets that underflow.
 LANE_FUNCTION(float_div) {
     float a = float_in(form, lane->a), b = float_in(form, lane->b);
-    if (!has(form, FLAG_APPROX | FLAG_FULL)) return float_out(form, a / b);
+    if (!has(form, FLAG_APPROX | FLAG_FULL))
+        return float_out(form, unless_tiny(form, a / b, (a + a) / b));
     float scale = fabsf(b) < 0x1p-126F ? 0x1p24F : 1;
     scale = has(form, FLAG_FULL) && fabsf(b) > 0x1p126F ? 0.25F : scale;
     float reciprocal = float_in((Form){.flags = FLAG_FTZ}, float_bits(1 / (b * scale)));
@@ -31,7 +33,8 @@ LANE_FUNCTION(float_div) {
 }
 
 LANE_FUNCTION(float_rcp) {
-    return float_out(form, 1 / float_in(form, lane->a));
+    float a = float_in(form, lane->a), value = 1 / a;
+    return float_out(form, has(form, FLAG_APPROX) ? value : unless_tiny(form, value, 2 / a));
 }
 
 LANE_FUNCTION(float_sqrt) {

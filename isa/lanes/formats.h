@@ -37,6 +37,13 @@ INLINE uint32_t float_out(Form form, float value) {
     return pick(has(form, FLAG_SAT), saturated, isnan(value) ? FLOAT_NAN : bits);
 }
 
+// .ftz also flushes a result that reaches the least normal number only because subnormals are
+// coarse. `doubled` is the same operation at twice the scale, where they are not.
+INLINE float unless_tiny(Form form, float value, float doubled) {
+    bool tiny = has(form, FLAG_FTZ) & (fabsf(value) == 0x1p-126F) & (fabsf(doubled) < 0x1p-125F);
+    return as_float(float_bits(value) & pick(tiny, FLOAT_SIGN, UINT32_MAX));
+}
+
 // A double's NaN keeps the payload of the first of these sources that is one.
 INLINE uint64_t double_out(double value, uint64_t first, uint64_t second, uint64_t third) {
     uint64_t payload = isnan(as_double(third)) ? third : DOUBLE_NAN;
@@ -58,12 +65,9 @@ INLINE float half_value(Type type, uint32_t bits) {
     return as_float(pick(size < 0x400, subnormal, normal) | (bits << 16 & FLOAT_SIGN));
 }
 
-INLINE uint32_t half_flushed(Form form, Type type, uint32_t bits) {
-    return flushed(form, bits & 0xffff, is_brain(type) ? 0x7f80 : 0x7c00, 0x8000);
-}
-
 INLINE float half_in(Form form, Type type, uint64_t bits) {
-    return half_value(type, half_flushed(form, type, (uint32_t)bits));
+    return half_value(type,
+                      flushed(form, (uint32_t)bits, is_brain(type) ? 0x7f80 : 0x7c00, 0x8000));
 }
 
 // Rounds to `fraction_bits`, and no finer than at `least_normal`, by adding a number so large that
@@ -88,7 +92,9 @@ INLINE uint32_t half_bits(Type type, double value) {
 }
 
 INLINE uint32_t half_out(Form form, Type type, double value) {
-    uint32_t bits = half_flushed(form, type, half_bits(type, value));
+    uint32_t bits = half_bits(type, value), least_normal = is_brain(type) ? 0x80 : 0x400;
+    if (has(form, FLAG_FTZ) && (half_bits(type, 2 * value) & 0x7fff) < 2 * least_normal)
+        bits &= 0x8000;
     uint32_t one = is_brain(type) ? 0x3f80 : 0x3c00;
     bool is_nan = isnan((float)value);
     if (has(form, FLAG_SAT)) return pick(is_nan | (bits >= 0x8000), 0, bits < one ? bits : one);

@@ -137,6 +137,10 @@ INLINE uint32_t truncated_float(double value) {
     return pick((normal & FLOAT_INFINITY) == 0, subnormal, normal);
 }
 
+INLINE uint32_t unsigned_zero(uint32_t half) {
+    return pick(half == 0x8000, 0, half);
+}
+
 INLINE void multiply_column(uint32_t *c, Type type, Type source, const Factors *a, const Factors *b,
                             uint32_t depth, uint32_t column) {
     int32_t top[MATRIX_ROWS], sums[MATRIX_ROWS] = {0};
@@ -160,7 +164,7 @@ INLINE void multiply_column(uint32_t *c, Type type, Type source, const Factors *
             ((double)sums[row] + (int32_t)(start[row] * two_to_the(ALIGNED_BITS - top[row]))) *
             two_to_the(top[row] - ALIGNED_BITS);
     if (type == TYPE_F16)
-        EACH_ROW (row) c[row] = half_bits(TYPE_F16, totals[row]);
+        EACH_ROW (row) c[row] = unsigned_zero(half_bits(TYPE_F16, totals[row]));
     else
         EACH_ROW (row) c[row] = truncated_float(totals[row]);
 }

@@ -53,6 +53,7 @@ static const Meaning meanings[OP_COUNT] = {
 static LaneFunction *meaning_of(Form form) {
     const Meaning *meaning = &meanings[form.op];
     if (!is_floating(form.type)) return meaning->integer;
+    if (is_half(form.type) && is_directed(form) && form.op != OP_CVT) return NULL;
     return is_half(form.type) ? meaning->half : is_wide(form.type) ? meaning->f64 : meaning->f32;
 }
 

@@ -1,25 +1,14 @@
 // Makes probes from the instruction table.
 #include <string.h>
 
+#include "isa/ptx/spelling.h"
+#include "isa/verify.h"
 #include "tests/conformance/probe.h"
 
 typedef struct {
     Arena *arena;
     ProbeVector probes;
 } Listing;
-
-// The first and last mode of each group.
-static const uint8_t mode_ranges[][2] = {
-    [MODES_PART] = {MODE_LO, MODE_WIDE},
-    [MODES_COMPARE] = {MODE_EQ, MODE_NAN},
-    [MODES_REDUCE] = {MODE_AND, MODE_CAS},
-    [MODES_CLASS] = {MODE_FINITE, MODE_SUBNORMAL},
-    [MODES_SIDE] = {MODE_L, MODE_R},
-    [MODES_PERMUTE] = {MODE_F4E, MODE_RC16},
-    [MODES_SHUFFLE] = {MODE_UP, MODE_IDX},
-    [MODES_VOTE] = {MODE_ALL, MODE_BALLOT},
-    [MODES_MATRIX] = {MODE_M16N8K4, MODE_M16N8K32},
-};
 
 bool probe_covers(Op op) {
     Effect effect = op_table[op].effect;
@@ -58,11 +47,11 @@ static bool count_operands(Probe *probe) {
     if (form.op == OP_LD) results = 1;
     if (form.op == OP_ST || form.op == OP_ATOM) count = form.mode == MODE_CAS ? 3 : 2;
     if (form.op == OP_MMA) {
-        uint32_t words = (1U << (form.mode - MODE_M16N8K4)) * type_bytes(form.source_type);
-        results = form.type == TYPE_F16 ? 2 : 4;
-        count = words / 2 + words / 4 + results;
+        MatrixShape matrices = form_matrix_shape(form);
+        results = matrices.c;
+        count = matrices.a + matrices.b + matrices.c;
         bool integers = !type_is_float(form.source_type);
-        if ((words != 4 && words != 8) || integers != (form.type == TYPE_S32)) return false;
+        if (!count || integers != (form.type == TYPE_S32)) return false;
         if (form.type == TYPE_F16 && form.source_type != TYPE_F16) return false;
     }
     probe->result_count = (uint8_t)results;
@@ -83,6 +72,10 @@ static bool is_plausible(Form form) {
         (type_bytes(form.type) == 8 || (form.op != OP_MUL && form.op != OP_MAD)))
         return false;
     if (form.mode >= MODE_EQU && form.mode <= MODE_NAN && !compared_floating) return false;
+    // ptxas takes these, though the manual does not, and compiles them wrongly.
+    bool is_brain = form.type == TYPE_BF16 || form.type == TYPE_BF16X2;
+    if (form.op == OP_FMA && is_brain && form.rounding != ROUND_RN) return false;
+    if (form.mode == MODE_POPC) return false;
     // One comparison is enough to try each way of combining it.
     return form.combine == MODE_NONE || form.mode == MODE_NE;
 }
@@ -99,7 +92,7 @@ static void add_probes(Listing *listing, Form form) {
 
 static void vary_qualifiers(Listing *listing, Form form) {
     static const uint8_t combinations[] = {MODE_NONE, MODE_AND, MODE_OR, MODE_XOR};
-    uint32_t accepts = op_table[form.op].accepts, flags = accepts & (FLAG_NC - 1);
+    uint32_t accepts = op_table[form.op].accepts, flags = accepts & PROBED_FLAGS;
     uint32_t last_space = !(accepts & ACCEPTS_SPACE) ? 0
                           : form.op == OP_ATOM       ? SPACE_SHARED
                                                      : SPACE_LOCAL;
@@ -118,7 +111,8 @@ static void vary_modes(Listing *listing, Form form) {
     bool plain = group == MODES_NONE || (form.op == OP_MUL && type_is_float(form.type));
     if (plain || group == MODES_PERMUTE) vary_qualifiers(listing, form);
     if (plain) return;
-    for (form.mode = mode_ranges[group][0]; form.mode <= mode_ranges[group][1]; form.mode++)
+    for (form.mode = (uint8_t)mode_ranges[group].first; form.mode <= mode_ranges[group].last;
+         form.mode++)
         vary_qualifiers(listing, form);
 }
 
@@ -130,4 +124,13 @@ ProbeVector probe_candidates(Arena *arena) {
                 if (op_table[op].types >> type & 1 && source_types(op) >> source & 1)
                     vary_modes(&listing, (Form){.op = op, .type = type, .source_type = source});
     return listing.probes;
+}
+
+const char *probe_name(Arena *arena, const Probe *probe) {
+    Form form = probe->form;
+    const char *name = arena_format(arena, "%s", spell_form(form).text);
+    if (form.op == OP_LOP3) return arena_format(arena, "%s %#x", name, probe->table);
+    if (form.op != OP_PACK && form.op != OP_UNPACK) return name;
+    return arena_format(arena, "%s %s %s", name, form.op == OP_PACK ? "from" : "to",
+                        type_table[form.source_type].name);
 }

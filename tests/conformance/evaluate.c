@@ -46,7 +46,7 @@ static uint32_t lane_bits(const uint32_t *words) {
 
 static void keep_results(const Probe *probe, const LaneFile *file, uint32_t first, uint32_t mask,
                          Results *results) {
-    for (uint32_t i = 0, row = 0; i < probe->result_count; i++) {
+    for (uint32_t i = 0, row = 0; i < probe_named_results(probe); i++) {
         Type type = probe_result_type(probe, i);
         uint32_t own = type_bytes(type) == 2 ? 0xffff : UINT32_MAX;
         for (uint32_t end = row + type_words(type); row < end; row++)

@@ -5,6 +5,7 @@
 
 #include "isa/builder.h"
 #include "isa/lanes.h"
+#include "isa/ptx/spelling.h"
 #include "tests/conformance/probe.h"
 #include "tests/support/test.h"
 
@@ -94,10 +95,8 @@ static void compare_levels(const Probe *probe, const Sources *sources) {
             prepare(&found, probe, &inst, sources, first);
             select_at(lanes_usable_level(i), &inst)(&found.file, &inst, mask);
             if (!same_outcome(probe, &inst, &expected, &found))
-                fail_msg("%s.%s.%s (mode %d, rounding %d, flags %#x) differs at %s from case %u",
-                         op_table[inst.form.op].mnemonic, type_table[inst.form.type].name,
-                         type_table[inst.form.source_type].name, inst.form.mode, inst.form.rounding,
-                         inst.form.flags, lanes_usable_level(i), first);
+                fail_msg("%s differs at %s from case %u", spell_form(inst.form).text,
+                         lanes_usable_level(i), first);
         }
     }
 }

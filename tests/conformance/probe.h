@@ -8,6 +8,7 @@ enum {
     EDGE_CASES = 48 * 48, // these come first; the rest are seeded random ones
     RESULT_WORDS = 4,
     SOURCE_WORDS = 10,
+    PROBED_FLAGS = FLAG_NC - 1, // the others change no value
 };
 
 typedef struct {
@@ -37,6 +38,9 @@ ProbeVector probe_candidates(Arena *arena);
 // Whether a row of the instruction table has probes.
 bool probe_covers(Op op);
 
+// The instruction as PTX spells it, with whatever else tells it from other probes.
+const char *probe_name(Arena *arena, const Probe *probe);
+
 void probe_sources(const Probe *probe, Sources *sources);
 
 // The probe as machine code. Operand i is row or predicate FIRST_OPERAND + i.
@@ -46,8 +50,27 @@ MachineInst probe_machine_inst(const Probe *probe);
 // Runs the probe through isa/lanes.h, at the SIMD level that HEDDLE_SIMD names.
 void probe_evaluate(const Probe *probe, const Sources *sources, Results *results);
 
+// A module's first lines, and a kernel for it that takes a Sources and a zeroed Results, and has a
+// thread for each case, in blocks of PROBE_BLOCK.
+enum { PROBE_BLOCK = 128 };
+void probe_print_header(FILE *out);
+void probe_print_kernel(FILE *out, const Probe *probe, const char *name);
+
+// The results that PTX can name. A few forms lack the row's second.
+static inline uint32_t probe_named_results(const Probe *probe) {
+    Form form = probe->form;
+    bool lone_half = form.op == OP_SETP && (form.type == TYPE_F16 || form.type == TYPE_BF16);
+    return lone_half || (form.op == OP_MATCH && form.mode == MODE_ANY) ? 1 : probe->result_count;
+}
+
 static inline bool probe_uses_memory(const Probe *probe) {
     return probe->form.op == OP_LD || probe->form.op == OP_ST || probe->form.op == OP_ATOM;
+}
+
+// Whether some threads sit out, so that lanes take part in groups.
+static inline bool probe_has_groups(const Probe *probe) {
+    Effect effect = form_effect(probe->form);
+    return effect == EFFECT_COLLECTIVE || effect == EFFECT_CONVERGED;
 }
 
 static inline uint32_t type_words(Type type) {

@@ -227,6 +227,7 @@ static uint64_t source_value(const Probe *probe, Draw *draw) {
 }
 
 void probe_sources(const Probe *probe, Sources *sources) {
+    memset(sources, 0, sizeof *sources);
     uint32_t row = 0;
     for (uint32_t source = 0; source < probe->source_count; source++) {
         uint32_t words = type_words(form_source_type(probe->form, source));
@@ -238,8 +239,6 @@ void probe_sources(const Probe *probe, Sources *sources) {
         }
         row += words;
     }
-    Effect effect = form_effect(probe->form);
-    bool grouped = effect == EFFECT_COLLECTIVE || effect == EFFECT_CONVERGED;
     for (uint32_t i = 0; i < CASES; i++)
-        sources->active[i] = !grouped || group_of(probe, i) >> i % WARP_SIZE & 1;
+        sources->active[i] = !probe_has_groups(probe) || group_of(probe, i) >> i % WARP_SIZE & 1;
 }
