@@ -10,6 +10,10 @@
 // see ptx_require_supported.
 IrModule *ptx_read(Arena *arena, const char *name, const char *text, size_t length);
 
+// The functions that calls from `function` can lead to, the nearest first. An indirect call may
+// reach any whose address is taken and whose signature fits.
+IndexVector ptx_reach(Arena *arena, const IrModule *module, const IrFunction *function);
+
 // Refuses, by name and source line, the first unsupported instruction that `function` can reach.
 void ptx_require_supported(const IrModule *module, const IrFunction *function);
 

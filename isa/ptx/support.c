@@ -1,4 +1,4 @@
-// Refuses a kernel that can reach something which the reader recorded as unsupported.
+// What a kernel can call, and whether the reader recorded any of that as unsupported.
 #include "base/bitset.h"
 #include "isa/ptx.h"
 
@@ -21,13 +21,13 @@ typedef struct {
     Arena *arena;
     const IrModule *module;
     Bitset seen, pointed_to;
-    VECTOR(const IrFunction *) queue;
+    IndexVector reached;
 } Search;
 
 static void reach(Search *search, uint32_t index) {
     if (bitset_has(search->seen, index)) return;
     bitset_add(search->seen, index);
-    VECTOR_PUSH(search->arena, search->queue, search->module->functions.items[index]);
+    VECTOR_PUSH(search->arena, search->reached, index);
 }
 
 static void follow_call(Search *search, const Inst *call) {
@@ -45,20 +45,24 @@ static void follow_call(Search *search, const Inst *call) {
     }
 }
 
-void ptx_require_supported(const IrModule *module, const IrFunction *function) {
-    Search search = {.arena = arena_create(), .module = module};
-    search.seen = bitset_create(search.arena, module->functions.count);
-    VECTOR_PUSH(search.arena, search.queue, function);
-    const IrFunction *culprit = NULL;
-    for (uint32_t i = 0; !culprit && i < search.queue.count; i++) {
-        const IrFunction *reached = search.queue.items[i];
-        if (reached->unsupported) culprit = reached;
-        VECTOR_EACH (block, reached->blocks)
+IndexVector ptx_reach(Arena *arena, const IrModule *module, const IrFunction *function) {
+    Search search = {.arena = arena, .module = module};
+    search.seen = bitset_create(arena, module->functions.count);
+    for (uint32_t next = 0;; function = module->functions.items[search.reached.items[next++]]) {
+        VECTOR_EACH (block, function->blocks)
             VECTOR_EACH (inst, block->insts)
                 if (inst->form.op == OP_CALL) follow_call(&search, inst);
+        if (next == search.reached.count) return search.reached;
     }
-    arena_destroy(search.arena);
-    if (culprit)
-        ir_refuse(module, culprit->unsupported_origin, "Heddle does not support %s",
-                  culprit->unsupported);
+}
+
+void ptx_require_supported(const IrModule *module, const IrFunction *function) {
+    Arena *arena = arena_create();
+    IndexVector reached = ptx_reach(arena, module, function);
+    for (uint32_t i = 0; !function->unsupported && i < reached.count; i++)
+        function = module->functions.items[reached.items[i]];
+    arena_destroy(arena);
+    if (function->unsupported)
+        ir_refuse(module, function->unsupported_origin, "Heddle does not support %s",
+                  function->unsupported);
 }
