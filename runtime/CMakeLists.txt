@@ -1,2 +1,2 @@
-heddle_library(runtime heddle_base)
+heddle_library(runtime heddle_sim ${CMAKE_DL_LIBS})
 include(frontend/Frontend.cmake)
