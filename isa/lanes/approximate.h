@@ -76,8 +76,11 @@ LANE_FUNCTION(float_tanh) {
     return float_out(form, (float)hyperbolic_tangent(as_float(lane->a)));
 }
 
+// A step of Newton's method mends the two roundings, for less than dividing doubles costs.
 LANE_FUNCTION(float_rsqrt) {
-    return float_out(form, (float)(1 / sqrt((double)float_in(form, lane->a))));
+    float x = float_in(form, lane->a), rough = 1 / sqrtf(x);
+    float refined = (float)(rough * (1.5 - 0.5 * x * rough * rough));
+    return float_out(form, as_float(pick(isnan(refined), float_bits(rough), float_bits(refined))));
 }
 
 // The f64 approximations with .ftz read and write only the high word, and flush both.
@@ -92,12 +95,12 @@ INLINE uint64_t coarse_out(double value) {
 
 LANE_FUNCTION(double_rcp) {
     if (has(form, FLAG_APPROX)) return coarse_out(1 / coarse_in(lane->a));
-    return double_out(1 / as_double(lane->a), lane->a, 0, 0);
+    return double_out(form, 1 / as_double(lane->a), lane->a, 0, 0);
 }
 
 LANE_FUNCTION(double_rsqrt) {
     if (has(form, FLAG_FTZ)) return coarse_out(1 / sqrt(coarse_in(lane->a)));
-    return double_out(1 / sqrt(as_double(lane->a)), lane->a, 0, 0);
+    return double_out(form, 1 / sqrt(as_double(lane->a)), lane->a, 0, 0);
 }
 
 INLINE uint32_t half_ex2(Form form, const Lane *lane) {

@@ -5,7 +5,6 @@
 #include "isa/lanes/lane.h"
 #include "isa/machine.h"
 
-// The lists are of the indices that interleave two chunks, and of those that part them again.
 #if defined(__AVX512DQ__)
 #include <immintrin.h>
 enum { CHUNK_LANES = 16 };
@@ -56,7 +55,6 @@ INLINE Chunk merge_chunk(Chunk inside, Chunk outside, uint32_t mask, size_t firs
 #endif
 }
 
-// A whole store forwards to the next instruction's load, which the host's masked store does not.
 INLINE void store_chunk(uint32_t *row, Chunk chunk, uint32_t mask, size_t first) {
     *(Chunk *)(row + first) = merge_chunk(chunk, chunk_at(row, first), mask, first);
 }

@@ -13,7 +13,10 @@ static uint32_t group_of(const LaneFile *file, const MachineInst *inst, uint32_t
 }
 
 static void fill(uint32_t *row, uint32_t value, uint32_t mask) {
-    EACH_CHUNK (first) store_chunk(row, chunk_of(value), mask, first);
+    if (mask == ALL_LANES)
+        EACH_CHUNK (first) *(Chunk *)(row + first) = chunk_of(value);
+    else
+        EACH_CHUNK (first) store_chunk(row, chunk_of(value), mask, first);
 }
 
 static void run_shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask) {

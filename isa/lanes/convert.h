@@ -29,6 +29,27 @@ INLINE double to_integral(Rounding rounding, double value) {
     }
 }
 
+// The commonest conversion to an integer, without the detour through doubles.
+INLINE uint32_t float_to_word(Form form, uint64_t source) {
+    float value = (float)to_integral(form.rounding, float_in(form, source));
+    if (form.type == TYPE_S32) {
+        uint32_t word =
+            (uint32_t)(int32_t)as_float(pick(fabsf(value) < 0x1p31F, float_bits(value), 0));
+        return pick(value >= 0x1p31F, INT32_MAX, pick(value <= -0x1p31F, FLOAT_SIGN, word));
+    }
+    uint32_t top = pick(value >= 0x1p31F, FLOAT_SIGN, 0);
+    float rest = value - as_float(pick(top, float_bits(0x1p31F), 0));
+    uint32_t word =
+        (uint32_t)(int32_t)as_float(pick((value > 0) & (value < 0x1p32F), float_bits(rest), 0));
+    return pick(value >= 0x1p32F, UINT32_MAX, word | top);
+}
+
+// Each half is exact as a float, so only their sum rounds.
+INLINE float word_to_float(Type type, uint32_t word) {
+    if (type != TYPE_U32) return (float)(int32_t)word;
+    return (float)(int32_t)(word >> 16) * 0x1p16F + (float)(int32_t)(word & 0xffff);
+}
+
 // Saturates. A NaN gives 0, unless either side has 64 bits.
 INLINE uint64_t floating_to_integer(Form form, double value) {
     Type type = form.type;
@@ -82,7 +103,7 @@ INLINE uint64_t floating_out(Form form, double value) {
     bool keeps_payload = is_wide(form.source_type) && !has(form, FLAG_SAT);
     if (form.type == TYPE_F64) {
         if (has(form, FLAG_SAT)) return double_bits(value > 0 ? MIN(value, 1) : 0);
-        return double_out(value, double_bits(value), 0, 0);
+        return double_out(form, value, double_bits(value), 0, 0);
     }
     if (form.type == TYPE_F32) {
         float narrow = (float)value;
@@ -107,6 +128,9 @@ INLINE double conversion_source(Form form, uint64_t source) {
 INLINE uint64_t converted(Form form, uint64_t source) {
     Type from = form.source_type, to = form.type;
     if (!is_floating(from) && !is_floating(to)) return integer_to_integer(form, source);
+    if (!is_floating(from) && !is_wide(from) && to == TYPE_F32)
+        return float_out(form, word_to_float(from, word_of(from, source)));
+    if (from == TYPE_F32 && (to == TYPE_S32 || to == TYPE_U32)) return float_to_word(form, source);
     if (!is_floating(from)) return floating_out(form, integer_value(form, source));
     if (to == TYPE_TF32) return to_tensor_float(form, (uint32_t)source);
     double value = to_integral(form.rounding, conversion_source(form, source));

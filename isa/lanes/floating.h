@@ -67,43 +67,43 @@ LANE_FUNCTION(copysign) {
 }
 
 LANE_FUNCTION(double_add) {
-    return double_out(as_double(lane->a) + as_double(lane->b), lane->b, lane->a, 0);
+    return double_out(form, as_double(lane->a) + as_double(lane->b), lane->b, lane->a, 0);
 }
 
 LANE_FUNCTION(double_sub) {
-    return double_out(as_double(lane->a) - as_double(lane->b), lane->b, lane->a, 0);
+    return double_out(form, as_double(lane->a) - as_double(lane->b), lane->b, lane->a, 0);
 }
 
 LANE_FUNCTION(double_mul) {
-    return double_out(as_double(lane->a) * as_double(lane->b), lane->b, lane->a, 0);
+    return double_out(form, as_double(lane->a) * as_double(lane->b), lane->b, lane->a, 0);
 }
 
 LANE_FUNCTION(double_fma) {
     double value = fma(as_double(lane->a), as_double(lane->b), as_double(lane->c));
-    return double_out(value, lane->b, lane->c, lane->a);
+    return double_out(form, value, lane->b, lane->c, lane->a);
 }
 
 LANE_FUNCTION(double_div) {
-    return double_out(as_double(lane->a) / as_double(lane->b), lane->a, lane->b, 0);
+    return double_out(form, as_double(lane->a) / as_double(lane->b), lane->a, lane->b, 0);
 }
 
 LANE_FUNCTION(double_sqrt) {
-    return double_out(sqrt(as_double(lane->a)), lane->a, 0, 0);
+    return double_out(form, sqrt(as_double(lane->a)), lane->a, 0, 0);
 }
 
 LANE_FUNCTION(double_abs) {
-    return double_out(fabs(as_double(lane->a)), lane->a, 0, 0);
+    return double_out(form, fabs(as_double(lane->a)), lane->a, 0, 0);
 }
 
 LANE_FUNCTION(double_neg) {
-    return double_out(-as_double(lane->a), lane->a, 0, 0);
+    return double_out(form, -as_double(lane->a), lane->a, 0, 0);
 }
 
 LANE_FUNCTION(double_extreme) {
     double a = as_double(lane->a), b = as_double(lane->b);
     uint64_t bits = (form.op == OP_MIN ? a < b : a > b) | isnan(b) ? lane->a : lane->b;
     uint64_t tie = form.op == OP_MIN ? lane->a | lane->b : lane->a & lane->b;
-    return double_out(as_double(a == b ? tie : bits), lane->b, 0, 0);
+    return double_out(form, as_double(a == b ? tie : bits), lane->b, 0, 0);
 }
 
 // A double holds the product of two halves exactly, and their sum closely enough.

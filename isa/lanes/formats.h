@@ -17,6 +17,9 @@
 #define DOUBLE_QUIET UINT64_C(0x0008000000000000)
 #define DOUBLE_NAN UINT64_C(0xfff8000000000000)
 
+// Not PTX: a vector loop's word that it will have any NaN computed again, by the scalar loop.
+enum { FLAG_ANY_NAN = 1 << 15 };
+
 INLINE uint32_t pick(bool condition, uint32_t a, uint32_t b) {
     return (uint32_t)choose(TYPE_B32, condition, a, b);
 }
@@ -33,8 +36,9 @@ INLINE float float_in(Form form, uint64_t bits) {
 
 INLINE uint32_t float_out(Form form, float value) {
     uint32_t bits = flushed(form, float_bits(value), FLOAT_INFINITY, FLOAT_SIGN);
-    uint32_t saturated = pick(as_float(bits) > 0, pick(value < 1, bits, float_bits(1)), 0);
-    return pick(has(form, FLAG_SAT), saturated, isnan(value) ? FLOAT_NAN : bits);
+    if (has(form, FLAG_SAT))
+        return pick(as_float(bits) > 0, pick(value < 1, bits, float_bits(1)), 0);
+    return isnan(value) ? FLOAT_NAN : bits;
 }
 
 // .ftz also flushes a result that reaches the least normal number only because subnormals are
@@ -45,7 +49,9 @@ INLINE float unless_tiny(Form form, float value, float doubled) {
 }
 
 // A double's NaN keeps the payload of the first of these sources that is one.
-INLINE uint64_t double_out(double value, uint64_t first, uint64_t second, uint64_t third) {
+INLINE uint64_t double_out(Form form, double value, uint64_t first, uint64_t second,
+                           uint64_t third) {
+    if (form.flags & FLAG_ANY_NAN) return double_bits(value);
     uint64_t payload = isnan(as_double(third)) ? third : DOUBLE_NAN;
     payload = isnan(as_double(second)) ? second : payload;
     payload = isnan(as_double(first)) ? first : payload;

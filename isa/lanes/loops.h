@@ -22,7 +22,12 @@ INLINE uint32_t spread(uint32_t bits, uint32_t index) {
 }
 
 INLINE const uint32_t *source_row(const LaneFile *file, const MachineInst *inst, uint32_t index) {
-    return machine_source(file, inst->operands[index])->lane;
+    // As machine_source, but with a load in place of a branch that the host could not predict.
+    _Static_assert(offsetof(LaneFile, constants) == sizeof(Row *), "registers, then constants");
+    const Row *rows;
+    size_t operand = inst->operands[index];
+    memcpy(&rows, (const char *)file + operand / CONSTANT_ROW * sizeof(Row *), sizeof(Row *));
+    return rows[operand % CONSTANT_ROW].lane;
 }
 
 INLINE uint32_t *result_row(const LaneFile *file, const MachineInst *inst, uint32_t index) {
@@ -93,10 +98,8 @@ INLINE void end_rounding(Form form) {
 typedef enum {
     VARIANT_PLAIN,    // nothing
     VARIANT_MODIFIED, // `negated` and `absolute`
-    VARIANT_GENERAL,  // those, directed rounding, .ftz and .sat
+    VARIANT_GENERAL,  // those, directed rounding and .ftz
 } Variant;
-
-enum { GENERAL_FLAGS = FLAG_FTZ | FLAG_SAT };
 
 typedef struct {
     Form form;
@@ -106,6 +109,9 @@ typedef struct {
 
 // A SIMD level's loops, plainest first, ended by one without a loop.
 extern const VectorLoop lanes_baseline_loops[], lanes_avx2_loops[], lanes_avx512_loops[];
+
+// Runs any pure instruction that has a lane function.
+LaneLoop lanes_run_scalar;
 
 // The loops that every level has. NULL if the instruction has no meaning.
 LaneLoop *lanes_scalar_loop(const MachineInst *inst);

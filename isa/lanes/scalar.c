@@ -95,7 +95,7 @@ static void scatter(LaneFile *file, const MachineInst *inst, const uint64_t *val
     if (inst->result_count > words) write_predicate(file, inst, words, carries, mask);
 }
 
-static void run_lanes(LaneFile *file, const MachineInst *inst, uint32_t mask) {
+void lanes_run_scalar(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     static const uint64_t zeros[WARP_SIZE];
     Form form = inst->form;
     uint64_t gathered[4][WARP_SIZE], values[WARP_SIZE];
@@ -153,5 +153,5 @@ LaneLoop *lanes_scalar_loop(const MachineInst *inst) {
     Form form = inst->form;
     if (form.op == OP_PACK || form.op == OP_UNPACK) return run_regroup;
     if (form.type == TYPE_PRED) return on_predicates[form.op];
-    return meaning_of(form) ? run_lanes : NULL;
+    return meaning_of(form) ? lanes_run_scalar : NULL;
 }

@@ -96,6 +96,11 @@ static Form representative(const MachineInst *inst) {
     if (form.op == OP_SETP) form.mode = (uint8_t)basic_comparison(form.type, form.mode);
     if (form.type == TYPE_PRED) return form;
 
+    // The low word of a long sum has no carry in, and the high word none out.
+    if (form.op == OP_ADDC && !is_wide(form.type)) {
+        bool starts = inst->operands[4] == PREDICATE_TRUE && inst->negated >> 4 & 1;
+        form.mode = starts ? MODE_LO : inst->operands[1] == PREDICATE_SINK ? MODE_HI : MODE_NONE;
+    }
     bool moves = (form.op == OP_MOV || form.op == OP_SELP) && !is_modified(inst);
     if (is_floating(form.type) && !moves) return form;
     if (is_modular(form) && !form.flags && form.op != OP_DP2A)
@@ -108,7 +113,7 @@ static Form representative(const MachineInst *inst) {
 static bool can_run(const VectorLoop *entry, Form form, bool modifiers) {
     if (entry->variant == VARIANT_PLAIN && modifiers) return false;
     if (entry->variant == VARIANT_GENERAL) {
-        form.flags &= ~GENERAL_FLAGS;
+        form.flags &= (uint16_t)~FLAG_FTZ;
         if (is_directed(form)) form.rounding = ROUND_NONE;
     }
     return memcmp(&entry->form, &form, sizeof form) == 0;

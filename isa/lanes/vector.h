@@ -24,6 +24,12 @@ INLINE void interleave(Values *values, Chunk low, Chunk high) {
     values->chunks[1] = REARRANGED(low, high, INTERLEAVING, CHUNK_LANES);
 }
 
+INLINE bool holds_nan(const Values *values) {
+    typedef double Doubles __attribute__((vector_size(sizeof(Chunk))));
+    Doubles sum = (Doubles)values->chunks[0] + (Doubles)values->chunks[1];
+    return chunk_signs((Chunk)(sum != sum)); // NOLINT(misc-redundant-expression)
+}
+
 INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
     typedef uint32_t Words __attribute__((vector_size(sizeof(Chunk))));
     return (Chunk)((((Words)chunk & modifiers.kept) ^ modifiers.flipped) + modifiers.added);
@@ -60,16 +66,20 @@ enum { SIZE_X = 0, SIZE_W = 1, SIZE_D = 2, SIZE_P = 1, SIZE_I = 1 };
 #define VALUE_P(x) ((x).words[i] & 1)
 #define VALUE_I(x) x##_bits
 
-// For each kind of result (C is a word and a carry, P a comparison): its operands, finding it,
-// keeping a lane's value, storing a chunk, and what is left for the end.
-enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_C = 2, RESULTS_P = 2 };
+// For each kind of result: its operands, finding it, keeping a lane's value, storing a chunk, and
+// what is left for the end.
+enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2, RESULTS_P = 2 };
 #define OPEN_W uint32_t *low = result_row(file, inst, 0);
 #define OPEN_D OPEN_W uint32_t *high = result_row(file, inst, 1);
+#define OPEN_F OPEN_D uint32_t again = 0; form.flags |= FLAG_ANY_NAN;
+#define OPEN_S OPEN_W
 #define OPEN_C OPEN_W OPEN_P
 #define OPEN_P uint32_t bits = 0;
 
 #define KEEP_W(value) result.words[i] = (uint32_t)(value);
 #define KEEP_D(value) result.doubles[i] = (value);
+#define KEEP_F KEEP_D
+#define KEEP_S KEEP_W
 #define KEEP_C(value) KEEP_W(value) ((uint32_t *)&result.chunks[1])[i] = -(uint32_t)lane.carry;
 #define KEEP_P(value) result.words[i] = -(uint32_t)(value);
 
@@ -77,11 +87,16 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_C = 2, RESULTS_P = 2 };
 #define STORE_W(whole) STORE(low, result.chunks[0], whole)
 #define STORE_D(whole) STORE(low, REARRANGED(result.chunks[0], result.chunks[1], PARTING, 0), whole) \
                        STORE(high, REARRANGED(result.chunks[0], result.chunks[1], PARTING, CHUNK_LANES), whole)
+#define STORE_F(whole) if (holds_nan(&result)) again |= (uint32_t)low_bits(CHUNK_LANES) << first; \
+                       else { STORE_D(whole) }
+#define STORE_S STORE_W
 #define STORE_C(whole) STORE_W(whole) bits |= chunk_signs(result.chunks[1]) << first;
 #define STORE_P(whole) bits |= chunk_signs(result.chunks[0]) << first;
 
 #define CLOSE_W
 #define CLOSE_D
+#define CLOSE_F if (again & mask) lanes_run_scalar(file, inst, again & mask);
+#define CLOSE_S
 #define CLOSE_C write_predicate(file, inst, 1, bits, mask);
 #define CLOSE_P bits ^= -(uint32_t)is_complemented(form.type, inst->form.mode); \
                 write_comparisons(file, inst, bits, ~bits, mask);
@@ -99,10 +114,9 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_C = 2, RESULTS_P = 2 };
 
 // A hot loop is unrolled, and has a second copy for a whole warp, which needs no merging.
 #define UNROLLED _Pragma("GCC unroll 8")
-#define BODY_WARM(R, ...) CHUNKS(false, __VA_ARGS__)
-#define BODY_HOT(R, ...) if (COMPARES_##R || mask == ALL_LANES) { UNROLLED CHUNKS(true, __VA_ARGS__) } \
+#define BODY_WARM(...) CHUNKS(false, __VA_ARGS__)
+#define BODY_HOT(...) if (COMPARES || mask == ALL_LANES) { UNROLLED CHUNKS(true, __VA_ARGS__) } \
                          else { UNROLLED CHUNKS(false, __VA_ARGS__) }
-enum { COMPARES_W = 0, COMPARES_D = 0, COMPARES_C = 0, COMPARES_P = 1 };
 
 #define FORM_OF(op_, type_, ...) {.op = OP_##op_, .type = TYPE_##type_, __VA_ARGS__}
 #define FROM(type, round) .source_type = TYPE_##type, .rounding = ROUND_##round
@@ -111,16 +125,16 @@ enum { COMPARES_W = 0, COMPARES_D = 0, COMPARES_C = 0, COMPARES_P = 1 };
 #define LOOP(name, function, heat, variant, R, A, B, C, D, op, type, ...) \
     static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
         enum { MODIFIES = VARIANT_##variant != VARIANT_PLAIN, GENERAL = VARIANT_##variant == VARIANT_GENERAL, \
-               ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type) }; \
+               ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type), COMPARES = OP_##op == OP_SETP }; \
         Form form = FORM_OF(op, type, __VA_ARGS__); \
-        if (GENERAL) form.flags |= inst->form.flags & GENERAL_FLAGS; \
+        if (GENERAL) form.flags |= inst->form.flags & FLAG_FTZ; \
         if (GENERAL) begin_rounding(inst->form); \
         OPEN_##R \
         FIND_##A(a, RESULTS_##R) \
         FIND_##B(b, RESULTS_##R + SIZE_##A) \
         FIND_##C(c, RESULTS_##R + SIZE_##A + SIZE_##B) \
         FIND_##D(d, RESULTS_##R + SIZE_##A + SIZE_##B + SIZE_##C) \
-        BODY_##heat(R, lane_##function, R, A, B, C, D) \
+        BODY_##heat(lane_##function, R, A, B, C, D) \
         CLOSE_##R \
         if (GENERAL) end_rounding(inst->form); \
     }

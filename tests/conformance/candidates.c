@@ -22,7 +22,7 @@ bool probe_covers(Op op) {
 static uint32_t source_types(Op op) {
     switch (op) {
     case OP_PACK:
-    case OP_UNPACK: return 1 << TYPE_B16 | 1 << TYPE_B32;
+    case OP_UNPACK: return 1 << TYPE_B8 | 1 << TYPE_B16 | 1 << TYPE_B32;
     case OP_SLCT: return 1 << TYPE_S32 | 1 << TYPE_F32;
     case OP_SET: return op_table[OP_SETP].types;
     case OP_MMA:
@@ -56,7 +56,7 @@ static bool count_operands(Probe *probe) {
     }
     probe->result_count = (uint8_t)results;
     probe->source_count = (uint8_t)count;
-    return (form.op != OP_PACK && form.op != OP_UNPACK) || parts > 1;
+    return (form.op != OP_PACK && form.op != OP_UNPACK) || parts == 2 || parts == 4;
 }
 
 // Spares ptxas the combinations that are plainly nonsense.

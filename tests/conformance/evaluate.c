@@ -48,7 +48,7 @@ static void keep_results(const Probe *probe, const LaneFile *file, uint32_t firs
                          Results *results) {
     for (uint32_t i = 0, row = 0; i < probe_named_results(probe); i++) {
         Type type = probe_result_type(probe, i);
-        uint32_t own = type_bytes(type) == 2 ? 0xffff : UINT32_MAX;
+        uint32_t own = type_bytes(type) % 4 ? (1U << 8 * type_bytes(type)) - 1 : UINT32_MAX;
         for (uint32_t end = row + type_words(type); row < end; row++)
             for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
                 uint32_t word = type == TYPE_PRED

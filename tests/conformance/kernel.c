@@ -1,6 +1,6 @@
 // Prints a probe as a PTX kernel. The GPU and the simulator run the same text.
 //
-// Operand n, counting results first, is %hN, %rN, %dN or %pN by its width.
+// Operand n, counting results first, is %bN, %hN, %rN, %dN or %pN by its width.
 #include "isa/ptx/spelling.h"
 #include "tests/conformance/probe.h"
 
@@ -15,6 +15,7 @@ typedef struct {
 
 static char letter_of(Type type) {
     if (type == TYPE_PRED) return 'p';
+    if (type == TYPE_B8) return 'b';
     return type_bytes(type) == 8 ? 'd' : type_bytes(type) == 4 ? 'r' : 'h';
 }
 
@@ -27,6 +28,7 @@ static void load(Printer printer, Type type, uint32_t operand, uint32_t row) {
     LINE("ld.global.b32 %%r%u, [%%sources+%u]", operand, row * ROW_BYTES);
     if (letter_of(type) == 'p') LINE("setp.ne.b32 %%p%u, %%r%u, 0", operand, operand);
     if (letter_of(type) == 'h') LINE("cvt.u16.u32 %%h%u, %%r%u", operand, operand);
+    if (letter_of(type) == 'b') LINE("cvt.u8.u32 %%b%u, %%r%u", operand, operand);
     if (letter_of(type) != 'd') return;
     LINE("ld.global.b32 %%high, [%%sources+%u]", (row + 1) * ROW_BYTES);
     LINE("mov.b64 %%d%u, {%%r%u, %%high}", operand, operand);
@@ -35,6 +37,7 @@ static void load(Printer printer, Type type, uint32_t operand, uint32_t row) {
 static void store(Printer printer, Type type, uint32_t operand, uint32_t row) {
     if (letter_of(type) == 'p') LINE("selp.b32 %%r%u, 1, 0, %%p%u", operand, operand);
     if (letter_of(type) == 'h') LINE("cvt.u32.u16 %%r%u, %%h%u", operand, operand);
+    if (letter_of(type) == 'b') LINE("cvt.u32.u8 %%r%u, %%b%u", operand, operand);
     if (letter_of(type) == 'd') {
         LINE("mov.b64 {%%r%u, %%high}, %%d%u", operand, operand);
         LINE("st.global.b32 [%%results+%u], %%high", (row + 1) * ROW_BYTES);
@@ -120,6 +123,7 @@ static void print_prologue(Printer printer, const char *name) {
     fprintf(printer.out,
             ".visible .entry %s(.param .u64 sources, .param .u64 results) {\n"
             "    .reg .pred %%p<16>, %%idle;\n"
+            "    .reg .b8 %%b<16>;\n"
             "    .reg .b16 %%h<16>;\n"
             "    .reg .b32 %%r<16>, %%high, %%thread, %%case;\n"
             "    .reg .b64 %%d<16>, %%sources, %%results, %%address;\n"

@@ -39,6 +39,7 @@ static void prepare(Warp *warp, const Probe *probe, const MachineInst *inst, con
         for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
             warp->rows[row].lane[lane] = (uint32_t)scramble((first + row) * WARP_SIZE + lane);
     }
+    warp->file.predicates[PREDICATE_TRUE] = UINT32_MAX;
     for (uint32_t i = 0, word = 0; i < probe->source_count; i++) {
         Type type = form_source_type(probe->form, i);
         uint32_t noise = type_bytes(type) < 4 ? UINT32_MAX << 8 * type_bytes(type) : 0;
@@ -65,6 +66,10 @@ static MachineInst varied(const Probe *probe, MachineInst inst, uint64_t random)
         if (random & 2 && type_is_float(type)) inst.absolute |= bit;
         if (random & 4 && type != TYPE_PRED) inst.operands[at - 1] |= CONSTANT_ROW;
         if (!(random & 24)) inst.operands[0] = (uint16_t)(FIRST_OPERAND + at - 1);
+    }
+    if (form.op == OP_ADDC && inst.result_count == 2) {
+        if (random & 32) inst.operands[1] = PREDICATE_SINK;
+        if (random & 64) inst.operands[4] = PREDICATE_TRUE;
     }
     return inst;
 }

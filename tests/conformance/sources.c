@@ -112,6 +112,16 @@ static uint64_t floating_edge(Format format, uint32_t index) {
                                     : assemble(format, powers[index - COUNT_OF(others)], 0);
 }
 
+// Near the least normal f16 or f32, or near the reciprocal of that.
+static uint64_t near_underflow(Draw *draw, Format format) {
+    static const int32_t powers[] = {-14, -126, -126, 126};
+    uint32_t scale = (uint32_t)(next(draw) % (format.fraction_bits - 4));
+    if (next(draw) % 2) scale = format.fraction_bits > 26 ? format.fraction_bits - 26 : 0;
+    uint64_t power = assemble(format, powers[next(draw) % COUNT_OF(powers)], 0);
+    uint64_t size = ones(format.exponent_bits + format.fraction_bits);
+    return (power + ((uint64_t)jitter(draw, 16) << scale)) & size;
+}
+
 static uint64_t draw_floating(Draw *draw, Format format) {
     uint32_t size = format.exponent_bits + format.fraction_bits;
     if (draw->index < EDGE_CASES) {
@@ -127,16 +137,11 @@ static uint64_t draw_floating(Draw *draw, Format format) {
     case 2: exponent = jitter(draw, 12); break;
     case 3: exponent += draw->source == 1 ? 0 : -bias; break;
     case 4: exponent += draw->source == 1 ? 0 : bias; break;
-    case 5: // products just under the least normal number
-        if (draw->alone)
-            exponent += next(draw) % 2 ? -128 : -16;
-        else if (draw->source == 2)
-            return sign | next(draw) % 2;
-        else if (draw->source == 1)
-            return sign | (assemble(format, 0, 0) - next(draw) % 8);
-        else
-            return sign | (assemble(format, 1 - bias, 0) + next(draw) % 4);
-        break;
+    case 5: // results just under the least normal number
+        if (draw->alone) return sign | near_underflow(draw, format);
+        if (draw->source == 2) return sign | next(draw) % 2;
+        if (draw->source == 1) return sign | (assemble(format, 0, 0) + (uint64_t)jitter(draw, 7));
+        return sign | (assemble(format, 1 - bias, 0) + next(draw) % 4);
     default: break;
     }
     return sign | assemble(format, exponent, fraction);
