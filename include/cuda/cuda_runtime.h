@@ -10,8 +10,13 @@
 // These come before any standard header, whose `using ::name` lines then take them into std.
 #include "heddle_cuda/c_library.h"
 #include "heddle_cuda/math_basic.h"
+#include "heddle_cuda/math_elementary.h"
+#include "heddle_cuda/math_extensions.h"
+#include "heddle_cuda/math_libclc.h"
+#include "heddle_cuda/math_special.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <new>
@@ -33,8 +38,10 @@
 #include "heddle_cuda/atomics.h"
 #include "heddle_cuda/float_intrinsics.h"
 #include "heddle_cuda/integer_intrinsics.h"
+#include "heddle_cuda/math_host.h"
 #include "heddle_cuda/memory_intrinsics.h"
 #include "heddle_cuda/min_max.h"
+#include "heddle_cuda/packed_intrinsics.h"
 #include "heddle_cuda/synchronization.h"
 #include "heddle_cuda/warp.h"
 #endif

@@ -20,6 +20,8 @@
 #define __constant__ __attribute__((constant))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __grid_constant__
+// clang ignores its own attribute, so the front end looks for this section.
+#define __managed__ __attribute__((device, section("heddle_managed")))
 
 #if __clang_major__ < 15
 // Later releases have the keyword. This spelling also parses where libstdc++ writes

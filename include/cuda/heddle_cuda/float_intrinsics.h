@@ -2,8 +2,6 @@
 // approximations of the special function unit.
 #pragma once
 
-#include <math.h>
-
 #include "instruction.h"
 
 // Calls X(the name's suffix, PTX's rounding, ...) for each direction.
@@ -109,11 +107,11 @@ __HEDDLE_DEVICE float __tanf(float x) {
 __HEDDLE_UNARY(float, __tanhf, float, "tanh.approx.f32", f, f)
 
 __HEDDLE_DEVICE float __expf(float x) {
-    return __nvvm_ex2_approx_f(x * (float)M_LOG2E);
+    return __nvvm_ex2_approx_f(x * 1.44269504F);
 }
 
 __HEDDLE_DEVICE float __exp10f(float x) {
-    return __nvvm_ex2_approx_f(x * (float)(M_LN10 / M_LN2));
+    return __nvvm_ex2_approx_f(x * 3.32192809F);
 }
 
 __HEDDLE_DEVICE float __log2f(float x) {
@@ -121,11 +119,11 @@ __HEDDLE_DEVICE float __log2f(float x) {
 }
 
 __HEDDLE_DEVICE float __logf(float x) {
-    return __log2f(x) * (float)M_LN2;
+    return __log2f(x) * 0.693147181F;
 }
 
 __HEDDLE_DEVICE float __log10f(float x) {
-    return __log2f(x) * (float)(M_LN2 / M_LN10);
+    return __log2f(x) * 0.301029996F;
 }
 
 __HEDDLE_DEVICE float __powf(float x, float y) {
