@@ -25,6 +25,15 @@ const char *outcome_name(Outcome outcome) {
     return outcomes[outcome].name;
 }
 
+Outcome outcome_of_error(HdErrorKind error) {
+    switch (error) {
+    case HD_ERROR_INPUT: return OUTCOME_REFUSED;
+    case HD_ERROR_FAULT: return OUTCOME_FAULT;
+    case HD_ERROR_NO_GPU: return OUTCOME_NO_GPU;
+    default: return OUTCOME_INTERNAL_ERROR;
+    }
+}
+
 int report_exit_status(const Report *report) {
     int status = outcomes[report->outcome].status;
     return status < 0 ? report->status : status;

@@ -68,7 +68,7 @@ typedef struct {
 
     // What a repeat needs. The compiler and the hash are NULL for a ready-made executable.
     const char *program, *compiler, *source_hash;
-    StringVector arguments;
+    StringVector arguments, compile_flags;
     const char *gpu, *device, *scheduler;
     const char *resolved_scheduler; // with every key; NULL if the program never used the device
     SettingVector options, model;
@@ -86,6 +86,7 @@ typedef struct {
 } Report;
 
 const char *outcome_name(Outcome outcome);
+Outcome outcome_of_error(HdErrorKind error);
 const char *fault_kind_name(HdFaultKind kind);
 
 // These copy what they are given. The launch's kernel counts as left out if `launch->functional`.

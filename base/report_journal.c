@@ -119,15 +119,6 @@ void journal_encode(Arena *arena, ByteVector *bytes, const JournalEntry *entry) 
     memcpy(bytes->items + start, &size, sizeof size);
 }
 
-static Outcome outcome_of(HdErrorKind error) {
-    switch (error) {
-    case HD_ERROR_INPUT: return OUTCOME_REFUSED;
-    case HD_ERROR_FAULT: return OUTCOME_FAULT;
-    case HD_ERROR_NO_GPU: return OUTCOME_NO_GPU;
-    default: return OUTCOME_INTERNAL_ERROR;
-    }
-}
-
 static void apply(Report *report, JournalEntry *entry, const Metrics *metrics) {
     const char *text = entry->text ? arena_format(report->arena, "%s", entry->text) : NULL;
     switch (entry->kind) {
@@ -143,7 +134,7 @@ static void apply(Report *report, JournalEntry *entry, const Metrics *metrics) {
         VECTOR_PUSH(report->arena, report->buffers, entry->buffer);
         break;
     case ENTRY_ERROR:
-        report->outcome = outcome_of(entry->error);
+        report->outcome = outcome_of_error(entry->error);
         report->error = text;
         break;
     }

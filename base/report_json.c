@@ -148,6 +148,7 @@ static void put_provenance(json_t *object, const Report *report) {
     put(object, "program", json_text(report->program));
     put(object, "arguments", texts(report->arguments));
     put(object, "compiler", json_text(report->compiler));
+    put(object, "compile_flags", texts(report->compile_flags));
     put(object, "source_hash", json_text(report->source_hash));
     put(object, "gpu", json_text(report->gpu));
     put(object, "device", json_text(report->device));

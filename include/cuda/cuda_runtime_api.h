@@ -208,8 +208,6 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes H
                                      cudaStream_t stream HD_DEFAULT(0));
 cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t sharedBytes HD_DEFAULT(0),
                               cudaStream_t stream HD_DEFAULT(0));
-cudaError_t cudaSetupArgument(const void *argument, size_t bytes, size_t offset);
-cudaError_t cudaLaunch(const void *function);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,10 @@
+// The calls that Heddle lacks. None returns, so none needs its true parameters.
+#include "runtime/reporter.h"
+
+#define AREA(area, description) static const char area##_area[] = description;
+#define LACKING(area, call)                                                                        \
+    void call(void);                                                                               \
+    void call(void) {                                                                              \
+        reporter_refuse_call(#call, area##_area);                                                  \
+    }
+#include "runtime/lacking.def"

@@ -1,0 +1,189 @@
+#include "runtime/reporter.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/demangle.h"
+#include "base/error.h"
+#include "base/report_journal.h"
+#include "runtime/context.h"
+#include "runtime/signals.h"
+
+enum { HASH_STEP_BYTES = 1 << 16, BAR_WIDTH = 20 };
+static const double PROGRESS_DELAY_SECONDS = 0.4, PROGRESS_PERIOD_SECONDS = 0.1;
+
+// A descriptor that the command opened. The program may have closed it, or reused its number.
+typedef struct {
+    int descriptor; // -1 if there is none
+    unsigned long inode;
+    const char *text;
+} Channel;
+
+static Channel journal = {.descriptor = -1}, terminal = {.descriptor = -1};
+static ByteVector encoded;
+static bool has_faulted;
+static uint64_t launch_count;
+
+// A device's clock starts at 0, so after a reset it is counted on from the last launch.
+typedef struct {
+    uint64_t cycle;
+    double seconds;
+} Moment;
+static Moment clock_origin, latest_end;
+
+static double next_drawing; // 0 until this API call has made the device work
+static bool is_drawn;
+
+static bool is_open(const Channel *channel) {
+    struct stat status;
+    return channel->descriptor >= 0 && fstat(channel->descriptor, &status) == 0 &&
+           status.st_ino == channel->inode;
+}
+
+static Channel open_channel(const char *variable) {
+    Channel channel = {.descriptor = -1};
+    char *value = getenv(variable);
+    if (!value) return channel;
+    channel.descriptor = (int)strtol(value, &value, 10);
+    channel.inode = strtoul(value + (*value == ':'), &value, 10);
+    channel.text = arena_format(context.process_arena, "%s", value + (*value == ':'));
+    if (!is_open(&channel)) channel.descriptor = -1;
+    return channel;
+}
+
+void reporter_open(void) {
+    terminal = open_channel(PROGRESS_VARIABLE);
+    Channel offered = open_channel(JOURNAL_VARIABLE);
+    if (offered.descriptor >= 0 && strtol(offered.text, NULL, 10) != JOURNAL_VERSION)
+        fail_input("the program is linked to another version of Heddle; build it again");
+    journal = offered;
+}
+
+static void send(JournalEntry entry) {
+    if (!is_open(&journal)) return;
+    encoded.count = 0;
+    journal_encode(context.process_arena, &encoded, &entry);
+    // The lock keeps a long entry whole when a script runs several programs at once.
+    bool is_locked = lockf(journal.descriptor, F_LOCK, 0) == 0;
+    for (uint32_t sent = 0; sent < encoded.count;) {
+        ssize_t count = write(journal.descriptor, encoded.items + sent, encoded.count - sent);
+        if (count < 0 && errno != EINTR) break;
+        if (count > 0) sent += (uint32_t)count;
+    }
+    if (is_locked && lockf(journal.descriptor, F_ULOCK, 0) != 0) journal.descriptor = -1;
+}
+
+void reporter_clear_progress(void) {
+    if (is_drawn) dprintf(terminal.descriptor, "\r\033[K");
+    is_drawn = false;
+    next_drawing = 0;
+}
+
+// Only a call that takes long draws anything, and the line is gone before the program continues.
+static void draw_progress(const char *kernel, double fraction_done) {
+    if (terminal.descriptor < 0) return;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    double now = (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+    if (next_drawing == 0) next_drawing = now + PROGRESS_DELAY_SECONDS;
+    if (now < next_drawing || !is_open(&terminal)) return;
+    next_drawing = now + PROGRESS_PERIOD_SECONDS;
+
+    char bar[BAR_WIDTH + 1] = {0};
+    for (int i = 0; i < BAR_WIDTH; i++) bar[i] = i < fraction_done * BAR_WIDTH ? '#' : '.';
+    Arena *scratch = arena_child(context.arena);
+    dprintf(terminal.descriptor, "\r%.16s [%s] %3.0f%% launch %lu %.20s\033[K\r", terminal.text,
+            bar, 100 * fraction_done, launch_count, demangle_bare(scratch, kernel));
+    arena_destroy(scratch);
+    is_drawn = true;
+}
+
+static void show(const char *severity, const char *message) {
+    reporter_clear_progress();
+    fflush(stdout);
+    size_t length = strlen(message);
+    fprintf(stderr, "heddle: %s: %s%s", severity, message,
+            length && message[length - 1] == '\n' ? "" : "\n");
+}
+
+static void on_launched(void *unused, const HdLaunchRecord *record) {
+    (void)unused;
+    JournalEntry entry = {ENTRY_LAUNCH, .record = *record};
+    entry.record.start_cycle += clock_origin.cycle;
+    entry.record.end_cycle += clock_origin.cycle;
+    entry.record.start_seconds += clock_origin.seconds;
+    entry.record.end_seconds += clock_origin.seconds;
+    latest_end.cycle = MAX(latest_end.cycle, entry.record.end_cycle);
+    latest_end.seconds = MAX(latest_end.seconds, entry.record.end_seconds);
+    send(entry);
+    draw_progress(record->kernel, 1);
+    launch_count++;
+    // Short launches report no progress, so a long series of them is interrupted here.
+    if (record->completed) signals_deliver();
+}
+
+static void on_faulted(void *unused, const HdFault *fault) {
+    (void)unused;
+    show(fault->is_warning ? "warning" : "error", fault->message);
+    send((JournalEntry){ENTRY_FAULT, .fault = *fault});
+    has_faulted |= !fault->is_warning;
+}
+
+static bool on_progress(void *unused, const char *kernel, double fraction_done) {
+    (void)unused;
+    draw_progress(kernel, fraction_done);
+    return !signals_pending();
+}
+
+HdListener reporter_listener(void) {
+    return (HdListener){.launched = on_launched, .faulted = on_faulted, .progress = on_progress};
+}
+
+void reporter_device(const char *resolved_scheduler) {
+    clock_origin = latest_end;
+    send((JournalEntry){ENTRY_DEVICE, .text = resolved_scheduler});
+}
+
+void reporter_warn(const char *message) {
+    show("warning", message);
+    send((JournalEntry){ENTRY_WARNING, .text = message});
+}
+
+void reporter_buffer(const char *name, HdAddress address, uint64_t bytes) {
+    static char piece[HASH_STEP_BYTES];
+    if (!context.settings.hash_buffers) return;
+    uint64_t hash = 0;
+    for (uint64_t offset = 0; offset < bytes; offset += sizeof piece) {
+        uint64_t count = MIN(sizeof piece, bytes - offset);
+        context.device->peek(context.device, piece, address + offset, count);
+        hash = XXH3_64bits_withSeed(piece, count, hash);
+    }
+    send((JournalEntry){ENTRY_BUFFER, .buffer = {name, bytes, hash}});
+}
+
+static __attribute__((noreturn)) void exit_at_once(HdErrorKind kind) {
+    fflush(NULL);
+    _exit(error_exit_status(kind));
+}
+
+void reporter_stop_program(const HdError *error) {
+    error_set_last_resort(NULL);
+    show(error->kind == HD_ERROR_INTERNAL ? "internal error" : "error", error->message);
+    send((JournalEntry){ENTRY_ERROR, .error = error->kind, .text = error->message});
+    exit_at_once(error->kind);
+}
+
+void reporter_refuse_call(const char *call, const char *area) {
+    context_lock(call);
+    if (context.device) context_synchronize();
+    fail_input("the program calls %s, and Heddle lacks %s (see `heddle list calls`)", call, area);
+}
+
+void reporter_finish(void) {
+    if (has_faulted && journal.descriptor < 0) exit_at_once(HD_ERROR_FAULT);
+}

@@ -1,0 +1,42 @@
+// The settings of a run, and their passage through the program's environment.
+#pragma once
+
+#include "base/report.h"
+#include "sim/model.h"
+
+// The command's two channels to the runtime, each "DESCRIPTOR:INODE:TEXT": the pipe for the
+// journal, with JOURNAL_VERSION, and the terminal for progress, with a label.
+#define JOURNAL_VARIABLE "HEDDLE_JOURNAL"
+#define PROGRESS_VARIABLE "HEDDLE_PROGRESS"
+
+typedef const char *TextSetting;
+typedef StringVector LinesSetting;
+typedef bool FlagSetting;
+typedef uint64_t CountSetting;
+
+// A zeroed one has the defaults.
+typedef struct {
+#define SETTING(type, member, ...) type##Setting member;
+#include "runtime/settings.def"
+#undef SETTING
+} RunSettings;
+
+RunSettings settings_from_environment(Arena *arena);
+
+// Sets or clears each variable in this process's environment.
+void settings_export(Arena *arena, const RunSettings *settings);
+
+// Every setting with its value, for the report.
+SettingVector settings_describe(Arena *arena, const RunSettings *settings);
+
+// The GPU model, with the overrides applied and checked.
+GpuModel settings_model(const RunSettings *settings);
+
+// Opens the back end that the settings name.
+HdDevice *settings_open_device(const RunSettings *settings, HdListener listener);
+
+// Whether `kernel_name` selects the kernel with this symbol. Raises if its pattern is malformed.
+bool settings_select_kernel(Arena *arena, const RunSettings *settings, const char *symbol);
+
+// Reads a whole number, such as 4096 or 5e6. `what` names its source in the error.
+uint64_t parse_count(const char *what, const char *text);

@@ -1,0 +1,23 @@
+// Streams and events. The device's streams are independent, so the rules of CUDA's legacy default
+// stream are kept here, with events.
+#pragma once
+
+#include "runtime/context.h"
+
+// While this is set, stream 0 means the calling thread's own default stream.
+extern _Thread_local bool default_stream_is_per_thread;
+
+// Finds the device's stream for a piece of work, and first makes it wait as the legacy rules ask.
+cudaError_t streams_begin_work(cudaStream_t handle, HdStream *stream);
+
+// Checks the handle alone.
+cudaError_t streams_require(cudaStream_t handle);
+
+// Waits for the work that a stream has now.
+cudaError_t streams_finish(HdStream stream);
+
+void streams_reset(void);
+void events_reset(void);
+
+// CUDA 12.8's name for cudaEventElapsedTime.
+cudaError_t cudaEventElapsedTime_v2(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
