@@ -1,0 +1,1 @@
+heddle_library(viz heddle_base)

@@ -1,0 +1,165 @@
+// The tables of `heddle compare`: one program under several schedulers.
+#include <string.h>
+
+#include "viz/reports.h"
+#include "viz/table.h"
+
+enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, LABEL_WIDTH = 15 };
+
+// The part of a coroutine's launches that is no subroutine's.
+static const char SCHEDULER_PART[] = "scheduler";
+
+static bool is_same(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}
+
+// The launches that hold one part and no subroutine besides; or with NULL, all selected launches.
+static MetricSum sum_launches(const Report *report, const char *part) {
+    MetricSum sum = {0};
+    VECTOR_EACH (launch, report->launches) {
+        bool is_only_scheduling =
+            launch->parts.count == 1 && is_same(launch->parts.items[0].name, SCHEDULER_PART);
+        const char *holds = is_only_scheduling ? SCHEDULER_PART : launch->note.subroutine;
+        if (launch->selected && (!part || is_same(part, holds)))
+            metric_sum_add(&sum, &launch->metrics);
+    }
+    return sum;
+}
+
+static const char *text_occupancy(Arena *arena, const Metrics *metrics) {
+    double possible = metrics->of[METRIC_THEORETICAL_OCCUPANCY];
+    if (isnan(possible)) return ABSENT;
+    return arena_format(arena, "%s/%.0f%%",
+                        text_fixed(arena, metrics->of[METRIC_ACHIEVED_OCCUPANCY], 0), possible);
+}
+
+static const char *text_whole_percent(Arena *arena, double percent) {
+    return isnan(percent) ? ABSENT : arena_format(arena, "%.0f%%", percent);
+}
+
+static double scheduler_share(Arena *arena, const Report *report, double instructions) {
+    ProfileVector parts = report_parts(arena, report);
+    VECTOR_EACH (part, parts)
+        if (is_same(part->name, SCHEDULER_PART))
+            return ratio_of((double)part->instructions, instructions);
+    return parts.count ? 0 : NAN;
+}
+
+// Cycles on the simulator, and seconds on a GPU.
+static double time_of(const Report *report) {
+    ReportTotal total = report_total(report);
+    return total.cycles ? (double)total.cycles : total.seconds > 0 ? total.seconds : NAN;
+}
+
+// A scheduler with keys is too long for a column, so it gets a number that a note explains.
+static const char *label_of(Arena *arena, const Report *reports, uint32_t index) {
+    const char *name = reports[index].scheduler;
+    if (text_width(name) <= LABEL_WIDTH) return name;
+    const char *bare = arena_string(arena, name, strcspn(name, ":"));
+    return arena_format(arena, "%s [%u]", text_clip(arena, basename(bare), LABEL_WIDTH - 4),
+                        index + 1);
+}
+
+static void add_run(Table *table, const Report *reports, uint32_t index) {
+    Arena *arena = table->arena;
+    const Report *report = &reports[index];
+    MetricSum sum = sum_launches(report, NULL);
+    Metrics metrics = metric_sum_result(&sum);
+    const double *metric = metrics.of;
+    ReportTotal total = report_total(report);
+    double ratio = ratio_of(time_of(report), time_of(reports));
+    double sectors = metric[METRIC_GLOBAL_LOAD_SECTORS] + metric[METRIC_GLOBAL_STORE_SECTORS] +
+                     metric[METRIC_GLOBAL_ATOMIC_SECTORS];
+    TABLE_ADD(
+        table, label_of(arena, reports, index),
+        text_count(arena, total.cycles ? (double)total.cycles : NAN),
+        total.cycles ? ABSENT : text_seconds(arena, time_of(report)), text_fixed(arena, ratio, 2),
+        text_fixed(arena, metric[METRIC_ACTIVE_LANES], 1),
+        text_percent(arena, metric[METRIC_BRANCH_EFFICIENCY]),
+        text_count(arena, metric[METRIC_REGISTERS]), text_occupancy(arena, &metrics),
+        text_bytes(arena, SECTOR_BYTES * sectors),
+        text_bytes(arena, WAVEFRONT_BYTES * metric[METRIC_SHARED_WAVEFRONTS]),
+        text_bytes(arena, metric[METRIC_FRAME_BYTES]),
+        text_whole_percent(arena, metric[METRIC_L1_HIT_RATE]),
+        text_whole_percent(arena, metric[METRIC_L2_HIT_RATE]), text_count(arena, sum.launch_count),
+        text_percent(arena, 100 * scheduler_share(arena, report, metric[METRIC_INSTRUCTIONS])));
+}
+
+static void add_part(Table *table, const Report *report, const HdProfile *part,
+                     const HdProfile *all) {
+    Arena *arena = table->arena;
+    MetricSum sum = sum_launches(report, part->name);
+    Metrics own = metric_sum_result(&sum);
+    double branches = (double)part->branches;
+    TABLE_ADD(
+        table, text_clip(arena, part->name, LABEL_WIDTH - 2),
+        text_percent(arena, 100 * ratio_of((double)part->warp_cycles, (double)all->warp_cycles)),
+        text_compact(arena, (double)part->instructions),
+        text_fixed(arena, ratio_of((double)part->thread_instructions, (double)part->instructions),
+                   1),
+        text_percent(arena, 100 * ratio_of(branches - (double)part->divergent_branches, branches)),
+        text_bytes(arena, SECTOR_BYTES * (double)part->sectors),
+        text_bytes(arena, WAVEFRONT_BYTES * (double)part->shared_wavefronts),
+        // The rest is known only where the part has launches of its own.
+        text_count(arena, sum.launch_count ? (double)sum.launch_count : NAN),
+        text_compact(arena, own.of[METRIC_CYCLES]), text_count(arena, own.of[METRIC_REGISTERS]),
+        text_occupancy(arena, &own), text_bytes(arena, own.of[METRIC_FRAME_BYTES]),
+        text_whole_percent(arena, own.of[METRIC_L1_HIT_RATE]),
+        text_whole_percent(arena, own.of[METRIC_L2_HIT_RATE]));
+}
+
+void print_subroutines(FILE *out, Arena *arena, const Report *report, const char *heading) {
+    ProfileVector parts = report_parts(arena, report);
+    if (parts.count < 2) return;
+    HdProfile all = {0};
+    VECTOR_EACH (part, parts) profile_add(&all, part);
+    Table table = table_create(
+        arena, "<subroutine|warp\ntime|warp\ninstr.|active\nlanes|branch\neffic.|global\ntraffic|"
+               "shared\ntraffic|"
+               "launches|cycles|regs|occupancy\ngot/max|frame\ntraffic|L1\nhits|L2\nhits");
+    VECTOR_EACH (part, parts)
+        if (!is_same(part->name, SCHEDULER_PART)) add_part(&table, report, part, &all);
+    VECTOR_EACH (part, parts)
+        if (is_same(part->name, SCHEDULER_PART)) add_part(&table, report, part, &all);
+    fputc('\n', out);
+    text_print_heading(out, "%s", heading);
+    table_print(out, &table, 2);
+}
+
+static void print_chosen_metrics(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                                 MetricChoice choice) {
+    const char *headings = "<metric";
+    Metrics *metrics = ARENA_NEW(arena, Metrics, count);
+    for (uint32_t i = 0; i < count; i++) {
+        headings = arena_format(arena, "%s|%s", headings, label_of(arena, reports, i));
+        MetricSum sum = sum_launches(&reports[i], NULL);
+        metrics[i] = metric_sum_result(&sum);
+    }
+    Table table = table_create(arena, headings);
+    VECTOR_EACH (metric, choice) {
+        TABLE_ADD(&table, metric_table[*metric].name);
+        for (uint32_t i = 0; i < count; i++)
+            TABLE_ADD(&table, text_number(arena, metrics[i].of[*metric]));
+    }
+    fputc('\n', out);
+    table_print(out, &table, 0);
+}
+
+void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                      MetricChoice metrics) {
+    Table table = table_create(
+        arena, "<scheduler|cycles|time|ratio|active\nlanes|branch\neffic.|regs|occupancy\ngot/"
+               "max|global\ntraffic|"
+               "shared\ntraffic|frame\ntraffic|L1\nhits|L2\nhits|launch\ncount|sched.\nshare");
+    for (uint32_t i = 0; i < count; i++) add_run(&table, reports, i);
+    text_print_heading(out, "%s on %s", reports->program, describe_gpu(arena, reports));
+    fputc('\n', out);
+    table_print(out, &table, 0);
+    for (uint32_t i = 0; i < count; i++)
+        if (text_width(reports[i].scheduler) > LABEL_WIDTH)
+            fprintf(out, "[%u] %s\n", i + 1, reports[i].scheduler);
+
+    if (metrics.count) print_chosen_metrics(out, arena, reports, count, metrics);
+    for (uint32_t i = 0; i < count && !metrics.count; i++)
+        print_subroutines(out, arena, &reports[i], reports[i].resolved_scheduler);
+}

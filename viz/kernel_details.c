@@ -1,0 +1,295 @@
+// One kernel's part of the run report, in the order of Nsight Compute's sections.
+#include <stdlib.h>
+#include <string.h>
+
+#include "viz/reports.h"
+#include "viz/table.h"
+
+enum {
+    LABEL_WIDTH = 14, // with the indentation
+    BAR_WIDTH = 20,
+    MOST_STALLS = 4,
+    MOST_LINES = 5,
+    SECTOR_BYTES = 32,
+    SATURATED_PERCENT = 60,
+};
+
+typedef struct {
+    FILE *out;
+    Arena *arena;
+    const double *metric;
+} Page;
+
+typedef struct {
+    Metric metric;
+    const char *name, *verdict;
+} Resource;
+
+static const Resource throughputs[] = {
+    {METRIC_SM_THROUGHPUT, "SM", "computation"},
+    {METRIC_L1_THROUGHPUT, "L1, shared", "the L1 and shared-memory data path"},
+    {METRIC_L2_THROUGHPUT, "L2", "L2 bandwidth"},
+    {METRIC_DRAM_THROUGHPUT, "DRAM", "DRAM bandwidth"},
+};
+
+static const Resource occupancy_limits[] = {
+    {METRIC_LIMIT_WARPS, "warp slots", NULL},
+    {METRIC_LIMIT_BLOCKS, "block slots", NULL},
+    {METRIC_LIMIT_REGISTERS, "registers", NULL},
+    {METRIC_LIMIT_SHARED, "shared memory", NULL},
+};
+
+static void print_section(const Page *page, const char *label, const char *text) {
+    fprintf(page->out, "  %-*s", LABEL_WIDTH - 2, label);
+    text_print_wrapped(page->out, text, LABEL_WIDTH);
+}
+
+static void print_share(const Page *page, double percent, const char *what) {
+    fprintf(page->out, "%*s%s %5s  %s\n", LABEL_WIDTH, "",
+            text_bar(page->arena, percent / 100, BAR_WIDTH), text_percent(page->arena, percent),
+            what);
+}
+
+static bool is_stall(Metric metric) {
+    return strstr(metric_table[metric].name, "_stalled_") != NULL;
+}
+
+// The stall that takes longest, of those not in `passed`; METRIC_COUNT if none is left.
+static Metric worst_stall(const Page *page, const bool *passed) {
+    Metric worst = METRIC_COUNT;
+    for (Metric stall = 0; stall < METRIC_COUNT; stall++)
+        if (is_stall(stall) && !passed[stall] &&
+            page->metric[stall] > (worst < METRIC_COUNT ? page->metric[worst] : 0))
+            worst = stall;
+    return worst;
+}
+
+static const char *stall_meaning(const Page *page, Metric stall) {
+    char *meaning = arena_format(page->arena, "%s", metric_table[stall].meaning);
+    meaning[0] |= 'a' - 'A';
+    return meaning;
+}
+
+static const char *verdict(const Page *page) {
+    const double *metric = page->metric;
+    const Resource *busiest = throughputs;
+    for (size_t i = 1; i < COUNT_OF(throughputs); i++)
+        if (metric[throughputs[i].metric] > metric[busiest->metric]) busiest = &throughputs[i];
+    if (metric[busiest->metric] >= SATURATED_PERCENT) return busiest->verdict;
+    if (metric[METRIC_SM_ACTIVE_CYCLES_MAX] < metric[METRIC_CYCLES] / 2)
+        return "the fixed cost of a launch: there is too little work in it";
+    if (metric[METRIC_SM_ACTIVE_CYCLES] < metric[METRIC_SM_ACTIVE_CYCLES_MAX] / 2)
+        return "idle SMs: there are too few blocks, or some last much longer than the rest";
+    bool passed[METRIC_COUNT] = {
+        [METRIC_STALL_SELECTED] = true, [METRIC_STALL_NOT_SELECTED] = true};
+    Metric stall = worst_stall(page, passed);
+    if (stall == METRIC_COUNT) return "latency: no unit is near its peak";
+    return arena_format(page->arena,
+                        "latency: no unit is near its peak, and warps are most often %s",
+                        stall_meaning(page, stall));
+}
+
+static void print_limit(const Page *page) {
+    if (isnan(page->metric[METRIC_SM_THROUGHPUT])) return;
+    print_section(page, "Limited by", verdict(page));
+    for (size_t i = 0; i < COUNT_OF(throughputs); i++)
+        print_share(page, page->metric[throughputs[i].metric], throughputs[i].name);
+}
+
+static void print_occupancy(const Page *page) {
+    Arena *arena = page->arena;
+    const double *metric = page->metric;
+    if (isnan(metric[METRIC_THEORETICAL_OCCUPANCY])) return;
+    const Resource *tightest = occupancy_limits;
+    const char *limits = "blocks on an SM:";
+    for (size_t i = 0; i < COUNT_OF(occupancy_limits); i++) {
+        const Resource *limit = &occupancy_limits[i];
+        if (metric[limit->metric] < metric[tightest->metric]) tightest = limit;
+        limits = arena_format(arena, "%s%s %s by %s", limits, i ? "," : "",
+                              text_count(arena, metric[limit->metric]), limit->name);
+    }
+    double achieved = metric[METRIC_ACHIEVED_OCCUPANCY];
+    print_section(page, "Occupancy",
+                  arena_format(arena, "%s%s possible, limited by %s; the grid is %s waves",
+                               isnan(achieved) ? ""
+                                               : arena_format(arena, "%s achieved of ",
+                                                              text_percent(arena, achieved)),
+                               text_percent(arena, metric[METRIC_THEORETICAL_OCCUPANCY]),
+                               tightest->name, text_fixed(arena, metric[METRIC_WAVES], 2)));
+    print_section(page, "", limits);
+}
+
+static void print_resources(const Page *page) {
+    Arena *arena = page->arena;
+    const double *metric = page->metric;
+    if (isnan(metric[METRIC_REGISTERS])) return;
+    const char *text = arena_format(arena, "%.0f registers a thread", metric[METRIC_REGISTERS]);
+    if (metric[METRIC_LOCAL_BYTES] > 0)
+        text = arena_format(arena, "%s, with %s of local memory", text,
+                            text_bytes(arena, metric[METRIC_LOCAL_BYTES]));
+    if (metric[METRIC_SPILL_BYTES] > 0)
+        text = arena_format(arena, "%s (%s spilled)", text,
+                            text_bytes(arena, metric[METRIC_SPILL_BYTES]));
+    double shared = metric[METRIC_STATIC_SHARED] + metric[METRIC_DYNAMIC_SHARED];
+    if (shared > 0)
+        text =
+            arena_format(arena, "%s; %s of shared memory a block", text, text_bytes(arena, shared));
+    print_section(page, "Resources", text);
+}
+
+static void print_stalls(const Page *page) {
+    double total = 0;
+    for (Metric stall = 0; stall < METRIC_COUNT; stall++)
+        if (is_stall(stall) && page->metric[stall] > 0) total += page->metric[stall];
+    if (total == 0) return;
+    print_section(
+        page, "Stalls",
+        arena_format(page->arena, "a warp spends %.1f cycles on each instruction", total));
+    bool passed[METRIC_COUNT] = {0};
+    for (int shown = 0; shown < MOST_STALLS; shown++) {
+        Metric stall = worst_stall(page, passed);
+        if (stall == METRIC_COUNT) break;
+        passed[stall] = true;
+        print_share(page, 100 * page->metric[stall] / total,
+                    text_clip(page->arena, stall_meaning(page, stall),
+                              TEXT_WIDTH - LABEL_WIDTH - BAR_WIDTH - 8));
+    }
+}
+
+static void print_divergence(const Page *page) {
+    const double *metric = page->metric;
+    if (isnan(metric[METRIC_ACTIVE_LANES])) return;
+    const char *text =
+        arena_format(page->arena, "%.1f of 32 lanes active", metric[METRIC_ACTIVE_LANES]);
+    if (metric[METRIC_BRANCHES] > 0)
+        text =
+            arena_format(page->arena, "%s; %s of %s uniform", text,
+                         text_percent(page->arena, metric[METRIC_BRANCH_EFFICIENCY]),
+                         text_plural(page->arena, metric[METRIC_BRANCHES], "branch", "branches"));
+    print_section(page, "Divergence", text);
+}
+
+// METRIC_COUNT stands for what a kind of access does not have.
+static const struct {
+    const char *name;
+    Metric requests, passes, bytes_used, conflicts;
+} accesses[] = {
+    {"global loads", METRIC_GLOBAL_LOAD_REQUESTS, METRIC_GLOBAL_LOAD_SECTORS,
+     METRIC_LOAD_BYTES_PER_SECTOR, METRIC_COUNT},
+    {"global stores", METRIC_GLOBAL_STORE_REQUESTS, METRIC_GLOBAL_STORE_SECTORS,
+     METRIC_STORE_BYTES_PER_SECTOR, METRIC_COUNT},
+    {"global atomics", METRIC_GLOBAL_ATOMIC_REQUESTS, METRIC_GLOBAL_ATOMIC_SECTORS, METRIC_COUNT,
+     METRIC_COUNT},
+    {"shared loads", METRIC_SHARED_LOAD_REQUESTS, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_COUNT,
+     METRIC_LOAD_BANK_CONFLICTS},
+    {"shared stores", METRIC_SHARED_STORE_REQUESTS, METRIC_SHARED_STORE_WAVEFRONTS, METRIC_COUNT,
+     METRIC_STORE_BANK_CONFLICTS},
+};
+
+static const char *describe_access(const Page *page, size_t kind) {
+    Arena *arena = page->arena;
+    const double *metric = page->metric;
+    double requests = metric[accesses[kind].requests];
+    bool is_shared = accesses[kind].conflicts != METRIC_COUNT;
+    const char *text = arena_format(arena, "%s: %s", accesses[kind].name,
+                                    text_plural(arena, requests, "request", "requests"));
+    if (metric[accesses[kind].passes] > 0)
+        text = arena_format(arena, "%s of %.1f %s", text, metric[accesses[kind].passes] / requests,
+                            is_shared ? "wavefronts" : "sectors");
+    if (is_shared && !isnan(metric[accesses[kind].conflicts]))
+        return arena_format(arena, "%s, %s", text,
+                            text_plural(arena, metric[accesses[kind].conflicts], "bank conflict",
+                                        "bank conflicts"));
+    if (accesses[kind].bytes_used == METRIC_COUNT || isnan(metric[accesses[kind].bytes_used]))
+        return text;
+    return arena_format(arena, "%s, using %.1f of each sector's %d bytes", text,
+                        metric[accesses[kind].bytes_used], SECTOR_BYTES);
+}
+
+static void print_memory(const Page *page) {
+    Arena *arena = page->arena;
+    const double *metric = page->metric;
+    StringVector lines = {0};
+    for (size_t kind = 0; kind < COUNT_OF(accesses); kind++)
+        if (metric[accesses[kind].requests] > 0)
+            VECTOR_PUSH(arena, lines, describe_access(page, kind));
+    if (metric[METRIC_LOCAL_LOAD_SECTORS] + metric[METRIC_LOCAL_STORE_SECTORS] > 0)
+        VECTOR_PUSH(
+            arena, lines,
+            arena_format(arena, "local memory: %s loaded, %s stored",
+                         text_bytes(arena, SECTOR_BYTES * metric[METRIC_LOCAL_LOAD_SECTORS]),
+                         text_bytes(arena, SECTOR_BYTES * metric[METRIC_LOCAL_STORE_SECTORS])));
+    if (metric[METRIC_L2_SECTORS] > 0)
+        VECTOR_PUSH(arena, lines,
+                    arena_format(arena, "hits: %s in L1, %s in L2; DRAM: %s read, %s written",
+                                 text_percent(arena, metric[METRIC_L1_HIT_RATE]),
+                                 text_percent(arena, metric[METRIC_L2_HIT_RATE]),
+                                 text_bytes(arena, metric[METRIC_DRAM_READ_BYTES]),
+                                 text_bytes(arena, metric[METRIC_DRAM_WRITE_BYTES])));
+    for (uint32_t i = 0; i < lines.count; i++)
+        print_section(page, i ? "" : "Memory", lines.items[i]);
+}
+
+static int hotter_first(const void *left, const void *right) {
+    const HdProfile *a = left, *b = right;
+    if (a->warp_cycles != b->warp_cycles) return a->warp_cycles > b->warp_cycles ? -1 : 1;
+    if (a->instructions != b->instructions) return a->instructions > b->instructions ? -1 : 1;
+    return a->line != b->line ? (a->line < b->line ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+static void print_hottest_lines(const Page *page, ProfileVector profile) {
+    if (!profile.count) return;
+    Arena *arena = page->arena;
+    HdProfile *lines = arena_copy(arena, profile.items, profile.count * sizeof *lines), total = {0};
+    qsort(lines, profile.count, sizeof *lines, hotter_first);
+    VECTOR_EACH (line, profile) profile_add(&total, line);
+
+    uint32_t count = MIN(profile.count, MOST_LINES);
+    size_t place_width = 0;
+    for (uint32_t i = 0; i < count; i++)
+        place_width = MAX(place_width, text_width(text_place(arena, lines[i].name, lines[i].line)));
+    size_t source_width = TEXT_WIDTH - 28 - MIN(MAX(place_width, 13), 40);
+
+    Table table = table_create(arena, "<hottest lines|time|instr.|lanes|<source");
+    SourceCache sources = {0};
+    for (const HdProfile *line = lines; line < lines + count; line++)
+        TABLE_ADD(
+            &table, text_place(arena, line->name, line->line),
+            text_percent(arena,
+                         100 * ratio_of((double)line->warp_cycles, (double)total.warp_cycles)),
+            text_percent(arena,
+                         100 * ratio_of((double)line->instructions, (double)total.instructions)),
+            text_fixed(arena,
+                       ratio_of((double)line->thread_instructions, (double)line->instructions), 1),
+            text_clip(arena, text_source_line(arena, &sources, line->name, line->line),
+                      source_width));
+    fputc('\n', page->out);
+    table_print(page->out, &table, 2);
+}
+
+void print_kernel_details(FILE *out, Arena *arena, const KernelSummary *summary) {
+    Page page = {out, arena, summary->metrics.of};
+    const char *shape =
+        arena_format(arena, "<<<%s, %s>>>", text_dimensions(arena, summary->first->grid),
+                     text_dimensions(arena, summary->first->block));
+    const char *launches = text_plural(arena, summary->launch_count, "launch", "launches");
+    fputc('\n', out);
+    text_print_heading(out, "%s%s%s%s", text_clip(arena, summary->kernel->name, 60),
+                       summary->shapes_differ ? "" : shape, summary->launch_count > 1 ? ", " : "",
+                       summary->launch_count > 1 ? launches : "");
+
+    const double *metric = page.metric;
+    if (!isnan(metric[METRIC_CYCLES]))
+        print_section(&page, "Duration",
+                      arena_format(arena, "%s cycles, %s, for %s warp instructions",
+                                   text_count(arena, metric[METRIC_CYCLES]),
+                                   text_seconds(arena, metric[METRIC_DURATION] * 1e-9),
+                                   text_count(arena, metric[METRIC_INSTRUCTIONS])));
+    print_limit(&page);
+    print_resources(&page);
+    print_occupancy(&page);
+    print_stalls(&page);
+    print_divergence(&page);
+    print_memory(&page);
+    print_hottest_lines(&page, summary->kernel->lines);
+}

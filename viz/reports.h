@@ -1,0 +1,35 @@
+// The reports that `heddle run` and `heddle compare` print.
+#pragma once
+
+#include "base/report.h"
+#include "viz/text.h"
+
+// A kernel's selected launches, taken together.
+typedef struct {
+    const ReportKernel *kernel;
+    const ReportLaunch *first;
+    uint32_t launch_count;
+    bool shapes_differ;
+    Metrics metrics;
+} KernelSummary;
+
+// What limits the kernel, then its occupancy, stalls, divergence, memory and hottest lines.
+void print_kernel_details(FILE *out, Arena *arena, const KernelSummary *summary);
+
+typedef struct {
+    MetricChoice metrics; // if there are any, only these are shown
+    bool all_details;     // for every kernel, and not only the costliest
+} RunView;
+
+void print_run(FILE *out, Arena *arena, const Report *report, RunView view);
+
+// "h100", or "toy (not calibrated)".
+const char *describe_gpu(Arena *arena, const Report *report);
+
+// A row for each run, and under that a table of each run's subroutines. Ratios are to the first
+// run.
+void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                      MetricChoice metrics);
+
+// A row for each subroutine and for the scheduler's own work; nothing for a run without marks.
+void print_subroutines(FILE *out, Arena *arena, const Report *report, const char *heading);

@@ -1,0 +1,170 @@
+// The report of `heddle run`. Launches of one kernel are taken together, so that its length does
+// not grow with their number.
+#include <stdlib.h>
+#include <string.h>
+
+#include "viz/reports.h"
+#include "viz/table.h"
+
+enum { MOST_KERNEL_ROWS = 12, MOST_DETAILS = 3, MOST_LISTED_LAUNCHES = 20, NAME_WIDTH = 32 };
+
+// A kernel is shown in detail if it takes this much of the time.
+static const double DETAIL_SHARE = 0.1;
+
+typedef VECTOR(KernelSummary) SummaryVector;
+
+static double cost_of(const KernelSummary *summary) {
+    static const Metric measures[] = {METRIC_CYCLES, METRIC_DURATION, METRIC_INSTRUCTIONS};
+    for (size_t i = 0; i < COUNT_OF(measures); i++)
+        if (!isnan(summary->metrics.of[measures[i]])) return summary->metrics.of[measures[i]];
+    return 0;
+}
+
+static int costlier_first(const void *left, const void *right) {
+    const KernelSummary *a = left, *b = right;
+    if (cost_of(a) != cost_of(b)) return cost_of(a) > cost_of(b) ? -1 : 1;
+    return a->kernel < b->kernel ? -1 : 1;
+}
+
+static SummaryVector summarise(Arena *arena, const Report *report) {
+    KernelSummary *all = ARENA_NEW(arena, KernelSummary, report->kernels.count);
+    MetricSum *sums = ARENA_NEW(arena, MetricSum, report->kernels.count);
+    VECTOR_EACH (launch, report->launches) {
+        if (!launch->selected) continue;
+        KernelSummary *summary = &all[launch->kernel];
+        if (!summary->first) summary->first = launch;
+        summary->shapes_differ |=
+            memcmp(&launch->grid, &summary->first->grid, sizeof(HdDim)) != 0 ||
+            memcmp(&launch->block, &summary->first->block, sizeof(HdDim)) != 0;
+        metric_sum_add(&sums[launch->kernel], &launch->metrics);
+    }
+    SummaryVector summaries = {0};
+    for (uint32_t i = 0; i < report->kernels.count; i++) {
+        all[i].kernel = &report->kernels.items[i];
+        all[i].launch_count = sums[i].launch_count;
+        all[i].metrics = metric_sum_result(&sums[i]);
+        if (all[i].first) VECTOR_PUSH(arena, summaries, all[i]);
+    }
+    if (summaries.count)
+        qsort(summaries.items, summaries.count, sizeof *summaries.items, costlier_first);
+    return summaries;
+}
+
+const char *describe_gpu(Arena *arena, const Report *report) {
+    if (strcmp(report->device, "sim") != 0) return "the GPU";
+    return arena_format(arena, "simulated %s%s", report->gpu,
+                        report->calibrated ? "" : " (not calibrated)");
+}
+
+static void print_totals(FILE *out, Arena *arena, const Report *report, uint32_t selected) {
+    ReportTotal total = report_total(report);
+    const char *text = arena_format(
+        arena, "%s on %s", text_plural(arena, report->launches.count, "launch", "launches"),
+        describe_gpu(arena, report));
+    if (selected < report->launches.count)
+        text = arena_format(arena, "%s, %u selected", text, selected);
+    if (total.cycles)
+        text = arena_format(arena, "%s, %s cycles", text, text_count(arena, (double)total.cycles));
+    if (total.seconds > 0)
+        text = arena_format(arena, "%s, %s", text, text_seconds(arena, total.seconds));
+    if (total.warp_instructions)
+        text = arena_format(arena, "%s, %s warp instructions", text,
+                            text_compact(arena, (double)total.warp_instructions));
+    text_print_heading(out, "heddle: %s", text);
+}
+
+static void print_kernel_rows(FILE *out, Arena *arena, SummaryVector summaries, double total_cost) {
+    Table table = table_create(
+        arena,
+        "<kernel|launches|cycles|time|share|warp\ninstr.|active\nlanes|regs|achieved\noccupancy");
+    uint32_t shown = MIN(summaries.count, MOST_KERNEL_ROWS);
+    for (const KernelSummary *summary = summaries.items; summary < summaries.items + shown;
+         summary++) {
+        const double *metric = summary->metrics.of;
+        TABLE_ADD(&table, text_clip(arena, summary->kernel->name, NAME_WIDTH),
+                  text_count(arena, summary->launch_count),
+                  text_count(arena, metric[METRIC_CYCLES]),
+                  isnan(metric[METRIC_CYCLES]) ? text_seconds(arena, metric[METRIC_DURATION] * 1e-9)
+                                               : ABSENT,
+                  text_percent(arena, 100 * ratio_of(cost_of(summary), total_cost)),
+                  text_compact(arena, metric[METRIC_INSTRUCTIONS]),
+                  text_fixed(arena, metric[METRIC_ACTIVE_LANES], 1),
+                  text_count(arena, metric[METRIC_REGISTERS]),
+                  text_percent(arena, metric[METRIC_ACHIEVED_OCCUPANCY]));
+    }
+    fputc('\n', out);
+    table_print(out, &table, 2);
+    if (shown < summaries.count)
+        fprintf(out, "  and %s; --csv and --json have every launch\n",
+                text_plural(arena, summaries.count - shown, "more kernel", "more kernels"));
+}
+
+static void print_metrics(FILE *out, Arena *arena, const char *heading, const Metrics *metrics,
+                          MetricChoice choice) {
+    Table table = table_create(arena, "<||<");
+    VECTOR_EACH (metric, choice)
+        TABLE_ADD(&table, metric_table[*metric].name,
+                  isnan(metrics->of[*metric]) ? "not measured"
+                                              : text_number(arena, metrics->of[*metric]),
+                  isnan(metrics->of[*metric]) ? "" : metric_table[*metric].unit);
+    fputc('\n', out);
+    text_print_heading(out, "%s", heading);
+    table_print(out, &table, 2);
+}
+
+static void print_launch_metrics(FILE *out, Arena *arena, const Report *report,
+                                 MetricChoice choice) {
+    VECTOR_EACH (launch, report->launches) {
+        if (!launch->selected) continue;
+        const char *heading =
+            arena_format(arena, "%s<<<%s, %s>>>, launch %td",
+                         text_clip(arena, report->kernels.items[launch->kernel].name, 60),
+                         text_dimensions(arena, launch->grid),
+                         text_dimensions(arena, launch->block), launch - report->launches.items);
+        print_metrics(out, arena, heading, &launch->metrics, choice);
+    }
+}
+
+static void print_kernel_metrics(FILE *out, Arena *arena, SummaryVector summaries,
+                                 MetricChoice choice) {
+    VECTOR_EACH (summary, summaries)
+        print_metrics(out, arena,
+                      arena_format(arena, "%s, over %s",
+                                   text_clip(arena, summary->kernel->name, 60),
+                                   text_plural(arena, summary->launch_count, "launch", "launches")),
+                      &summary->metrics, choice);
+}
+
+void print_run(FILE *out, Arena *arena, const Report *report, RunView view) {
+    SummaryVector summaries = summarise(arena, report);
+    uint32_t selected = 0;
+    double total_cost = 0;
+    VECTOR_EACH (summary, summaries) {
+        selected += summary->launch_count;
+        total_cost += cost_of(summary);
+    }
+    print_totals(out, arena, report, selected);
+
+    if (view.metrics.count) {
+        if (selected <= MOST_LISTED_LAUNCHES)
+            print_launch_metrics(out, arena, report, view.metrics);
+        else
+            print_kernel_metrics(out, arena, summaries, view.metrics);
+        return;
+    }
+    if (summaries.count > 1) print_kernel_rows(out, arena, summaries, total_cost);
+    // After a failure the message above matters most, and must not scroll away.
+    if (report->outcome != OUTCOME_OK && report->outcome != OUTCOME_ASSERTION_FAILED) return;
+
+    print_subroutines(out, arena, report, report->resolved_scheduler);
+    uint32_t detailed = 0;
+    VECTOR_EACH (summary, summaries) {
+        bool is_major = detailed < MOST_DETAILS && cost_of(summary) >= DETAIL_SHARE * total_cost;
+        if (!view.all_details && !is_major && detailed > 0) break;
+        if (isnan(summary->metrics.of[METRIC_INSTRUCTIONS])) continue;
+        print_kernel_details(out, arena, summary);
+        detailed++;
+    }
+    if (detailed && detailed < summaries.count)
+        fputs("\n--kernel-name NAME shows the details of another kernel.\n", out);
+}
