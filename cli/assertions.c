@@ -1,0 +1,109 @@
+#include "cli/assertions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/options.h"
+
+static const char *const totals[] = {"total.cycles", "total.warp_instructions", "total.launches"};
+
+typedef struct {
+    const char *spelling;
+    bool if_less, if_equal, if_greater;
+} Relation;
+
+// Longer spellings come first.
+static const Relation relations[] = {
+    {"<=", true, true, false}, {">=", false, true, true}, {"==", false, true, false},
+    {"!=", true, false, true}, {"<", true, false, false}, {">", false, false, true},
+};
+
+typedef struct {
+    uint32_t total; // indexes `totals`, or is NONE
+    Metric metric;
+    const Relation *relation;
+    double bound;
+} Assertion;
+
+static Assertion parse(Arena *arena, const char *text) {
+    const char *start = text + strspn(text, " "), *rest = start + strcspn(start, " <>=!");
+    const char *name = arena_string(arena, start, (size_t)(rest - start));
+    rest += strspn(rest, " ");
+
+    Assertion assertion = {.total = NONE};
+    for (size_t i = 0; i < COUNT_OF(relations) && !assertion.relation; i++)
+        if (strncmp(rest, relations[i].spelling, strlen(relations[i].spelling)) == 0)
+            assertion.relation = &relations[i];
+    char *end = NULL;
+    if (assertion.relation)
+        assertion.bound = strtod(rest += strlen(assertion.relation->spelling), &end);
+    if (!end || end == rest || end[strspn(end, " ")] || isnan(assertion.bound))
+        fail_input("--assert takes a metric, a comparison and a number, such as "
+                   "'launch__registers_per_thread<=32', not '%s'",
+                   text);
+
+    for (uint32_t i = 0; i < COUNT_OF(totals); i++)
+        if (strcmp(name, totals[i]) == 0) assertion.total = i;
+    if (assertion.total == NONE) assertion.metric = options_find_metric(name);
+    return assertion;
+}
+
+void assertion_check(Arena *arena, const char *text) {
+    parse(arena, text);
+}
+
+// A value that was not measured meets no bound.
+static bool holds(const Assertion *assertion, double value) {
+    const Relation *relation = assertion->relation;
+    return (value < assertion->bound && relation->if_less) ||
+           (value == assertion->bound && relation->if_equal) ||
+           (value > assertion->bound && relation->if_greater);
+}
+
+static const char *describe(Arena *arena, double value) {
+    return isnan(value) ? "not measured" : arena_format(arena, "%.10g", value);
+}
+
+// These return why the assertion fails, or NULL.
+
+static const char *judge_total(const Report *report, const Assertion *assertion) {
+    ReportTotal total = report_total(report);
+    double values[COUNT_OF(totals)] = {total.cycles ? (double)total.cycles : NAN,
+                                       (double)total.warp_instructions, report->launches.count};
+    double value = values[assertion->total];
+    return holds(assertion, value)
+               ? NULL
+               : arena_format(report->arena, "it is %s", describe(report->arena, value));
+}
+
+static const char *judge_launches(const Report *report, const Assertion *assertion) {
+    const ReportLaunch *first = NULL;
+    uint32_t judged = 0, failed = 0;
+    VECTOR_EACH (launch, report->launches) {
+        judged += launch->selected;
+        if (!launch->selected || holds(assertion, launch->metrics.of[assertion->metric])) continue;
+        if (!failed++) first = launch;
+    }
+    if (!judged) return "no launch was selected";
+    if (!first) return NULL;
+    Arena *arena = report->arena;
+    return arena_format(arena, "it is %s in launch %td, %s%s",
+                        describe(arena, first->metrics.of[assertion->metric]),
+                        first - report->launches.items, report->kernels.items[first->kernel].name,
+                        failed > 1 ? arena_format(arena, ", and fails in %u more", failed - 1)
+                                   : "");
+}
+
+void assertions_apply(Report *report, StringVector texts) {
+    if (report->outcome != OUTCOME_OK) return;
+    VECTOR_EACH (text, texts) {
+        Assertion assertion = parse(report->arena, *text);
+        const char *why =
+            (assertion.total != NONE ? judge_total : judge_launches)(report, &assertion);
+        if (!why) continue;
+        VECTOR_PUSH(report->arena, report->failed_assertions,
+                    arena_format(report->arena, "%s: %s", *text, why));
+        report->outcome = OUTCOME_ASSERTION_FAILED;
+    }
+}

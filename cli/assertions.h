@@ -1,0 +1,12 @@
+// --assert: bounds such as "launch__registers_per_thread<=32" on each selected launch, or on the
+// run's total.cycles, total.warp_instructions or total.launches.
+#pragma once
+
+#include "base/report.h"
+
+// Raises if the text is not such a bound.
+void assertion_check(Arena *arena, const char *text);
+
+// Adds the failures to the report and sets its outcome. A run that has already failed is left
+// alone.
+void assertions_apply(Report *report, StringVector texts);

@@ -1,0 +1,180 @@
+// heddle compare
+#include <errno.h>
+#include <jansson.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/execute.h"
+#include "cli/results.h"
+#include "sched/sched.h"
+#include "viz/reports.h"
+
+enum { DIFFERENCE_STATUS = 4, INPUT_WAIT_MILLISECONDS = 100, REPEATS_FOR_ORDER = 2 };
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    Program program;
+    off_t input_start; // of standard input; -1 if it cannot be read again
+    VECTOR(Report) reports;
+    VECTOR(Results) results;
+    Differences differences;
+} Comparison;
+
+static int memory_file(void) {
+    int file = memfd_create("heddle", MFD_CLOEXEC);
+    if (file < 0) fail_input("cannot hold the program's output: %s", strerror(errno));
+    return file;
+}
+
+static const char *path_of(Arena *arena, int descriptor) {
+    return arena_format(arena, "/proc/self/fd/%d", descriptor);
+}
+
+// Every run must read the same input, so what waits in a pipe is moved to a file.
+static off_t make_input_repeatable(void) {
+    struct stat status;
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    if (fstat(STDIN_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode) ||
+        poll(&input, 1, INPUT_WAIT_MILLISECONDS) <= 0)
+        return lseek(STDIN_FILENO, 0, SEEK_CUR);
+    int file = memory_file();
+    char bytes[BUFSIZ];
+    for (ssize_t count, total = 0; (count = read(STDIN_FILENO, bytes, sizeof bytes)) > 0;
+         total += count)
+        if (total > INT32_MAX || write(file, bytes, (size_t)count) != count)
+            fail_input("standard input is too long to keep for each run; give a file");
+    dup2(file, STDIN_FILENO);
+    close(file);
+    return 0;
+}
+
+// The first run's messages are shown as they come, and a later one's only if it fails.
+static Results run_once(Comparison *comparison, const char *scheduler, uint64_t seed,
+                        Report *report) {
+    Arena *arena = comparison->arena;
+    bool is_first = comparison->reports.count == 0;
+    Execution execution = {comparison->options->settings, memory_file(),
+                           is_first ? 0 : memory_file(), scheduler};
+    execution.settings.scheduler = scheduler;
+    execution.settings.seed = seed;
+    execution.settings.hash_buffers = true;
+    if (comparison->input_start >= 0) lseek(STDIN_FILENO, comparison->input_start, SEEK_SET);
+    *report = execute(arena, comparison->options, &comparison->program, &execution);
+
+    size_t size;
+    const char *output = file_read(arena, path_of(arena, execution.output), &size);
+    close(execution.output);
+    if (is_first) fwrite(output, 1, size, stdout);
+    if (is_first && size) fputs(output[size - 1] == '\n' ? "\n" : "\n\n", stdout);
+    fflush(stdout);
+    if (!is_first) {
+        if (report->outcome != OUTCOME_OK)
+            fputs(file_read(arena, path_of(arena, execution.errors), NULL), stderr);
+        close(execution.errors);
+    }
+    return results_of(arena, report, output, size);
+}
+
+static bool ran_to_its_end(const Report *report) {
+    return report->outcome == OUTCOME_OK || report->outcome == OUTCOME_ASSERTION_FAILED;
+}
+
+// Returns the first run that failed, or NULL.
+static const Report *run_all(Comparison *comparison) {
+    Arena *arena = comparison->arena;
+    StringVector schedulers = {0}, named = comparison->options->schedulers;
+    // One scheduler alone is compared with the megakernel.
+    for (uint32_t i = 0; sched_builtin(i) && (named.count == 0 || (named.count == 1 && i == 0));
+         i++)
+        VECTOR_PUSH(arena, schedulers, sched_builtin(i)->name);
+    VECTOR_EACH (scheduler, named) VECTOR_PUSH(arena, schedulers, *scheduler);
+
+    VECTOR_EACH (scheduler, schedulers) {
+        Report report;
+        Results results =
+            run_once(comparison, *scheduler, comparison->options->settings.seed, &report);
+        VECTOR_PUSH(arena, comparison->reports, report);
+        VECTOR_PUSH(arena, comparison->results, results);
+        if (!ran_to_its_end(&report)) return &VECTOR_LAST(comparison->reports);
+    }
+    return NULL;
+}
+
+// A result that changes with the order of warps under one scheduler is one that CUDA leaves open.
+static void find_differences(Comparison *comparison) {
+    Differences *differences = &comparison->differences;
+    const Results *first = comparison->results.items;
+    VECTOR_EACH (results, comparison->results)
+        results_compare(comparison->arena, first, results, differences);
+    for (uint64_t i = 1; i <= REPEATS_FOR_ORDER && differences_are_unexplained(differences); i++) {
+        Report report;
+        Results again =
+            run_once(comparison, first->scheduler, comparison->options->settings.seed + i, &report);
+        if (ran_to_its_end(&report)) results_explain(first, &again, differences);
+    }
+}
+
+static void print_verdict(const Comparison *comparison) {
+    Arena *arena = comparison->arena;
+    const Report *first = comparison->reports.items;
+    putchar('\n');
+    if (!comparison->differences.count)
+        printf("Results agree: the same output, exit status and %s under each scheduler.\n",
+               text_plural(arena, first->buffers.count, "buffer", "buffers"));
+    else if (differences_are_unexplained(&comparison->differences))
+        text_print_heading(stdout, "Results differ.");
+    else
+        puts("Results differ only where they depend on timing or the order of warps, as CUDA "
+             "allows.");
+    differences_print(stdout, &comparison->differences);
+    if (!report_parts(arena, first).count && strcmp(first->device, "sim") == 0)
+        puts("No kernel that ran holds a suspend mark, so the schedulers had nothing to do.");
+}
+
+static void save(const Comparison *comparison, bool is_complete) {
+    const Options *options = comparison->options;
+    if (options->csv)
+        report_save_csv(options->csv, comparison->reports.items, comparison->reports.count,
+                        options->metrics);
+    if (!options->json) return;
+    json_t *runs = json_array(), *differences = json_array();
+    VECTOR_EACH (report, comparison->reports)
+        json_array_append_new(runs, report_json(report, options->metrics));
+    VECTOR_EACH (difference, comparison->differences)
+        json_array_append_new(differences,
+                              json_pack("{so so sb}", "scheduler", json_text(difference->scheduler),
+                                        "what", json_text(difference->description), "allowed",
+                                        difference->is_allowed));
+    json_save(options->json, json_pack("{si sb so so}", "format", REPORT_FORMAT, "identical",
+                                       is_complete && !comparison->differences.count, "differences",
+                                       differences, "runs", runs));
+}
+
+int command_compare(Arena *arena, const Options *options) {
+    Comparison comparison = {arena, options, program_find(arena, options), .input_start = -1};
+    program_prepare(arena, &comparison.program);
+    comparison.input_start = make_input_repeatable();
+    const Report *failed = run_all(&comparison);
+    uint32_t finished = comparison.reports.count - (failed != NULL);
+    if (!failed) find_differences(&comparison);
+    if (finished)
+        print_comparison(stdout, arena, comparison.reports.items, finished, options->metrics);
+    if (!failed) print_verdict(&comparison);
+    fflush(stdout);
+
+    int status = 0;
+    VECTOR_EACH (report, comparison.reports) {
+        execute_print_failure(report);
+        if (report->outcome != OUTCOME_OK)
+            fprintf(stderr, "heddle: that was under the scheduler %s\n", report->scheduler);
+        if (!status || report->outcome != OUTCOME_OK) status = report_exit_status(report);
+    }
+    save(&comparison, !failed);
+    return differences_are_unexplained(&comparison.differences) ? DIFFERENCE_STATUS : status;
+}

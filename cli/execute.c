@@ -1,0 +1,240 @@
+#include "cli/execute.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/report_journal.h"
+#include "cli/assertions.h"
+
+enum {
+    READ_BYTES = 1 << 16,
+    PIPE_BYTES = 1 << 20,
+    // Far from the descriptors that programs and shell scripts choose for themselves.
+    FIRST_CHANNEL = 200,
+    // After it is asked to stop, the simulator has this long to say where its warps are.
+    GRACE_SECONDS = 3,
+    LONGEST_POLL_SECONDS = 60,
+};
+
+typedef struct {
+    Report *report;
+    pid_t child;
+    int journal, signals; // `journal` is -1 once it has ended
+    ByteVector received;
+    double deadline;
+    Outcome stopped_for; // OUTCOME_OK until we ask the program to stop
+} Supervisor;
+
+Report execute_describe(Arena *arena, const Options *options, const Program *program,
+                        const RunSettings *settings) {
+    GpuModel model = settings_model(settings);
+    Report report = {
+        .arena = arena,
+        .program = program->name,
+        .compiler = program->built.compiler,
+        .source_hash = program->built.source_hash,
+        .arguments = options->arguments,
+        .compile_flags = program->request.compile_flags,
+        .gpu = settings->gpu ? settings->gpu : arena_format(arena, "%s", model.name),
+        .device = settings->device ? settings->device : "sim",
+        .scheduler = settings->scheduler ? settings->scheduler : "megakernel",
+        .options = settings_describe(arena, settings),
+        .calibrated = model_is_calibrated(&model),
+    };
+    for (uint32_t i = 0; i < model_setting_count(); i++) {
+        SettingView view = model_setting(arena, &model, i);
+        VECTOR_PUSH(arena, report.model, (ReportSetting){view.key, view.value, view.is_number});
+    }
+    return report;
+}
+
+// In the child
+
+static void offer_channel(Arena *arena, const char *variable, int descriptor, const char *text) {
+    struct stat status;
+    int inherited = fcntl(descriptor, F_DUPFD, FIRST_CHANNEL);
+    if (inherited < 0) inherited = dup(descriptor);
+    if (fstat(inherited, &status) != 0)
+        fail_input("cannot open a channel to the program: %s", strerror(errno));
+    setenv(variable, arena_format(arena, "%d:%ju:%s", inherited, (uintmax_t)status.st_ino, text),
+           true);
+}
+
+static void prepend_path(Arena *arena, const char *variable, const char *path) {
+    const char *old = getenv(variable);
+    setenv(variable, old && *old ? arena_format(arena, "%s:%s", path, old) : path, true);
+}
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    const Program *program;
+    const Execution *execution;
+    int journal;
+} Start;
+
+static void become_program(void *argument) {
+    const Start *start = argument;
+    Arena *arena = start->arena;
+    RunSettings settings = start->execution->settings;
+    // The program may change its folder before it first uses the device.
+    if (settings.gpu && strpbrk(settings.gpu, "./")) settings.gpu = realpath(settings.gpu, NULL);
+    settings_export(arena, &settings);
+    offer_channel(arena, JOURNAL_VARIABLE, start->journal,
+                  arena_format(arena, "%d", JOURNAL_VERSION));
+    unsetenv(PROGRESS_VARIABLE);
+    if (isatty(STDERR_FILENO))
+        offer_channel(arena, PROGRESS_VARIABLE, STDERR_FILENO, start->execution->label);
+
+    const char *library = frontend_library_folder(arena);
+    prepend_path(arena, "LD_LIBRARY_PATH", arena_format(arena, "%s:%s/cudart", library, library));
+    // A path to NVIDIA's library inside an executable would win over the one above.
+    if (!start->program->request.sources.count) prepend_path(arena, "LD_PRELOAD", "libheddle.so");
+
+    if (start->execution->output) dup2(start->execution->output, STDOUT_FILENO);
+    if (start->execution->errors) dup2(start->execution->errors, STDERR_FILENO);
+    StringVector words = {0};
+    VECTOR_PUSH(arena, words, start->program->name);
+    VECTOR_EACH (word, start->options->arguments) VECTOR_PUSH(arena, words, *word);
+    VECTOR_PUSH(arena, words, NULL);
+    execv(start->program->built.executable, (char *const *)words.items);
+    fail_input("cannot start %s: %s", start->program->name, strerror(errno));
+}
+
+static __attribute__((noreturn)) void run_child(Start *start, const sigset_t *signals) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, signals, NULL);
+    HdError error;
+    hd_protect(become_program, start, &error);
+    fprintf(stderr, "heddle: error: %s\n", error.message);
+    ByteVector entry = {0};
+    journal_encode(start->arena, &entry,
+                   &(JournalEntry){ENTRY_ERROR, error.message, .error = error.kind});
+    _exit(write(start->journal, entry.items, entry.count) > 0 ? error_exit_status(error.kind)
+                                                              : EXIT_FAILURE);
+}
+
+// In the parent
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+// Returns whether there may be more to read at once.
+static bool receive(Supervisor *supervisor) {
+    ByteVector *bytes = &supervisor->received;
+    if (supervisor->journal < 0) return false;
+    VECTOR_RESERVE(supervisor->report->arena, *bytes, bytes->count + READ_BYTES);
+    ssize_t count = read(supervisor->journal, bytes->items + bytes->count, READ_BYTES);
+    if (count == 0) supervisor->journal = -1;
+    if (count <= 0) return false;
+    bytes->count += (uint32_t)count;
+    journal_decode(supervisor->report, bytes);
+    return true;
+}
+
+// Asks first, and insists when the grace has run out. With signal 0 the program has been asked.
+static void stop(Supervisor *supervisor, Outcome why, int signal) {
+    if (supervisor->stopped_for == OUTCOME_OK) {
+        supervisor->stopped_for = why;
+        supervisor->deadline = now() + GRACE_SECONDS;
+        kill(supervisor->child, signal);
+    } else if (now() >= supervisor->deadline) {
+        supervisor->deadline = INFINITY;
+        kill(supervisor->child, SIGKILL);
+    }
+}
+
+// Returns the child's wait status.
+static int supervise(Supervisor *supervisor) {
+    int status = 0;
+    while (waitpid(supervisor->child, &status, WNOHANG) == 0) {
+        struct pollfd sources[] = {{supervisor->journal, POLLIN, 0},
+                                   {supervisor->signals, POLLIN, 0}};
+        double seconds = fmax(0, fmin(supervisor->deadline - now(), LONGEST_POLL_SECONDS));
+        poll(sources, COUNT_OF(sources), (int)ceil(seconds * 1000));
+        receive(supervisor);
+        if (now() >= supervisor->deadline) stop(supervisor, OUTCOME_TIMEOUT, SIGTERM);
+        // Ctrl-C reaches the program directly, and comes from no process.
+        struct signalfd_siginfo caught;
+        while (read(supervisor->signals, &caught, sizeof caught) > 0)
+            if (caught.ssi_signo != SIGCHLD)
+                stop(supervisor, OUTCOME_INTERRUPTED, caught.ssi_pid ? (int)caught.ssi_signo : 0);
+    }
+    while (receive(supervisor)) continue;
+    return status;
+}
+
+static void conclude(Report *report, const Options *options, int status, Outcome stopped_for) {
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    report->status = signal ? 128 + signal : WEXITSTATUS(status);
+    if (stopped_for == OUTCOME_TIMEOUT) {
+        report->outcome = OUTCOME_TIMEOUT;
+        report->error = arena_format(report->arena, "stopped the program at the --timeout of %g s",
+                                     options->timeout_seconds);
+    } else if (stopped_for == OUTCOME_INTERRUPTED || signal == SIGINT || signal == SIGTERM) {
+        report->outcome = OUTCOME_INTERRUPTED;
+        report->error = "the program was interrupted";
+    } else if (signal && report->outcome == OUTCOME_OK) {
+        report->outcome = OUTCOME_CRASH;
+        report->error =
+            arena_format(report->arena, "the program's host code was ended by signal %d (%s)",
+                         signal, strsignal(signal));
+    }
+}
+
+Report execute(Arena *arena, const Options *options, const Program *program,
+               const Execution *execution) {
+    Report report = execute_describe(arena, options, program, &execution->settings);
+    sigset_t watched, before;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGINT);
+    sigaddset(&watched, SIGTERM);
+    signal(SIGCHLD, SIG_DFL); // if our parent ignored it, the child's status would be lost
+    sigprocmask(SIG_BLOCK, &watched, &before);
+    int ends[2], signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0 || pipe2(ends, O_CLOEXEC) != 0)
+        fail_input("cannot open a channel to the program: %s", strerror(errno));
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
+
+    fflush(NULL);
+    pid_t child = fork();
+    if (child < 0) fail_input("cannot start %s: %s", program->name, strerror(errno));
+    if (child == 0) run_child(&(Start){arena, options, program, execution, ends[1]}, &before);
+    close(ends[1]);
+
+    double deadline = options->timeout_seconds > 0 ? now() + options->timeout_seconds : INFINITY;
+    Supervisor supervisor = {&report, child, ends[0], signals, .deadline = deadline};
+    int status = supervise(&supervisor);
+    for (struct signalfd_siginfo late; read(signals, &late, sizeof late) > 0;) continue;
+    close(ends[0]);
+    close(signals);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+
+    conclude(&report, options, status, supervisor.stopped_for);
+    assertions_apply(&report, options->assertions);
+    return report;
+}
+
+void execute_print_failure(const Report *report) {
+    Outcome outcome = report->outcome;
+    if (outcome == OUTCOME_TIMEOUT || outcome == OUTCOME_INTERRUPTED || outcome == OUTCOME_CRASH)
+        fprintf(stderr, "heddle: error: %s\n", report->error);
+    VECTOR_EACH (failure, report->failed_assertions)
+        fprintf(stderr, "heddle: error: failed --assert %s\n", *failure);
+}

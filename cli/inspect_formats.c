@@ -1,0 +1,105 @@
+// What `heddle inspect` writes for other programs: Graphviz and JSON.
+#include <jansson.h>
+#include <string.h>
+
+#include "cli/inspect.h"
+
+// For the inside of a quoted label.
+static const char *escaped(Arena *arena, const char *text) {
+    char *result = ARENA_NEW(arena, char, 2 * strlen(text) + 1), *next = result;
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\') *next++ = '\\';
+        *next++ = *text;
+    }
+    return result;
+}
+
+static void print_graph(Arena *arena, const InspectedKernel *kernel, uint32_t graph) {
+    const Coroutine *coroutine = kernel->coroutine;
+    printf("  subgraph cluster_%u {\n    label=\"%s: a frame of %u bytes\";\n", graph,
+           escaped(arena, kernel->whole.name), coroutine->frame_bytes);
+    printf("    finished_%u [label=\"finished\", shape=plaintext];\n", graph);
+    for (uint32_t i = 0; i < coroutine->subroutines.count; i++) {
+        printf("    s%u_%u [label=\"%s\\n%u registers\"];\n", graph, i,
+               escaped(arena, kernel->subroutines[i].name),
+               kernel->subroutines[i].code->register_count);
+        if (coroutine->subroutines.items[i].finishes)
+            printf("    s%u_%u -> finished_%u [style=dashed];\n", graph, i, graph);
+    }
+    VECTOR_EACH (edge, coroutine->edges)
+        printf("    s%u_%u -> s%u_%u [label=\"loads %u B\\nstores %u B\"];\n", graph, edge->from,
+               graph, edge->to, inspect_field_bytes(coroutine, edge->loads),
+               inspect_field_bytes(coroutine, edge->stores));
+    puts("  }");
+}
+
+void inspect_print_dot(Arena *arena, Inspection kernels) {
+    puts("digraph coroutines {\n  node [shape=box, style=rounded];");
+    for (uint32_t i = 0; i < kernels.count; i++)
+        if (kernels.items[i].coroutine) print_graph(arena, &kernels.items[i], i);
+    puts("}");
+}
+
+static json_t *with_place(json_t *object, const IrModule *module, Origin origin) {
+    json_object_set_new(object, "file", json_text(inspect_file_of(module, origin)));
+    json_object_set_new(object, "line", json_integer(origin.line));
+    return object;
+}
+
+static json_t *with_resources(json_t *object, const MachineKernel *code) {
+    json_object_update_new(object, json_pack("{si si si si si}", "registers", code->register_count,
+                                             "instructions", code->code.count, "local_bytes",
+                                             code->local_bytes, "spill_bytes", code->spill_bytes,
+                                             "shared_bytes", code->static_shared_bytes));
+    return object;
+}
+
+static json_t *field_names(const Coroutine *coroutine, Bitset fields) {
+    json_t *names = json_array();
+    BITSET_EACH (field, fields)
+        json_array_append_new(names, json_text(coroutine->fields.items[field].name));
+    return names;
+}
+
+static json_t *coroutine_object(const InspectedKernel *kernel) {
+    const Coroutine *coroutine = kernel->coroutine;
+    const CoroSubroutine *all = coroutine->subroutines.items;
+    json_t *subroutines = json_array(), *fields = json_array(), *edges = json_array();
+    VECTOR_EACH (subroutine, coroutine->subroutines) {
+        json_t *object =
+            json_pack("{so sb so so}", "name", json_text(subroutine->name), "finishes",
+                      subroutine->finishes, "live", field_names(coroutine, subroutine->live),
+                      "loads", field_names(coroutine, subroutine->loads));
+        with_resources(object, kernel->subroutines[subroutine - all].code);
+        json_array_append_new(subroutines,
+                              with_place(object, coroutine->module, subroutine->origin));
+    }
+    VECTOR_EACH (field, coroutine->fields) {
+        json_t *object = json_pack("{so si si}", "name", json_text(field->name), "bit", field->bit,
+                                   "bits", field->width);
+        json_array_append_new(fields, with_place(object, coroutine->module, field->origin));
+    }
+    VECTOR_EACH (edge, coroutine->edges)
+        json_array_append_new(edges,
+                              json_pack("{so so so so}", "from", json_text(all[edge->from].name),
+                                        "to", json_text(all[edge->to].name), "loads",
+                                        field_names(coroutine, edge->loads), "stores",
+                                        field_names(coroutine, edge->stores)));
+    return json_pack("{so si si so so so}", "kernel", json_text(kernel->whole.name), "frame_bytes",
+                     coroutine->frame_bytes, "home_bytes", coroutine->home_bytes, "subroutines",
+                     subroutines, "fields", fields, "edges", edges);
+}
+
+void inspect_save_json(const char *path, Inspection kernels) {
+    json_t *all = json_array(), *coroutines = json_array();
+    VECTOR_EACH (kernel, kernels) {
+        json_t *object = json_pack("{so so}", "kernel", json_text(kernel->whole.name), "symbol",
+                                   json_text(kernel->function->name));
+        with_resources(object, kernel->whole.code);
+        json_array_append_new(all,
+                              with_place(object, kernel->whole.module, kernel->function->origin));
+        if (kernel->coroutine) json_array_append_new(coroutines, coroutine_object(kernel));
+    }
+    json_save(path, json_pack("{si so so}", "format", REPORT_FORMAT, "kernels", all, "coroutines",
+                              coroutines));
+}

@@ -1,0 +1,270 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/assertions.h"
+#include "sched/sched.h"
+#include "viz/table.h"
+
+typedef struct Option Option;
+
+// One option on the command line.
+typedef struct {
+    Arena *arena;
+    const Option *option;
+    const char *spelling, *value;
+    void *member; // of Options, where the option's row points
+} Use;
+
+struct Option {
+    const char *name;     // a single letter takes one dash
+    const char *argument; // NULL for none
+    unsigned groups;
+    void (*take)(const Use *use);
+    size_t offset;
+    const char *help;
+};
+
+static void take_flag(const Use *use) {
+    *(bool *)use->member = true;
+}
+
+static void take_text(const Use *use) {
+    *(const char **)use->member = use->value;
+}
+
+static void take_another(const Use *use) {
+    VECTOR_PUSH(use->arena, *(StringVector *)use->member, use->value);
+}
+
+static void take_count(const Use *use) {
+    *(uint64_t *)use->member = parse_count(use->spelling, use->value);
+}
+
+static void take_positive(const Use *use) {
+    take_count(use);
+    if (*(uint64_t *)use->member == 0) fail_input("%s must be at least 1", use->spelling);
+}
+
+static void take_seconds(const Use *use) {
+    char *end;
+    double seconds = strtod(use->value, &end);
+    if (*end || !(seconds > 0))
+        fail_input("%s takes a positive number of seconds, not '%s'", use->spelling, use->value);
+    *(double *)use->member = seconds;
+}
+
+// The row's argument lists the choices, with '|' between.
+static void take_choice(const Use *use) {
+    const char *choices = use->option->argument;
+    if (strchr(use->value, '|') || !strstr(arena_format(use->arena, "|%s|", choices),
+                                           arena_format(use->arena, "|%s|", use->value)))
+        fail_input("%s takes %s, not '%s'", use->spelling, choices, use->value);
+    take_text(use);
+}
+
+static void take_cache_control(const Use *use) {
+    const char *choice;
+    take_choice(&(Use){use->arena, use->option, use->spelling, use->value, (void *)&choice});
+    *(bool *)use->member = strcmp(choice, "all") == 0;
+}
+
+static void take_compiler_flag(const Use *use) {
+    VECTOR_PUSH(use->arena, *(StringVector *)use->member,
+                arena_format(use->arena, "%s%s", use->spelling, use->value));
+}
+
+// A long run must not be lost to a mistyped path.
+static void take_output(const Use *use) {
+    struct stat status;
+    bool exists = stat(use->value, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        fail_input("cannot write %s: it is a folder", use->value);
+    const char *folder =
+        arena_format(use->arena, "%s/", dirname(arena_format(use->arena, "%s", use->value)));
+    if (access(exists ? use->value : folder, W_OK) != 0)
+        fail_input("cannot write %s: %s", use->value, strerror(errno));
+    take_text(use);
+}
+
+static StringVector split_at_commas(const Use *use) {
+    StringVector words = {0};
+    char *rest = arena_format(use->arena, "%s", use->value);
+    for (char *word; (word = strsep(&rest, ","));) VECTOR_PUSH(use->arena, words, word);
+    return words;
+}
+
+static void take_checks(const Use *use) {
+    RunSettings *settings = use->member;
+    StringVector checks = split_at_commas(use);
+    VECTOR_EACH (check, checks) {
+        bool is_race = strcmp(*check, "race") == 0;
+        if (!is_race && strcmp(*check, "init") != 0)
+            fail_input("--check takes race, init or both, not '%s'", *check);
+        *(is_race ? &settings->check_races : &settings->check_init) = true;
+    }
+}
+
+Metric options_find_metric(const char *name) {
+    Metric metric = metric_find(name);
+    if (metric < METRIC_COUNT) return metric;
+    for (metric = 0; *name && metric < METRIC_COUNT; metric++)
+        if (strcasestr(metric_table[metric].name, name))
+            fail_input("there is no metric '%s'; perhaps %s (see `heddle list metrics`)", name,
+                       metric_table[metric].name);
+    fail_input("there is no metric '%s' (see `heddle list metrics`)", name);
+}
+
+// As in Nsight Compute, a name without its suffixes stands for all of them.
+static void take_metrics(const Use *use) {
+    static const char prefix[] = "regex:";
+    MetricChoice *choice = use->member;
+    StringVector names = split_at_commas(use);
+    VECTOR_EACH (name, names) {
+        bool is_pattern = strncmp(*name, prefix, strlen(prefix)) == 0;
+        const char *expression =
+            is_pattern ? *name + strlen(prefix) : arena_format(use->arena, "^%s(\\.|$)", *name);
+        uint32_t before = choice->count;
+        regex_t pattern;
+        if (regcomp(&pattern, expression, REG_EXTENDED | REG_NOSUB) != 0)
+            fail_input("--metrics %s is malformed", *name);
+        for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+            if (regexec(&pattern, metric_table[metric].name, 0, NULL, 0) == 0)
+                VECTOR_PUSH(use->arena, *choice, metric);
+        regfree(&pattern);
+        if (choice->count == before) options_find_metric(*name);
+    }
+}
+
+#define AT(member) offsetof(Options, member)
+
+// clang-format off
+static const Option table[] = {
+    {"gpu", "NAME|FILE", MODELLING | FOR_LIST, take_text, AT(settings.gpu), "The GPU model: h100 (the default), another of `heddle list gpus`, or an INI file"},
+    {"set", "KEY=VALUE", MODELLING | FOR_LIST, take_another, AT(settings.set), "Overrides one of `heddle list settings`; repeatable"},
+    {"sched", "NAME[:KEY=VALUE,...]", MODELLING, take_another, AT(schedulers), "The coroutine scheduler; megakernel by default. compare takes several"},
+    {"marks", "A,B", MODELLING, take_text, AT(settings.marks), "Keeps only these suspend marks"},
+    {"device", "sim|cuda", EXECUTING, take_choice, AT(settings.device), "The back end; sim by default"},
+    {"functional", NULL, EXECUTING, take_flag, AT(settings.functional), "Results without timing"},
+    {"threads", "N", EXECUTING, take_positive, AT(settings.threads), "Host threads; all cores by default"},
+    {"cache-control", "all|none", EXECUTING, take_cache_control, AT(settings.flush_caches), "all flushes the caches before each launch, as Nsight Compute does; none by default"},
+    {"seed", "N", EXECUTING, take_count, AT(settings.seed), "Perturbs warp order and latencies, repeatably"},
+    {"check", "race,init", EXECUTING, take_checks, AT(settings), "Also looks for data races, or reads of unwritten memory"},
+    {"poison", NULL, EXECUTING, take_flag, AT(settings.poison), "Fills dead frame slots and fresh pools with junk"},
+    {"max-cycles", "N", EXECUTING, take_positive, AT(settings.max_cycles), "The watchdog for one launch; two simulated seconds by default"},
+    {"timeout", "SECONDS", EXECUTING, take_seconds, AT(timeout_seconds), "A wall-clock limit on each run of the program"},
+    {"kernel-name", "NAME|regex:PATTERN", REPORTING | FOR_INSPECT, take_text, AT(settings.kernel_name), "Selects kernels; the others run untimed"},
+    {"launch-skip", "N", REPORTING, take_count, AT(settings.launch_skip), "Leaves out the first N launches of those kernels"},
+    {"launch-count", "N", REPORTING, take_positive, AT(settings.launch_count), "Selects only N launches"},
+    {"metrics", "A,B", REPORTING, take_metrics, AT(metrics), "Reports only these of `heddle list metrics`; takes regex:PATTERN too"},
+    {"assert", "'METRIC<=N'", REPORTING, take_another, AT(assertions), "A bound that each selected launch must meet, with <, <=, ==, !=, >= or >; repeatable"},
+    {"json", "FILE", REPORTING | FOR_INSPECT, take_output, AT(json), "Writes the report as JSON"},
+    {"csv", "FILE", REPORTING, take_output, AT(csv), "Writes a row for each selected launch"},
+    {"quiet", NULL, FOR_RUN, take_flag, AT(quiet), "Prints no report, only errors and warnings"},
+    {"ptx", NULL, FOR_INSPECT, take_flag, AT(ptx), "Prints the PTX"},
+    {"asm", NULL, FOR_INSPECT, take_flag, AT(assembly), "Prints the machine code beside its source lines"},
+    {"subroutine", "NAME", FOR_INSPECT, take_text, AT(subroutine), "Makes --ptx and --asm show this subroutine's own kernel"},
+    {"dot", NULL, FOR_INSPECT, take_flag, AT(dot), "Prints the transition graphs for Graphviz"},
+    {"markdown", NULL, FOR_LIST, take_flag, AT(markdown), "Prints Markdown tables"},
+    {"o", "FILE", FOR_BUILD, take_output, AT(output), "The executable to write"},
+    {"compiler", "clang|nvcc", COMPILING, take_choice, AT(build.compiler), "clang by default, unless a source needs nvcc"},
+    {"I", "FOLDER", COMPILING, take_compiler_flag, AT(build.compile_flags), "Looks there for headers"},
+    {"D", "NAME[=VALUE]", COMPILING, take_compiler_flag, AT(build.compile_flags), "Defines a macro"},
+    {"l", "LIBRARY", COMPILING, take_compiler_flag, AT(build.link_flags), "Links a library"},
+    {"L", "FOLDER", COMPILING, take_compiler_flag, AT(build.link_flags), "Looks there for libraries"},
+    {"flag", "FLAG", COMPILING, take_another, AT(build.compile_flags), "Passes the compiler a flag, such as -std=c++20, -rdc=true or --use_fast_math"},
+    {"help", NULL, ~0U, take_flag, AT(help), "Prints this"},
+};
+// clang-format on
+
+// getopt_long returns a short option's letter, and for a long one this and the row's index.
+enum { FIRST_LONG = 256, OPERAND = 1 };
+
+static bool is_short(const Option *option) {
+    return option->name[1] == '\0';
+}
+
+static const char *spelling_of(Arena *arena, const Option *option) {
+    return arena_format(arena, "%s%s", is_short(option) ? "-" : "--", option->name);
+}
+
+static const Option *option_of(int code) {
+    if (code >= FIRST_LONG) return &table[code - FIRST_LONG];
+    for (const Option *option = table; option < table + COUNT_OF(table); option++)
+        if (is_short(option) ? option->name[0] == code : code == 'h' && option->offset == AT(help))
+            return option;
+    return NULL;
+}
+
+static void take(Arena *arena, const Command *command, Options *options, const Option *option) {
+    const char *spelling = spelling_of(arena, option);
+    if (!(option->groups & command->groups))
+        fail_input("%s is not an option of `heddle %s` (see `heddle %s --help`)", spelling,
+                   command->name, command->name);
+    if (option->argument && (!optarg || !*optarg))
+        fail_input("%s needs a value: %s", spelling, option->argument);
+    option->take(&(Use){arena, option, spelling, optarg, (char *)options + option->offset});
+}
+
+static void check(Arena *arena, const Command *command, Options *options) {
+    if (options->arguments.count && !(command->groups & EXECUTING))
+        fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
+    if (options->schedulers.count > 1 && !(command->groups & FOR_COMPARE))
+        fail_input("`heddle %s` takes one --sched; `heddle compare` takes several", command->name);
+    VECTOR_EACH (scheduler, options->schedulers)
+        sched_check(options->settings.scheduler = *scheduler);
+    VECTOR_EACH (assertion, options->assertions) assertion_check(arena, *assertion);
+    settings_select_kernel(arena, &options->settings, "kernel");
+    if (command->groups & MODELLING) settings_model(&options->settings);
+}
+
+Options options_parse(Arena *arena, const Command *command, int count, char **words) {
+    struct option longs[COUNT_OF(table) + 1] = {0}, *next_long = longs;
+    const char *shorts = "-:h";
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        if (is_short(option))
+            shorts =
+                arena_format(arena, "%s%s%s", shorts, option->name, option->argument ? ":" : "");
+        else
+            *next_long++ = (struct option){option->name, option->argument != NULL, NULL,
+                                           FIRST_LONG + (int)(option - table)};
+    }
+
+    Options options = {0};
+    for (int code; (code = getopt_long(count, words, shorts, longs, NULL)) != -1;) {
+        if (code == OPERAND)
+            VECTOR_PUSH(arena, options.operands, optarg);
+        else if (code == '?' && optopt >= FIRST_LONG)
+            fail_input("%s takes no value", spelling_of(arena, option_of(optopt)));
+        else if (code == '?')
+            fail_input(
+                "unknown option %s (see `heddle %s --help`; a program's own arguments go after --)",
+                optopt ? arena_format(arena, "-%c", optopt) : words[optind - 1], command->name);
+        else
+            take(arena, command, &options, option_of(code == ':' ? optopt : code));
+    }
+    for (int i = optind; i < count; i++) VECTOR_PUSH(arena, options.arguments, words[i]);
+    if (!options.help) check(arena, command, &options);
+    return options;
+}
+
+void options_print_help(Arena *arena, const Command *command) {
+    Table rows = table_create(arena, "<|<");
+    for (const Option *option = table; option < table + COUNT_OF(table); option++)
+        if (option->groups & command->groups)
+            TABLE_ADD(&rows,
+                      arena_format(arena, "%s %s", spelling_of(arena, option),
+                                   option->argument ? option->argument : ""),
+                      option->help);
+    printf("usage: heddle %s [OPTION...] %s\n\n%s.\n\n", command->name, command->operands,
+           command->summary);
+    table_print(stdout, &rows, 2);
+}

@@ -1,0 +1,48 @@
+// The command line. One table in options.c gives both its parsing and its help.
+#pragma once
+
+#include "runtime/frontend/frontend.h"
+#include "runtime/settings.h"
+
+// Each option belongs to some groups, and each command takes some.
+enum {
+    COMPILING = 1 << 0,
+    MODELLING = 1 << 1,
+    EXECUTING = 1 << 2,
+    REPORTING = 1 << 3,
+    RUNNING = COMPILING | MODELLING | EXECUTING | REPORTING,
+    FOR_RUN = 1 << 4,
+    FOR_COMPARE = 1 << 5,
+    FOR_INSPECT = 1 << 6,
+    FOR_BUILD = 1 << 7,
+    FOR_LIST = 1 << 8,
+};
+
+typedef struct {
+    StringVector operands, arguments; // before and after "--"
+    RunSettings settings;             // with the last of `schedulers`
+    BuildRequest build;               // without sources
+    StringVector schedulers, assertions;
+    MetricChoice metrics;
+    double timeout_seconds; // 0 for none
+    const char *json, *csv, *output, *subroutine;
+    bool help, quiet, ptx, assembly, dot, markdown;
+} Options;
+
+typedef struct {
+    const char *name, *operands, *summary;
+    unsigned groups;
+    int (*run)(Arena *arena, const Options *options); // returns the exit status
+} Command;
+
+// Reads the words after the command's name, and checks all that can be checked before running.
+Options options_parse(Arena *arena, const Command *command, int count, char **words);
+
+void options_print_help(Arena *arena, const Command *command);
+
+// The metric of this name. Raises, with a suggestion, if there is none.
+Metric options_find_metric(const char *name);
+
+#define COMMAND(name, ...) int command_##name(Arena *arena, const Options *options);
+#include "cli/commands.def"
+#undef COMMAND

@@ -1,0 +1,68 @@
+#include "cli/program.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "runtime/frontend/compiler.h"
+#include "runtime/frontend/fatbin.h"
+#include "runtime/frontend/words.h"
+
+static bool is_source(const char *path) {
+    return language_of(path) != LANGUAGE_UNKNOWN;
+}
+
+bool is_ptx(const char *path) {
+    return strcmp(path_extension(path), ".ptx") == 0;
+}
+
+static bool is_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void require_file(const char *path) {
+    if (access(path, R_OK) != 0)
+        fail_input("cannot read %s: %s%s", path, strerror(errno),
+                   strpbrk(path, "./") ? ""
+                                       : ", and `heddle list workloads` has none of that name");
+    if (!is_file(path)) fail_input("%s is not a file; name source files or an executable", path);
+}
+
+Program program_find(Arena *arena, const Options *options) {
+    if (!options->operands.count)
+        fail_input(
+            "name a program: source files, an executable, or one of `heddle list workloads`");
+    Program program = {.name = options->operands.items[0], .request = options->build};
+    bool stands_alone = !is_source(program.name);
+    VECTOR_EACH (operand, options->operands)
+        if (operand > options->operands.items && (stands_alone || !is_source(*operand)))
+            fail_input("'%s' is not a source file of %s; a program's own arguments go after --",
+                       *operand, program.name);
+
+    if (!stands_alone) {
+        VECTOR_EACH (source, options->operands) require_file(*source);
+        program.request.sources = options->operands;
+    } else if (is_file(program.name) || !frontend_workload(arena, program.name, &program.request)) {
+        require_file(program.name);
+        if (is_ptx(program.name))
+            fail_input("%s has no host code; `heddle inspect` shows PTX", program.name);
+        if (access(program.name, X_OK) != 0)
+            fail_input("%s is neither a source file nor executable", program.name);
+        if (options->build.compile_flags.count || options->build.link_flags.count ||
+            options->build.compiler)
+            fail_input("%s is built already, so options for the compiler would have no effect",
+                       program.name);
+        program.built.executable = program.name;
+    }
+    return program;
+}
+
+void program_prepare(Arena *arena, Program *program) {
+    if (program->request.sources.count)
+        program->built = frontend_build(arena, &program->request);
+    else
+        executable_check(arena, program->built.executable);
+}

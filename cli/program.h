@@ -1,0 +1,18 @@
+// What PROGRAM names on the command line: source files, a bundled workload or an executable.
+#pragma once
+
+#include "cli/options.h"
+
+typedef struct {
+    const char *name;
+    BuildRequest request; // has no sources if the program came as an executable
+    BuildResult built;    // then has only the executable
+} Program;
+
+// Raises if the operands name nothing. Builds nothing yet.
+Program program_find(Arena *arena, const Options *options);
+
+// Builds the sources, or checks that Heddle can run the executable.
+void program_prepare(Arena *arena, Program *program);
+
+bool is_ptx(const char *path);

@@ -1,0 +1,53 @@
+// heddle run
+#include "cli/execute.h"
+#include "viz/reports.h"
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    Program program;
+} Preparation;
+
+static void prepare(void *argument) {
+    Preparation *preparation = argument;
+    preparation->program = program_find(preparation->arena, preparation->options);
+    program_prepare(preparation->arena, &preparation->program);
+}
+
+static void save(const Options *options, const Report *report) {
+    if (options->json) json_save(options->json, report_json(report, options->metrics));
+    if (options->csv) report_save_csv(options->csv, report, 1, options->metrics);
+}
+
+static void show(Arena *arena, const Options *options, const Report *report) {
+    const RunSettings *settings = &options->settings;
+    bool is_selective = settings->kernel_name || settings->launch_skip || settings->launch_count;
+    if (!options->quiet && (report->launches.count || report->outcome == OUTCOME_OK)) {
+        fputc('\n', stderr);
+        print_run(stderr, arena, report, (RunView){options->metrics, is_selective});
+    }
+    bool any_selected = false;
+    VECTOR_EACH (launch, report->launches) any_selected |= launch->selected;
+    if (report->launches.count && !any_selected)
+        fprintf(stderr, "heddle: warning: no launch was selected; the first kernel is %s\n",
+                report->kernels.items[0].name);
+    execute_print_failure(report);
+}
+
+int command_run(Arena *arena, const Options *options) {
+    Preparation preparation = {arena, options, {0}};
+    HdError error;
+    if (!hd_protect(prepare, &preparation, &error)) {
+        // Whoever reads the report must not find an earlier run's.
+        Report report = execute_describe(arena, options, &preparation.program, &options->settings);
+        report.outcome = outcome_of_error(error.kind);
+        report.error = error.message;
+        if (options->operands.count) save(options, &report);
+        hd_raise(&error);
+    }
+    Report report = execute(arena, options, &preparation.program,
+                            &(Execution){options->settings, .label = "heddle"});
+    show(arena, options, &report);
+    save(options, &report);
+    return report_exit_status(&report);
+}
