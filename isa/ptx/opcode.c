@@ -65,6 +65,10 @@ static const Alias aliases[] = {
     {"pmevent", {0}, read_ignored, true},
 };
 
+const char *alias_name(uint32_t index) {
+    return index < COUNT_OF(aliases) ? aliases[index].name : NULL;
+}
+
 // The rows whose operands are not simply those of their shape.
 static OperandReader *const operand_readers[OP_COUNT] = {
     [OP_MOV] = read_move,          [OP_CVT] = read_convert,      [OP_CVTA] = read_move,

@@ -29,3 +29,6 @@ typedef struct {
 // An operation with its suffixes. `length` is that of a load's or a store's vector.
 Spelling spell_form(Form form);
 Spelling spell_vector_form(Form form, uint32_t length);
+
+// The other instruction names that the reader takes, and then NULL.
+const char *alias_name(uint32_t index);

@@ -2,8 +2,9 @@
 add_library(conformance STATIC candidates.c evaluate.c kernel.c recording.c sources.c
     tolerance.c)
 target_link_libraries(conformance PUBLIC heddle_isa PkgConfig::XXHASH)
-target_link_libraries(conformance.levels PRIVATE conformance)
-target_link_libraries(conformance.replay PRIVATE conformance)
+foreach(test levels manual replay)
+    target_link_libraries(conformance.${test} PRIVATE conformance)
+endforeach()
 
 add_executable(lanes_benchmark EXCLUDE_FROM_ALL benchmark.c)
 target_link_libraries(lanes_benchmark PRIVATE conformance)

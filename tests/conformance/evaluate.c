@@ -20,7 +20,6 @@ static uint64_t value_at(const Sources *sources, uint32_t row, uint32_t words, u
            (words == 2 ? (uint64_t)sources->words[row + 1][index] << 32 : 0);
 }
 
-// Loads and stores are the simulator's, so only atomics come here.
 static void evaluate_atomic(const Probe *probe, const Sources *sources, Results *results) {
     Form form = probe->form;
     if (form.space == SPACE_GENERIC) form.space = SPACE_GLOBAL;
@@ -79,5 +78,30 @@ void probe_evaluate(const Probe *probe, const Sources *sources, Results *results
         uint32_t mask = lane_bits(&sources->active[first]);
         loop(&file, &inst, mask);
         keep_results(probe, &file, first, mask, results);
+    }
+}
+
+static void print_words(FILE *out, const char *label, const uint32_t (*rows)[CASES], uint32_t count,
+                        uint32_t index) {
+    fprintf(out, " %s", label);
+    for (uint32_t row = 0; row < count; row++) fprintf(out, " %08x", rows[row][index]);
+}
+
+void probe_print_differences(FILE *out, const char *prefix, const Probe *probe,
+                             const Sources *sources, const Results *expected, const Results *found,
+                             uint32_t limit) {
+    MachineInst inst = probe_machine_inst(probe);
+    uint32_t rows = inst.result_count + (probe_uses_memory(probe) ? 2U : 0);
+    for (uint32_t i = 0; i < CASES && limit > 0; i++) {
+        bool differs = false;
+        for (uint32_t row = 0; row < rows; row++)
+            differs |= expected->words[row][i] != found->words[row][i];
+        if (!differs) continue;
+        fprintf(out, "%s case %u:", prefix, i);
+        print_words(out, "sources", sources->words, inst.source_count, i);
+        print_words(out, "expected", expected->words, rows, i);
+        print_words(out, "found", found->words, rows, i);
+        fputc('\n', out);
+        limit--;
     }
 }

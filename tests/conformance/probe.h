@@ -50,6 +50,11 @@ MachineInst probe_machine_inst(const Probe *probe);
 // Runs the probe through isa/lanes.h, at the SIMD level that HEDDLE_SIMD names.
 void probe_evaluate(const Probe *probe, const Sources *sources, Results *results);
 
+// Prints a line for each of the first `limit` cases that differ.
+void probe_print_differences(FILE *out, const char *prefix, const Probe *probe,
+                             const Sources *sources, const Results *expected, const Results *found,
+                             uint32_t limit);
+
 // A module's first lines, and a kernel for it that takes a Sources and a zeroed Results, and has a
 // thread for each case, in blocks of PROBE_BLOCK.
 enum { PROBE_BLOCK = 128 };
@@ -65,6 +70,11 @@ static inline uint32_t probe_named_results(const Probe *probe) {
 
 static inline bool probe_uses_memory(const Probe *probe) {
     return probe->form.op == OP_LD || probe->form.op == OP_ST || probe->form.op == OP_ATOM;
+}
+
+// Whether probe_evaluate can run it: loads and stores are the simulator's.
+static inline bool probe_has_loop(const Probe *probe) {
+    return probe->form.op != OP_LD && probe->form.op != OP_ST;
 }
 
 // Whether some threads sit out, so that lanes take part in groups.

@@ -92,30 +92,12 @@ static ProbeVector assemble_legal(Arena *arena) {
     }
 }
 
-static void print_words(const char *label, const uint32_t (*rows)[CASES], uint32_t count,
-                        uint32_t index) {
-    printf(" %s", label);
-    for (uint32_t row = 0; row < count; row++) printf(" %08x", rows[row][index]);
-}
-
 static void print_differences(const char *name, const Probe *probe, const Sources *sources,
-                              const Results *found) {
+                              const Results *gpu) {
     static Results ours;
-    if (!probe_is_exact(probe) || probe->form.op == OP_LD || probe->form.op == OP_ST) return;
+    if (!probe_is_exact(probe) || !probe_has_loop(probe)) return;
     probe_evaluate(probe, sources, &ours);
-    MachineInst inst = probe_machine_inst(probe);
-    uint32_t rows = inst.result_count + (probe_uses_memory(probe) ? 2U : 0);
-    for (uint32_t i = 0; i < CASES; i++) {
-        bool differs = false;
-        for (uint32_t row = 0; row < rows; row++)
-            differs |= ours.words[row][i] != found->words[row][i];
-        if (!differs) continue;
-        printf("%s: case %u:", name, i);
-        print_words("sources", sources->words, inst.source_count, i);
-        print_words("gpu", found->words, rows, i);
-        print_words("heddle", ((const Results *)&ours)->words, rows, i);
-        printf("\n");
-    }
+    probe_print_differences(stdout, name, probe, sources, gpu, &ours, CASES);
 }
 
 static void record(void *path) {

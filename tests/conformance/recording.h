@@ -3,6 +3,8 @@
 
 #include "tests/conformance/probe.h"
 
+#define H100_RECORDING SOURCE_DIR "/tests/conformance/h100.recording"
+
 typedef struct {
     const char *name;
     const Probe *probe; // NULL if the instruction table no longer gives this one

@@ -6,17 +6,13 @@
 #include "tests/conformance/recording.h"
 #include "tests/support/test.h"
 
-static Recording read_h100(Arena *arena) {
-    return recording_read(arena, SOURCE_DIR "/tests/conformance/h100.recording");
-}
-
 // What the recording holds of one row, as a bit for each.
 typedef struct {
     uint32_t types, flags;
 } Seen;
 
 static void every_row_is_recorded(void **state) {
-    Recording recording = read_h100(*state);
+    Recording recording = recording_read(*state, H100_RECORDING);
     Seen *seen = ARENA_NEW(*state, Seen, OP_COUNT);
     bool modes[MODE_COUNT] = {false};
     VECTOR_EACH (entry, recording.entries) {
@@ -84,13 +80,12 @@ static const char *replay(Arena *arena, const Recorded *entry, Sources *sources,
 }
 
 static void loops_match_the_gpu(void **state) {
-    Recording recording = read_h100(*state);
+    Recording recording = recording_read(*state, H100_RECORDING);
     Sources *sources = ARENA_NEW(*state, Sources, 1);
     Results *results = ARENA_NEW(*state, Results, 1);
     uint32_t failures = 0;
     VECTOR_EACH (entry, recording.entries) {
-        if (!entry->probe || entry->probe->form.op == OP_LD || entry->probe->form.op == OP_ST)
-            continue;
+        if (!entry->probe || !probe_has_loop(entry->probe)) continue;
         const char *problem = replay(*state, entry, sources, results);
         if (problem) print_error("%s: %s\n", entry->name, problem);
         failures += problem != NULL;
@@ -101,7 +96,7 @@ static void loops_match_the_gpu(void **state) {
 
 // The judge itself: one wrong bit in an exact result, or a few steps in an approximate one.
 static void planted_errors_are_caught(void **state) {
-    Recording recording = read_h100(*state);
+    Recording recording = recording_read(*state, H100_RECORDING);
     Sources *sources = ARENA_NEW(*state, Sources, 1);
     Results *results = ARENA_NEW(*state, Results, 1);
     uint32_t planted = 0;
