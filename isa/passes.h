@@ -1,6 +1,7 @@
 // Checking, linking and optimising IR. No pass changes what a program computes.
 #pragma once
 
+#include "base/bitset.h"
 #include "isa/ir.h"
 
 // Raises HD_ERROR_INTERNAL if the function breaks a rule of isa/ir.h or isa/ops.def.
@@ -31,6 +32,18 @@ void ir_settle_rounding(IrModule *module, IrFunction *function);
 // spaces, promotion of slots, dead code and control-flow clean-up. Calls to declarations stay put.
 void ir_optimise(IrModule *module, IrFunction *function);
 
+// Does to an optimised function what ptxas would before choosing instructions: unrolling, hoisting,
+// narrow and folded addresses, wide multiply-adds, vector accesses and aggregated atomics. It is
+// for lowering only. `addresses` has each variable's; those in shared and constant memory are used.
+void ir_tune(IrModule *module, IrFunction *function, const uint64_t *addresses);
+
+// Turns the addresses of the variables in one space into numbers. Returns whether there were any.
+bool ir_place_variables(IrModule *module, IrFunction *function, Space space,
+                        const uint64_t *addresses);
+
+// The registers that hold the same value in all the lanes that read them together.
+Bitset ir_find_uniform(Arena *arena, IrModule *module, IrFunction *function);
+
 // Runs one pass, of any list. It returns whether it changed anything. The environment steers this:
 // HEDDLE_SKIP and HEDDLE_DUMP name passes to leave out or print after, and HEDDLE_VERIFY=1 checks
 // the IR after each.
@@ -56,3 +69,14 @@ bool pass_coalesce_moves(IrModule *module, IrFunction *function);
 
 // Gives each web of definitions and uses a register of its own, and drops unused registers.
 bool pass_rename_webs(IrModule *module, IrFunction *function);
+
+// The passes of ir_tune.
+bool pass_simplify_ranges(IrModule *module, IrFunction *function);
+bool pass_narrow_registers(IrModule *module, IrFunction *function);
+bool pass_fold_offsets(IrModule *module, IrFunction *function);
+bool pass_widen_products(IrModule *module, IrFunction *function);
+bool pass_share_loads(IrModule *module, IrFunction *function);
+bool pass_merge_accesses(IrModule *module, IrFunction *function);
+bool pass_hoist_invariants(IrModule *module, IrFunction *function);
+bool pass_unroll_loops(IrModule *module, IrFunction *function);
+bool pass_aggregate_atomics(IrModule *module, IrFunction *function);

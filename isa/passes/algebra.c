@@ -187,6 +187,18 @@ static bool simplify_comparison(const Site *site) {
                                      form->mode == MODE_GE));
 }
 
+// A comparison that is combined with a constant is a plain one, or that constant.
+static bool simplify_combination(const Site *site) {
+    Form *form = &site->inst->form;
+    Operand *extra = &site->inst->sources[2];
+    if (!form->combine || !is_immediate(*extra)) return false;
+    if (extra->value != (form->combine == MODE_AND))
+        return form->combine != MODE_XOR && become(site, *extra);
+    form->combine = MODE_NONE;
+    *extra = ir_immediate(1);
+    return site->values->changed = true;
+}
+
 static bool simplify_conversion(const Site *site) {
     const Inst *inst = site->inst;
     const IrFunction *function = site->values->function;
@@ -260,6 +272,7 @@ static bool simplify(Values *values, uint32_t at) {
     if (inst->form.op == OP_UNPACK && !ir_is_guarded(inst)) simplify_unpack(&site);
     if (form_effect(inst->form) > EFFECT_ADDRESS || !has_one_result(inst)) return false;
     if (inst->form.op == OP_SELP) return simplify_select(&site);
+    if (inst->form.op == OP_SETP && simplify_combination(&site)) return true;
     if (type_is_float(site.type) || inst->form.flags || inst->form.op == OP_MOV) return false;
     Rule *rule = integer_rules[inst->form.op];
     return (rule && rule(&site)) || simplify_on_choice(&site);

@@ -147,3 +147,23 @@ uint32_t chosen_successor(const IrBlock *block, Operand condition) {
         ir_terminator(block)->form.op == OP_BRANCH ? !condition.value : condition.value;
     return index < block->successors.count ? block->successors.items[index] : NONE;
 }
+
+bool may_change_memory(const Inst *inst) {
+    return !is_removable(inst) && form_effect(inst->form) != EFFECT_TERMINATOR &&
+           inst->form.op != OP_NOP;
+}
+
+bool is_innermost(const Flow *flow, uint32_t loop) {
+    VECTOR_EACH (block, flow->loops.items[loop].blocks)
+        if (flow->loop[*block] != loop) return false;
+    return true;
+}
+
+void redirect_entries(IrFunction *function, const Flow *flow, uint32_t loop, uint32_t target) {
+    uint32_t header = flow->loops.items[loop].header;
+    VECTOR_EACH (from, flow->predecessors[header]) {
+        if (flow_loop_contains(flow, loop, *from)) continue;
+        VECTOR_EACH (next, function->blocks.items[*from].successors)
+            if (*next == header) *next = target;
+    }
+}

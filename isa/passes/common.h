@@ -2,6 +2,7 @@
 #pragma once
 
 #include "isa/builder.h"
+#include "isa/flow.h"
 
 enum { MOST_OPERANDS = 8 }; // of a pure instruction
 
@@ -127,3 +128,18 @@ Mode mirrored_comparison(Mode mode);
 
 // Where a branch or switch goes on this condition, or NONE if that is not known.
 uint32_t chosen_successor(const IrBlock *block, Operand condition);
+
+// Whether a special register differs between the lanes of a warp.
+static inline bool is_lane_special(Special special) {
+    return special <= SPECIAL_TID_Z || special == SPECIAL_LANEID ||
+           (special >= SPECIAL_LANEMASK_EQ && special <= SPECIAL_LANEMASK_GE);
+}
+
+// Whether it may change memory, or order this thread's loads after another thread's stores.
+bool may_change_memory(const Inst *inst);
+
+// Whether the loop has no other inside it.
+bool is_innermost(const Flow *flow, uint32_t loop);
+
+// Sends the edges that enter a loop from outside to `target` instead of its header.
+void redirect_entries(IrFunction *function, const Flow *flow, uint32_t loop, uint32_t target);

@@ -9,9 +9,12 @@
 // Only unoptimised code that keeps pointers to pointers in local slots needs more than a few.
 enum { MOST_ROUNDS = 24 };
 
+// Unrolling a loop fully may make the one round it innermost.
+enum { MOST_UNROLLINGS = 3 };
+
 static const Pass inline_calls = {"inline", pass_inline};
 static const Pass rename_webs = {"rename-webs", pass_rename_webs};
-static const Pass coalesce_moves = {"coalesce-moves", pass_coalesce_moves};
+static const Pass unroll_loops = {"unroll-loops", pass_unroll_loops};
 
 // These run round and round until none changes anything.
 static const Pass simplifying[] = {
@@ -25,6 +28,24 @@ static const Pass simplifying[] = {
     {"remove-dead-code", pass_remove_dead_code},
     {"thread-jumps", pass_thread_jumps},
 };
+
+static const Pass tidying[] = {
+    {"coalesce-moves", pass_coalesce_moves},
+    {"simplify-flow", pass_simplify_flow},
+    {"rename-webs", pass_rename_webs},
+};
+
+// Each of these runs once. ir_tune goes through them before unrolling, and again after.
+static const Pass tuning[] = {
+    {"simplify-ranges", pass_simplify_ranges},   {"narrow-registers", pass_narrow_registers},
+    {"fold-offsets", pass_fold_offsets},         {"widen-products", pass_widen_products},
+    {"simplify-algebra", pass_simplify_algebra}, {"propagate-copies", pass_propagate_copies},
+    {"share-loads", pass_share_loads},           {"propagate-copies", pass_propagate_copies},
+    {"remove-dead-code", pass_remove_dead_code}, {"merge-accesses", pass_merge_accesses},
+    {"hoist-invariants", pass_hoist_invariants},
+};
+
+static const Pass aggregate_atomics = {"aggregate-atomics", pass_aggregate_atomics};
 
 // Whether the variable's list, with commas between, has the name or "all".
 static bool is_listed(const char *variable, const char *name) {
@@ -63,23 +84,38 @@ bool pass_run(const Pass *pass, IrModule *module, IrFunction *function) {
     return changed;
 }
 
-static bool simplify(IrModule *module, IrFunction *function) {
-    uint32_t length = COUNT_OF(simplifying), quiet = 0, step = 0;
-    for (; quiet < length && step < MOST_ROUNDS * length; step++) {
+static void run_all(const Pass *passes, size_t count, IrModule *module, IrFunction *function) {
+    for (size_t i = 0; i < count; i++) pass_run(&passes[i], module, function);
+}
+
+static void simplify(IrModule *module, IrFunction *function) {
+    uint32_t length = COUNT_OF(simplifying);
+    for (uint32_t quiet = 0, step = 0; quiet < length && step < MOST_ROUNDS * length; step++) {
         if (step % length == 0) pass_run(&rename_webs, module, function);
         quiet = pass_run(&simplifying[step % length], module, function) ? 0 : quiet + 1;
     }
-    return step > length;
+    run_all(tidying, COUNT_OF(tidying), module, function);
 }
 
 void ir_optimise(IrModule *module, IrFunction *function) {
     pass_run(&inline_calls, module, function);
-    simplify(module, function);
-    // Folding may have made an indirect call direct.
-    for (uint32_t round = 0; round < MOST_ROUNDS && pass_run(&inline_calls, module, function);
-         round++)
+    // Folding may make an indirect call direct.
+    uint32_t round = 0;
+    do simplify(module, function);
+    while (++round < MOST_ROUNDS && pass_run(&inline_calls, module, function));
+}
+
+void ir_tune(IrModule *module, IrFunction *function, const uint64_t *addresses) {
+    ir_place_variables(module, function, SPACE_SHARED, addresses);
+    pass_run(&aggregate_atomics, module, function);
+    run_all(tuning, COUNT_OF(tuning), module, function);
+    bool is_unrolled = false;
+    for (uint32_t i = 0; i < MOST_UNROLLINGS && pass_run(&unroll_loops, module, function); i++) {
         simplify(module, function);
-    pass_run(&coalesce_moves, module, function);
-    pass_run(&simplifying[1], module, function);
-    pass_run(&rename_webs, module, function);
+        is_unrolled = true;
+    }
+    // Until now, unrolling could still make an index into constant memory constant.
+    if (ir_place_variables(module, function, SPACE_CONST, addresses) || is_unrolled)
+        run_all(tuning, COUNT_OF(tuning), module, function);
+    simplify(module, function);
 }

@@ -1,5 +1,6 @@
 // Common subexpressions: an instruction that repeats one that dominates it becomes a move. Nothing
-// is shared across a suspend mark, since the value would then need room in the frame.
+// is shared across a suspend mark, since the value would then need room in the frame, and no load
+// across anything that may change memory.
 #include "base/map.h"
 #include "isa/passes.h"
 #include "isa/passes/common.h"
@@ -22,7 +23,6 @@ typedef struct {
 
 typedef struct {
     Values *values;
-    const uint32_t *epochs;
     uint32_t *leaders; // for each value, the earliest that is known to equal it
     Map seen;
 } Sharer;
@@ -52,9 +52,9 @@ static Form canonical_form(const Inst *inst) {
     return form;
 }
 
-static Key make_key(const Sharer *sharer, uint32_t at) {
+static Key make_key(const Sharer *sharer, uint32_t at, uint32_t epoch) {
     const Inst *inst = sharer->values->items[at].inst;
-    Key key = {.form = canonical_form(inst), .epoch = sharer->epochs[at], .offset = inst->offset};
+    Key key = {.form = canonical_form(inst), .epoch = epoch, .offset = inst->offset};
     for (uint32_t i = 0; i < inst->result_count; i++) {
         Operand result = inst->results[i];
         Type type = ir_is_register(result) ? register_type(sharer->values->function, result) : 0;
@@ -100,30 +100,57 @@ static void reuse(Sharer *sharer, uint32_t earlier, uint32_t at) {
     values_remove(values, at);
 }
 
-bool pass_share_values(IrModule *module, IrFunction *function) {
+static bool changes_memory(const IrModule *module, const Inst *inst) {
+    (void)module;
+    return may_change_memory(inst);
+}
+
+// A cache hint often stands for a load that polls.
+static bool is_plain_load(const Inst *inst) {
+    return inst->form.op == OP_LD && is_removable(inst) && inst->form.cache == CACHE_DEFAULT;
+}
+
+static void share(Sharer *sharer, uint32_t at, uint32_t epoch) {
+    Values *values = sharer->values;
+    const Inst *inst = values->items[at].inst;
+    if (ir_is_guarded(inst) || inst->source_count > MOST_SOURCES) return;
+    if (is_copy(inst)) sharer->leaders[at] = sharer->leaders[values_source(values, at, 0)];
+    // Folding would only turn the copy of a constant back into the constant.
+    bool is_constant =
+        (inst->form.op == OP_MOV || inst->form.op == OP_CVTA) && !ir_is_register(inst->sources[0]);
+    if (inst->form.op == OP_MOV && !is_constant) return;
+    Key key = make_key(sharer, at, epoch);
+    size_t length = sizeof key - (MOST_SOURCES - inst->source_count) * sizeof(SourceKey);
+    uint32_t earlier = map_get(&sharer->seen, &key, length);
+    if (earlier != NONE && is_constant)
+        sharer->leaders[at] = earlier;
+    else if (earlier != NONE && is_available(values, earlier, at))
+        reuse(sharer, earlier, at);
+    else
+        map_put(values->arena, &sharer->seen, &key, length, at);
+}
+
+static bool share_all(IrModule *module, IrFunction *function, bool with_loads) {
     Values *values = values_analyse(module, function);
     Sharer sharer = {.values = values,
-                     .epochs = values_epochs(values, is_suspend_mark),
                      .leaders = ARENA_NEW(values->arena, uint32_t, values->count)};
     for (uint32_t i = 0; i < values->count; i++) sharer.leaders[i] = i;
+    const uint32_t *between_marks = values_epochs(values, is_suspend_mark);
+    const uint32_t *between_writes = with_loads ? values_epochs(values, changes_memory) : NULL;
     EACH_PLACE (at, values) {
         const Inst *inst = values->items[at].inst;
-        if (!is_repeatable(inst) || ir_is_guarded(inst) || inst->source_count > MOST_SOURCES)
-            continue;
-        if (is_copy(inst)) sharer.leaders[at] = sharer.leaders[values_source(values, at, 0)];
-        // Folding would only turn the copy of a constant back into the constant.
-        bool is_constant = (inst->form.op == OP_MOV || inst->form.op == OP_CVTA) &&
-                           !ir_is_register(inst->sources[0]);
-        if (inst->form.op == OP_MOV && !is_constant) continue;
-        Key key = make_key(&sharer, at);
-        size_t length = sizeof key - (MOST_SOURCES - inst->source_count) * sizeof(SourceKey);
-        uint32_t earlier = map_get(&sharer.seen, &key, length);
-        if (earlier != NONE && is_constant)
-            sharer.leaders[at] = earlier;
-        else if (earlier != NONE && is_available(values, earlier, at))
-            reuse(&sharer, earlier, at);
-        else
-            map_put(values->arena, &sharer.seen, &key, length, at);
+        if (is_repeatable(inst))
+            share(&sharer, at, between_marks[at]);
+        else if (with_loads && is_plain_load(inst))
+            share(&sharer, at, between_writes[at]);
     }
     return values_finish(values);
+}
+
+bool pass_share_values(IrModule *module, IrFunction *function) {
+    return share_all(module, function, false);
+}
+
+bool pass_share_loads(IrModule *module, IrFunction *function) {
+    return share_all(module, function, true);
 }
