@@ -63,7 +63,7 @@ static InspectedKernel compile(Arena *arena, HdDevice *device, SchedModule *load
 static Inspection compile_all(Arena *arena, HdDevice *device, const RunSettings *settings,
                               UnitVector units) {
     Inspection kernels = {0};
-    SchedOptions options = {settings->scheduler, settings->marks, false};
+    SchedOptions options = {.scheduler = settings->scheduler, .marks = settings->marks};
     linker_group(units.items, units.count);
     for (uint32_t group = 0; group < units.count; group++) {
         if (units.items[group].group != group) continue;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/bitset.h"
+#include "heddle/hooks.h"
 #include "isa/ir.h"
 
 // Whether the module has suspend marks or scope marks. If not, none of its kernels is a coroutine.
@@ -71,5 +72,43 @@ typedef struct {
 
 // Splits a kernel of a module that coro_read_marks has prepared, and leaves that module as it is.
 // Refuses what a coroutine cannot hold.
-Coroutine *coro_split(Arena *arena, const IrModule *module, const StringVector *labels,
+Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *labels,
                       uint32_t kernel);
+
+// The distance between the frames of a pool, on average for HD_SOA. It leaves out token and home.
+uint32_t coro_frame_stride(const Coroutine *coroutine, HdLayout layout);
+
+// What the generated code may take for granted about a launch.
+typedef struct {
+    uint32_t block[3];
+    bool has_rows, has_layers; // more than one row of blocks in all, and more than one layer
+    bool is_part;              // of a grid that is run in several parts
+} CoroShape;
+
+// x / divisor is (2x * multiplier) >> (32 + shift), for x below 2^31.
+typedef struct {
+    uint32_t divisor, multiplier, shift;
+} CoroDivisor;
+
+CoroDivisor coro_divisor(uint32_t divisor);
+
+// The rest of a launch's shape. A linked kernel's parameters are the coroutine's own, then this at
+// the next multiple of 16 bytes, then the scheduler's.
+typedef struct {
+    _Alignas(16) uint64_t homes; // instance i has the home_bytes at homes + i * home_bytes
+    uint32_t grid[3];            // as the program launched it
+    uint32_t first[3];           // the part's first block
+    CoroDivisor width, height;   // the part's
+} CoroGrid;
+
+typedef struct {
+    const IrModule *scheduler;
+    const char *kernel; // of that module
+    uint32_t constants[HD_CONSTANT_COUNT];
+    uint32_t threads; // in the blocks that it will be launched with
+    CoroShape shape;
+    bool poison; // write junk to the dead words of a frame at every mark
+} CoroLink;
+
+// A new module, in which the scheduler's kernel has the coroutine's code in place of its hooks.
+IrModule *coro_link(Arena *arena, const Coroutine *coroutine, const CoroLink *link);

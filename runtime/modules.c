@@ -118,8 +118,9 @@ static void unpack_new_images(void) {
 static const Module *load(uint32_t unit) {
     if (modules.items[unit].code) return &modules.items[unit];
     uint32_t group = units.items[unit].group;
-    SchedOptions options = {context.settings.scheduler, context.settings.marks,
-                            context.settings.poison};
+    SchedOptions options = {.scheduler = context.settings.scheduler,
+                            .marks = context.settings.marks,
+                            .poison = context.settings.poison};
     Module module = {linker_read(context.arena, units.items, units.count, group), NULL};
     module.loaded = sched_load(context.device, module.code, &options);
     for (uint32_t i = 0; i < units.count; i++)

@@ -5,9 +5,10 @@
 #include "heddle/device.h"
 
 typedef struct {
-    const char *scheduler; // NAME[:KEY=VALUE,...]; NULL for the megakernel
-    const char *marks;     // the labels to keep, with commas between; NULL for all
-    bool poison;           // fill dead frame slots and fresh pools with junk, for tests
+    const char *scheduler;  // NAME[:KEY=VALUE,...]; NULL for the megakernel
+    const char *marks;      // the labels to keep, with commas between; NULL for all
+    bool poison;            // fill dead frame slots and fresh pools with junk, for tests
+    uint32_t job_instances; // cut a launch into jobs of at most so many, for tests; 0 for no limit
 } SchedOptions;
 
 typedef struct {
@@ -45,6 +46,6 @@ typedef struct {
     HdKernel *kernel;
 } SchedKernel;
 
-// One subroutine alone in a kernel, as the wavefront scheduler would run it on a launch of any
-// shape. It takes its keys from the module's options if those name that scheduler.
+// One subroutine alone in a kernel, as the wavefront scheduler would run it for a row of blocks
+// of 128 threads. It takes its keys from the module's options if those name that scheduler.
 SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uint32_t subroutine);

@@ -1,0 +1,1 @@
+heddle_library(coro heddle_isa)

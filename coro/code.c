@@ -1,0 +1,124 @@
+// Small queries and edits of IR that several stages of the coroutine compiler need.
+#include <string.h>
+
+#include "coro/marks.h"
+#include "isa/passes.h"
+
+bool is_call_to(const IrModule *module, const Inst *inst, const char *name) {
+    const IrFunction *callee = ir_callee(module, inst);
+    return callee && strcmp(callee->name, name) == 0;
+}
+
+void erase_calls_to(const IrModule *module, IrFunction *function, const char *name) {
+    VECTOR_EACH (block, function->blocks) {
+        uint32_t kept = 0;
+        VECTOR_EACH (inst, block->insts)
+            if (!is_call_to(module, inst, name)) block->insts.items[kept++] = *inst;
+        block->insts.count = kept;
+    }
+}
+
+uint32_t split_block(IrModule *module, IrFunction *function, uint32_t block, uint32_t at) {
+    uint32_t rest = ir_add_block(module, function);
+    IrBlock *head = &function->blocks.items[block], *tail = &function->blocks.items[rest];
+    for (uint32_t i = at; i < head->insts.count; i++)
+        VECTOR_PUSH(module->arena, tail->insts, head->insts.items[i]);
+    head->insts.count = at;
+    tail->successors = head->successors;
+    head->successors = (IndexVector){0};
+    return rest;
+}
+
+const Inst **only_definitions(Arena *arena, const IrFunction *function) {
+    const Inst **definitions = ARENA_NEW(arena, const Inst *, function->registers.count);
+    Bitset written = bitset_create(arena, function->registers.count);
+    VECTOR_EACH (argument, function->arguments) bitset_add(written, *argument);
+    EACH_INST (inst, function) {
+        for (uint32_t i = 0; i < inst->result_count; i++) {
+            if (!ir_is_register(inst->results[i])) continue;
+            uint32_t index = inst->results[i].index;
+            definitions[index] = bitset_has(written, index) || ir_is_guarded(inst) ? NULL : inst;
+            bitset_add(written, index);
+        }
+    }
+    return definitions;
+}
+
+Bitset functions_reaching(Arena *arena, const IrModule *module, InstTest *test) {
+    uint32_t count = module->functions.count;
+    Bitset found = bitset_create(arena, count);
+    IndexVector *callers = ARENA_NEW(arena, IndexVector, count), pending = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        EACH_INST (inst, module->functions.items[i]) {
+            if (ir_callee(module, inst)) VECTOR_PUSH(arena, callers[inst->sources[0].index], i);
+            if (test(module, inst)) VECTOR_PUSH(arena, pending, i);
+        }
+    }
+    while (pending.count) {
+        uint32_t function = pending.items[--pending.count];
+        if (bitset_has(found, function)) continue;
+        bitset_add(found, function);
+        VECTOR_EACH (caller, callers[function]) VECTOR_PUSH(arena, pending, *caller);
+    }
+    return found;
+}
+
+static void push_addressed_functions(Arena *arena, const IrModule *module, IndexVector *pending) {
+    VECTOR_EACH (variable, module->variables)
+        VECTOR_EACH (relocation, variable->relocations)
+            if (relocation->target.kind == OPERAND_FUNCTION)
+                VECTOR_PUSH(arena, *pending, relocation->target.index);
+    VECTOR_EACH (function, module->functions)
+        EACH_INST (inst, *function)
+            for (uint32_t i = inst->form.op == OP_CALL; i < inst->source_count; i++)
+                if (inst->sources[i].kind == OPERAND_FUNCTION)
+                    VECTOR_PUSH(arena, *pending, inst->sources[i].index);
+}
+
+Bitset functions_called(Arena *arena, const IrModule *module, uint32_t root) {
+    Bitset found = bitset_create(arena, module->functions.count);
+    IndexVector pending = {0};
+    VECTOR_PUSH(arena, pending, root);
+    bool indirect = false;
+    while (pending.count) {
+        uint32_t index = pending.items[--pending.count];
+        const IrFunction *function = module->functions.items[index];
+        if (bitset_has(found, index) || (function->is_kernel && index != root)) continue;
+        bitset_add(found, index);
+        EACH_INST (inst, function) {
+            if (ir_callee(module, inst)) {
+                VECTOR_PUSH(arena, pending, inst->sources[0].index);
+            } else if (inst->form.op == OP_CALL && !indirect) {
+                indirect = true;
+                push_addressed_functions(arena, module, &pending);
+            }
+        }
+    }
+    return found;
+}
+
+static bool is_wanted(const IrModule *module, const IrFunction *callee, void *context) {
+    uint32_t index = ir_find_function(module, callee->name);
+    return bitset_has(*(const Bitset *)context, index);
+}
+
+void inline_functions(IrModule *module, IrFunction *function, Bitset wanted) {
+    ir_inline(module, function, is_wanted, &wanted);
+}
+
+void strip_to_kernel(IrModule *module, uint32_t kernel) {
+    Bitset called = functions_called(module->arena, module, kernel);
+    IndexVector roots = {0};
+    BITSET_EACH (index, called) VECTOR_PUSH(module->arena, roots, index);
+    ir_strip(module, roots.items, roots.count);
+}
+
+Operand constant_behind(const Inst **definitions, Operand operand) {
+    for (uint32_t steps = 0; steps < 64 && ir_is_register(operand); steps++) {
+        const Inst *inst = definitions[operand.index];
+        if (!inst || inst->form.op != OP_MOV) break;
+        if (inst->sources[0].kind == OPERAND_IMMEDIATE) return inst->sources[0];
+        operand = inst->sources[0];
+    }
+    return operand.kind == OPERAND_IMMEDIATE ? operand : (Operand){0};
+}

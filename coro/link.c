@@ -1,0 +1,237 @@
+// Joining a coroutine to a scheduler's kernel, by expanding the hooks of heddle/hooks.h. Those that
+// give constants go first, so that the kernel is specialised before any subroutine is copied in.
+#include "coro/link.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "isa/passes.h"
+
+// The arguments of a hook's call, with each constant as an immediate.
+typedef struct {
+    Origin origin;
+    const Operand *arguments;
+    Continuation continuation;
+} Call;
+
+static uint32_t constant_argument(const Linker *linker, const Call *call, uint32_t index,
+                                  uint32_t limit, const char *what) {
+    Operand argument = call->arguments[index];
+    if (argument.kind != OPERAND_IMMEDIATE || argument.value >= limit)
+        ir_refuse(linker->builder.module, call->origin, "%s must be a constant below %u", what,
+                  limit);
+    return (uint32_t)argument.value;
+}
+
+static HdLayout layout_argument(const Linker *linker, const Call *call, uint32_t index) {
+    return constant_argument(linker, call, index, HD_SOA + 1, "a frame's layout");
+}
+
+static FramePlace frame_argument(Linker *linker, const Call *call, uint32_t first) {
+    HdMemory memory = constant_argument(linker, call, first, HD_IN_GLOBAL + 1, "a frame's memory");
+    return frame_locate(linker, memory, layout_argument(linker, call, first + 1),
+                        call->arguments[first + 2], call->arguments[first + 3]);
+}
+
+static void give(Linker *linker, const Call *call, uint32_t value) {
+    if (ir_is_register(call->continuation.token))
+        build_move(&linker->builder, call->continuation.token, ir_immediate(value));
+    build_jump(&linker->builder, call->continuation.block);
+}
+
+static void expand_constant(Linker *linker, const Call *call) {
+    uint32_t index = constant_argument(linker, call, 0, HD_CONSTANT_COUNT, "hd_constant's index");
+    give(linker, call, linker->link->constants[index]);
+}
+
+static void expand_token_count(Linker *linker, const Call *call) {
+    give(linker, call, linker->coroutine->subroutines.count);
+}
+
+static void expand_frame_stride(Linker *linker, const Call *call) {
+    give(linker, call, coro_frame_stride(linker->coroutine, layout_argument(linker, call, 0)));
+}
+
+static void expand_start(Linker *linker, const Call *call) {
+    FramePlace place = frame_argument(linker, call, 1);
+    subroutine_emit(linker, 0, &place, call->arguments[0], call->continuation);
+}
+
+static void expand_resume(Linker *linker, const Call *call) {
+    Builder *builder = &linker->builder;
+    FramePlace place = frame_argument(linker, call, 1);
+    Operand token = call->arguments[0];
+    uint32_t count = linker->coroutine->subroutines.count;
+    if (token.kind == OPERAND_IMMEDIATE || count <= 2) {
+        uint64_t only = token.kind == OPERAND_IMMEDIATE ? token.value : 1;
+        if (only && only < count)
+            subroutine_emit(linker, (uint32_t)only, &place, (Operand){0}, call->continuation);
+        else
+            build_inst(builder, PLAIN(OP_TRAP, TYPE_NONE), NULL, 0, NULL, 0);
+        return;
+    }
+    Operand arm = build_value(builder, PLAIN(OP_SUB, TYPE_U32), OPERANDS(token, ir_immediate(1)));
+    build_inst(builder, PLAIN(OP_SWITCH, TYPE_NONE), NULL, 0, &arm, 1);
+    uint32_t dispatch = builder->block;
+    for (uint32_t i = 1; i < count; i++) {
+        builder->block = ir_add_block(builder->module, builder->function);
+        VECTOR_PUSH(builder->module->arena, builder->function->blocks.items[dispatch].successors,
+                    builder->block);
+        subroutine_emit(linker, i, &place, (Operand){0}, call->continuation);
+    }
+}
+
+static void expand_exchange(Linker *linker, const Call *call) {
+    Operand tokens[2] = {call->arguments[0], call->arguments[5]};
+    FramePlace places[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        places[i] = frame_argument(linker, call, 1 + 5 * i);
+        if (places[i].memory == HD_IN_THREAD)
+            ir_refuse(linker->builder.module, call->origin, "a thread's own frame cannot be moved");
+    }
+    frame_exchange(linker, tokens, places);
+    build_jump(&linker->builder, call->continuation.block);
+}
+
+typedef struct {
+    const char *name;
+    uint32_t argument_count;
+    uint32_t stage; // its arguments may depend on the hooks of earlier stages
+    void (*expand)(Linker *linker, const Call *call);
+} Hook;
+
+enum { STAGE_COUNT = 3 };
+
+static const Hook hooks[] = {
+    {"__heddle_constant", 1, 0, expand_constant},
+    {"__heddle_token_count", 0, 0, expand_token_count},
+    {"__heddle_frame_stride", 1, 1, expand_frame_stride},
+    {"__heddle_start", 5, 2, expand_start},
+    {"__heddle_resume", 5, 2, expand_resume},
+    {"__heddle_exchange", 10, 2, expand_exchange},
+};
+
+static const Hook *hook_called(const IrModule *module, const Inst *inst, uint32_t stage) {
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+        if (hooks[i].stage != stage || !is_call_to(module, inst, hooks[i].name)) continue;
+        if (inst->source_count != hooks[i].argument_count + 1)
+            ir_refuse(module, inst->origin, "%s is not as heddle/hooks.h declares it",
+                      hooks[i].name);
+        return &hooks[i];
+    }
+    return NULL;
+}
+
+static void reveal_constants(Linker *linker, uint32_t stage) {
+    IrFunction *kernel = linker->builder.function;
+    const Inst **definitions = only_definitions(linker->scratch, kernel);
+    EACH_INST (inst, kernel) {
+        if (!hook_called(linker->builder.module, inst, stage)) continue;
+        for (uint32_t i = 1; i < inst->source_count; i++) {
+            Operand constant = constant_behind(definitions, inst->sources[i]);
+            if (constant.kind == OPERAND_IMMEDIATE) inst->sources[i] = constant;
+        }
+    }
+}
+
+static void expand_call(Linker *linker, const Hook *hook, uint32_t block, uint32_t at) {
+    Builder *builder = &linker->builder;
+    Inst inst = builder->function->blocks.items[block].insts.items[at];
+    uint32_t rest = split_block(builder->module, builder->function, block, at + 1);
+    builder->function->blocks.items[block].insts.count--;
+    builder->block = block;
+    builder->origin = inst.origin;
+    if (ir_is_guarded(&inst)) {
+        uint32_t taken = ir_add_block(builder->module, builder->function);
+        build_branch(builder, inst.guard, taken, rest);
+        builder->block = taken;
+    }
+    Call call = {
+        inst.origin, inst.sources + 1, {inst.result_count ? inst.results[0] : (Operand){0}, rest}};
+    hook->expand(linker, &call);
+}
+
+static void expand_stage(Linker *linker, uint32_t stage) {
+    IrFunction *kernel = linker->builder.function;
+    reveal_constants(linker, stage);
+    for (uint32_t block = 0; block < kernel->blocks.count; block++) {
+        const InstVector *insts = &kernel->blocks.items[block].insts;
+        for (uint32_t at = 0; at < insts->count; at++) {
+            const Hook *hook = hook_called(linker->builder.module, &insts->items[at], stage);
+            if (!hook) continue;
+            expand_call(linker, hook, block, at);
+            break;
+        }
+    }
+}
+
+// The coroutine's parameters come first, so that they have one address in all of its kernels.
+static void merge_parameters(Linker *linker) {
+    Arena *arena = linker->builder.module->arena;
+    IrFunction *kernel = linker->builder.function;
+    const IrFunction *body = linker->coroutine->body;
+    IrFunction own = *kernel;
+    memset(&kernel->parameters, 0, sizeof kernel->parameters);
+    VECTOR_EACH (parameter, body->parameters) VECTOR_PUSH(arena, kernel->parameters, *parameter);
+    IrParameter grid = {"__heddle_grid", sizeof(CoroGrid), _Alignof(CoroGrid),
+                        (uint32_t)round_up(ir_argument_bytes(body), _Alignof(CoroGrid))};
+    linker->grid_parameter = kernel->parameters.count;
+    VECTOR_PUSH(arena, kernel->parameters, grid);
+    VECTOR_EACH (parameter, own.parameters) {
+        parameter->offset += grid.offset + grid.size;
+        VECTOR_PUSH(arena, kernel->parameters, *parameter);
+    }
+    EACH_INST (inst, kernel) {
+        inst->origin.role = ROLE_SCHEDULER;
+        for (uint32_t i = 0; i < inst->source_count; i++)
+            if (inst->sources[i].kind == OPERAND_PARAMETER)
+                inst->sources[i].index += linker->grid_parameter + 1;
+    }
+}
+
+// The program's launch bounds are a budget of registers, which its subroutines keep.
+static void describe_kernel(Linker *linker) {
+    IrFunction *kernel = linker->builder.function;
+    const IrFunction *body = linker->coroutine->body;
+    kernel->max_threads = linker->link->threads;
+    kernel->max_registers = body->max_registers;
+    if (body->min_blocks)
+        kernel->min_blocks = MIN(16, body->max_threads * body->min_blocks / kernel->max_threads);
+    VECTOR_EACH (subroutine, linker->coroutine->subroutines)
+        VECTOR_PUSH(linker->builder.module->arena, kernel->subroutines, subroutine->name);
+}
+
+static bool always(const IrModule *module, const IrFunction *callee, void *context) {
+    (void)module, (void)callee, (void)context;
+    return true;
+}
+
+IrModule *coro_link(Arena *arena, const Coroutine *coroutine, const CoroLink *link) {
+    IrModule *module = ir_module_copy(arena, coroutine->module);
+    ir_link(module, link->scheduler);
+    uint32_t index = ir_find_function(module, link->kernel);
+    if (index == NONE || !module->functions.items[index]->is_kernel)
+        fail_input("the scheduler has no kernel '%s'", link->kernel);
+    IrFunction *kernel = module->functions.items[index];
+    ir_inline(module, kernel, always, NULL);
+
+    Arena *scratch = arena_child(arena);
+    Linker linker = {.coroutine = coroutine,
+                     .link = link,
+                     .scratch = scratch,
+                     .builder = {.module = module, .function = kernel},
+                     .slots = none_array(scratch, coroutine->body->slots.count),
+                     .thread_frame = ARENA_NEW(scratch, Operand, coroutine->frame_words)};
+    merge_parameters(&linker);
+    describe_kernel(&linker);
+    for (uint32_t stage = 0; stage < STAGE_COUNT; stage++) {
+        for (uint32_t i = 0; stage == STAGE_COUNT - 1 && i < coroutine->frame_words; i++)
+            linker.thread_frame[i] = ir_add_register(module, kernel, TYPE_B32);
+        expand_stage(&linker, stage);
+        ir_optimise(module, kernel);
+    }
+    ir_verify(module, kernel);
+    strip_to_kernel(module, index);
+    arena_destroy(scratch);
+    return module;
+}

@@ -1,0 +1,61 @@
+// Marks as the compiler's own files see them. After coro_read_marks a mark is a call whose one
+// argument is an immediate: first the index of its label, and after marks_number its site's.
+#pragma once
+
+#include "coro/coro.h"
+#include "isa/passes/common.h"
+
+#define SUSPEND_NAME "__heddle_suspend"
+#define SCOPE_BEGIN_NAME "__heddle_scope_begin"
+#define SCOPE_END_NAME "__heddle_scope_end"
+
+// Origin.subroutine has eight bits, and counts the entry too.
+enum { MAX_SITES = 254 };
+
+bool is_call_to(const IrModule *module, const Inst *inst, const char *name);
+
+static inline uint32_t mark_number(const Inst *mark) {
+    return (uint32_t)mark->sources[1].value;
+}
+
+void erase_calls_to(const IrModule *module, IrFunction *function, const char *name);
+
+// Moves a block's instructions from `at` on, and its successors, to a new block, and returns that.
+// The old block is left without a terminator.
+uint32_t split_block(IrModule *module, IrFunction *function, uint32_t block, uint32_t at);
+
+// For each register, the instruction that writes it, if there is just one and it has no guard.
+const Inst **only_definitions(Arena *arena, const IrFunction *function);
+
+// The functions that hold an instruction that passes `test`, or directly call one that does.
+typedef bool InstTest(const IrModule *module, const Inst *inst);
+Bitset functions_reaching(Arena *arena, const IrModule *module, InstTest *test);
+
+// The functions that `root` may run, itself included. An indirect call may run any function whose
+// address is taken.
+Bitset functions_called(Arena *arena, const IrModule *module, uint32_t root);
+
+void inline_functions(IrModule *module, IrFunction *function, Bitset wanted);
+void strip_to_kernel(IrModule *module, uint32_t kernel);
+
+// The immediate that an operand is or was copied from, or OPERAND_NONE.
+Operand constant_behind(const Inst **definitions, Operand operand);
+
+typedef struct {
+    const char *name;
+    Origin origin;
+} Site;
+
+typedef VECTOR(Site) SiteVector;
+
+// Numbers the function's marks in source order, and gives each a name of its own.
+SiteVector marks_number(IrModule *module, IrFunction *function, const StringVector *labels);
+
+// IrSlot.tag. Any greater tag, less TAG_FIRST_SCOPED, indexes what scopes_analyse returns.
+enum { TAG_UNKNOWN, TAG_TRANSIENT, TAG_FIRST_SCOPED };
+
+// Tags the slots that have scope marks, and returns for each such slot the
+// sites at which it may be in scope.
+Bitset *scopes_analyse(IrModule *module, IrFunction *function, uint32_t site_count);
+
+void erase_scope_marks(const IrModule *module);

@@ -1,0 +1,189 @@
+// Copying a subroutine into a scheduler's kernel, between the loads and stores of its frame.
+//
+// Resuming in the middle of a loop gives that loop a second entry, and lanes then reconverge badly.
+// So the rest of the interrupted iteration is peeled off, for each enclosing loop. A block is
+// copied once for each level: the number of enclosing loops that are still in their interrupted
+// iteration.
+#include "base/error.h"
+#include "coro/link.h"
+
+typedef struct {
+    uint32_t block, level, copy;
+} Pending;
+
+typedef struct {
+    Linker *linker;
+    const IrFunction *body;
+    uint32_t subroutine;
+    const FramePlace *place;
+    Continuation continuation;
+    Operand id;
+    Operand *registers; // the kernel's for each of the body's, made on first use
+    uint32_t levels;    // that a block can have
+    uint32_t *depth;    // for each block, how many of the loops round the mark hold it
+    Bitset headers;     // of those loops
+    uint32_t *copies;   // for each block and level; 0 until it is made
+    VECTOR(Pending) pending;
+} Copier;
+
+static bool is_irreducible(const Copier *copier) {
+    const Coroutine *coroutine = copier->linker->coroutine;
+    Arena *scratch = copier->linker->scratch;
+    IrFunction alone = *copier->body;
+    alone.blocks.items =
+        arena_copy(scratch, alone.blocks.items, alone.blocks.count * sizeof(IrBlock));
+    for (uint32_t i = 1; i < coroutine->subroutines.count; i++)
+        alone.blocks.items[coroutine->subroutines.items[i].suspends].successors.count = 0;
+    uint32_t start = coroutine->subroutines.items[copier->subroutine].start;
+    alone.blocks.items[0].successors = (IndexVector){&start, 1, 1};
+    return flow_analyse(scratch, &alone).irreducible;
+}
+
+static void plan_peeling(Copier *copier, uint32_t start) {
+    Arena *scratch = copier->linker->scratch;
+    uint32_t count = copier->body->blocks.count;
+    copier->levels = 1;
+    copier->depth = ARENA_NEW(scratch, uint32_t, count);
+    copier->headers = bitset_create(scratch, count);
+    if (copier->subroutine && is_irreducible(copier)) {
+        Flow flow = flow_analyse(scratch, copier->body);
+        for (uint32_t i = flow.loop[start]; i != NONE; i = flow.loops.items[i].parent) {
+            VECTOR_EACH (block, flow.loops.items[i].blocks) copier->depth[*block]++;
+            bitset_add(copier->headers, flow.loops.items[i].header);
+            copier->levels++;
+        }
+    }
+    copier->copies = ARENA_NEW(scratch, uint32_t, count * copier->levels);
+}
+
+// The copy of `block` that is entered from one at `level`.
+static uint32_t copy_of(Copier *copier, uint32_t block, uint32_t level) {
+    Linker *linker = copier->linker;
+    level = MIN(level, copier->depth[block] - bitset_has(copier->headers, block));
+    if (subroutine_after(linker->coroutine, block) != NONE) level = 0;
+    uint32_t *copy = &copier->copies[block * copier->levels + level];
+    if (!*copy) {
+        *copy = ir_add_block(linker->builder.module, linker->builder.function);
+        VECTOR_PUSH(linker->scratch, copier->pending, (Pending){block, level, *copy});
+    }
+    return *copy;
+}
+
+static Operand translate(Copier *copier, Operand operand) {
+    Linker *linker = copier->linker;
+    IrModule *module = linker->builder.module;
+    IrFunction *kernel = linker->builder.function;
+    if (ir_is_register(operand)) {
+        Operand *mapped = &copier->registers[operand.index];
+        if (!ir_is_register(*mapped))
+            *mapped = ir_add_register(module, kernel, copier->body->registers.items[operand.index]);
+        operand.index = mapped->index;
+    } else if (operand.kind == OPERAND_SLOT) {
+        IrSlot slot = copier->body->slots.items[operand.index];
+        uint32_t *mapped = &linker->slots[operand.index];
+        if (*mapped == NONE) *mapped = ir_add_slot(module, kernel, slot.size, slot.alignment);
+        operand.index = *mapped;
+    }
+    return operand;
+}
+
+static const Operand *field_values(Copier *copier, Bitset fields) {
+    const Coroutine *coroutine = copier->linker->coroutine;
+    Operand *values = ARENA_NEW(copier->linker->scratch, Operand, coroutine->fields.count);
+    BITSET_EACH (index, fields) {
+        const CoroField *field = &coroutine->fields.items[index];
+        Operand own = {.kind = field->kind == FIELD_OBJECT ? OPERAND_SLOT : OPERAND_REGISTER,
+                       .index = field->index};
+        values[index] = field->kind == FIELD_ID ? copier->id : translate(copier, own);
+    }
+    return values;
+}
+
+static void set_origin(Copier *copier, Origin origin, Role role) {
+    origin.role = (uint8_t)role;
+    origin.subroutine = (uint8_t)(copier->subroutine + 1);
+    copier->linker->builder.origin = origin;
+}
+
+// Ends the subroutine: at the mark of `next`, or for good if that is 0.
+static void leave(Copier *copier, uint32_t next, Origin origin) {
+    Linker *linker = copier->linker;
+    const Coroutine *coroutine = linker->coroutine;
+    Bitset live = coroutine->subroutines.items[next].live, stores = live;
+    VECTOR_EACH (edge, coroutine->edges)
+        if (edge->from == copier->subroutine && edge->to == next) stores = edge->stores;
+    set_origin(copier, origin, ROLE_FRAME);
+    frame_store(linker, copier->place, stores, live, field_values(copier, stores));
+    set_origin(copier, origin, ROLE_SCHEDULER);
+    if (ir_is_register(copier->continuation.token))
+        build_move(&linker->builder, copier->continuation.token, ir_immediate(next));
+    build_jump(&linker->builder, copier->continuation.block);
+}
+
+static void copy_inst(Copier *copier, const Inst *original) {
+    Linker *linker = copier->linker;
+    set_origin(copier, original->origin, ROLE_PROGRAM);
+    Inst inst = ir_inst_copy(linker->builder.module->arena, original);
+    inst.origin = linker->builder.origin;
+    for (uint32_t i = 0; i < inst.result_count; i++)
+        inst.results[i] = translate(copier, inst.results[i]);
+    uint32_t home = NONE;
+    if (inst.source_count && inst.sources[0].kind == OPERAND_SLOT)
+        home = linker->coroutine->home_offsets[inst.sources[0].index];
+    if (home != NONE || follows_from_id(&inst)) {
+        ENSURE(inst.form.op == OP_CVTA || inst.form.op == OP_SPECIAL);
+        Operand value = home != NONE
+                            ? instance_home(linker, copier->id, home + inst.sources[0].value)
+                            : instance_special(linker, copier->id, (Special)inst.offset);
+        build_move(&linker->builder, inst.results[0], value);
+        VECTOR_LAST(linker->builder.function->blocks.items[linker->builder.block].insts).guard =
+            translate(copier, inst.guard);
+        return;
+    }
+    for (uint32_t i = 0; i < ir_read_count(&inst); i++)
+        *ir_read(&inst, i) = translate(copier, *ir_read(&inst, i));
+    build_append(&linker->builder, inst);
+}
+
+static void copy_block(Copier *copier, Pending pending) {
+    Builder *builder = &copier->linker->builder;
+    const IrBlock *block = &copier->body->blocks.items[pending.block];
+    builder->block = pending.copy;
+    builder->function->blocks.items[pending.copy].no_unroll = block->no_unroll;
+    for (uint32_t i = 0; i + 1 < block->insts.count; i++) copy_inst(copier, &block->insts.items[i]);
+    const Inst *terminator = ir_terminator(block);
+    uint32_t next = subroutine_after(copier->linker->coroutine, pending.block);
+    if (next != NONE || terminator->form.op == OP_EXIT) {
+        leave(copier, next == NONE ? 0 : next, terminator->origin);
+        return;
+    }
+    copy_inst(copier, terminator);
+    VECTOR_EACH (successor, block->successors) {
+        uint32_t target = copy_of(copier, *successor, pending.level);
+        VECTOR_PUSH(builder->module->arena,
+                    builder->function->blocks.items[pending.copy].successors, target);
+    }
+}
+
+void subroutine_emit(Linker *linker, uint32_t subroutine, const FramePlace *place, Operand id,
+                     Continuation continuation) {
+    Builder *builder = &linker->builder;
+    const CoroSubroutine *self = &linker->coroutine->subroutines.items[subroutine];
+    const IrFunction *body = linker->coroutine->body;
+    Origin origin = builder->origin;
+    Copier copier = {.linker = linker,
+                     .body = body,
+                     .subroutine = subroutine,
+                     .place = place,
+                     .continuation = continuation,
+                     .id = ir_add_register(builder->module, builder->function, TYPE_B32),
+                     .registers = ARENA_NEW(linker->scratch, Operand, body->registers.count)};
+    plan_peeling(&copier, self->start);
+    set_origin(&copier, self->origin, ROLE_FRAME);
+    if (subroutine == 0) build_move(builder, copier.id, id);
+    frame_load(linker, place, self->loads, field_values(&copier, self->loads));
+    build_jump(builder, copy_of(&copier, self->start, copier.levels - 1));
+    for (uint32_t i = 0; i < copier.pending.count; i++)
+        copy_block(&copier, copier.pending.items[i]);
+    builder->origin = origin;
+}

@@ -1,0 +1,324 @@
+// The code that moves fields between registers and a frame, and frames between slots. Words go in
+// chunks of four, by one vector access wherever the layout allows.
+#include "coro/link.h"
+
+enum {
+    TILE = 32,           // frames whose words are interleaved under HD_SOA
+    UNROLLED_CHUNKS = 8, // a larger object is copied by a loop
+    BATCHED_CHUNKS = 4,  // an exchange has this many loads of each frame in flight
+};
+
+#define JUNK 0xa5c3e1f7U
+
+uint32_t coro_frame_stride(const Coroutine *coroutine, HdLayout layout) {
+    uint32_t words = coroutine->frame_words;
+    return 4 * (layout == HD_SOA || words <= 2 ? words : (uint32_t)round_up(words, CHUNK_WORDS));
+}
+
+static Space space_of(HdMemory memory) {
+    return memory == HD_IN_SHARED ? SPACE_SHARED : SPACE_GLOBAL;
+}
+
+static uint32_t word_step(const FramePlace *place) {
+    return place->layout == HD_SOA ? 4 * TILE : 4;
+}
+
+static uint32_t stride_words(const Linker *linker, const FramePlace *place) {
+    HdLayout layout = place->memory == HD_IN_THREAD ? HD_SOA : place->layout;
+    return coro_frame_stride(linker->coroutine, layout) / 4;
+}
+
+static Operand new_register(Linker *linker, Type type) {
+    return ir_add_register(linker->builder.module, linker->builder.function, type);
+}
+
+static Operand advance(Builder *builder, Operand address, Operand count, uint32_t bytes) {
+    return build_value(builder, FORM(OP_MAD, TYPE_U32, .mode = MODE_WIDE),
+                       OPERANDS(count, ir_immediate(bytes), address));
+}
+
+FramePlace frame_locate(Linker *linker, HdMemory memory, HdLayout layout, Operand pool,
+                        Operand slot) {
+    if (memory == HD_IN_THREAD) return (FramePlace){memory, layout, {0}};
+    Builder *builder = &linker->builder;
+    uint32_t stride = coro_frame_stride(linker->coroutine, layout);
+    Operand base =
+        build_value(builder, FORM(OP_CVTA_TO, TYPE_U64, .space = space_of(memory)), &pool, 1);
+    if (layout == HD_AOS) return (FramePlace){memory, layout, advance(builder, base, slot, stride)};
+    Operand lane =
+        build_value(builder, PLAIN(OP_AND, TYPE_B32), OPERANDS(slot, ir_immediate(TILE - 1)));
+    Operand first =
+        build_value(builder, PLAIN(OP_AND, TYPE_B32), OPERANDS(slot, ir_immediate(~(TILE - 1U))));
+    return (FramePlace){memory, layout,
+                        advance(builder, advance(builder, base, first, stride), lane, 4)};
+}
+
+// One load or store of `count` words that lie together.
+static Inst *access(Builder *builder, Op op, Space space, Operand address, uint64_t offset,
+                    const Operand *words, uint32_t count) {
+    bool loads = op == OP_LD;
+    Inst inst = ir_inst_create(builder->module->arena, FORM(op, TYPE_B32, .space = space),
+                               loads ? count : 0, loads ? 1 : 1 + count, builder->origin);
+    inst.sources[0] = address;
+    inst.offset = (int64_t)offset;
+    for (uint32_t i = 0; i < count; i++) (loads ? inst.results : inst.sources + 1)[i] = words[i];
+    return build_append(builder, inst);
+}
+
+// Some of the words of one chunk. Each mask has a bit for each word.
+typedef struct {
+    Op op;
+    uint32_t first;
+    uint32_t wanted;
+    uint32_t spare; // may be moved too, to make a vector
+    Operand words[CHUNK_WORDS];
+    Operand guard;
+} Chunk;
+
+static void move_run(Linker *linker, const FramePlace *place, Chunk *chunk, uint32_t at,
+                     uint32_t count) {
+    Builder *builder = &linker->builder;
+    if (place->memory == HD_IN_THREAD) {
+        Operand word = linker->thread_frame[chunk->first + at];
+        if (chunk->op == OP_LD)
+            build_move(builder, chunk->words[at], word);
+        else
+            build_move(builder, word, chunk->words[at]);
+        return;
+    }
+    for (uint32_t i = at; i < at + count; i++)
+        if (chunk->words[i].kind == OPERAND_NONE)
+            chunk->words[i] = chunk->op == OP_LD ? new_register(linker, TYPE_B32) : ir_immediate(0);
+    Inst *inst = access(builder, chunk->op, space_of(place->memory), place->address,
+                        (uint64_t)(chunk->first + at) * word_step(place), chunk->words + at, count);
+    inst->guard = chunk->guard;
+    inst->origin.role = ROLE_FRAME;
+}
+
+static void move_chunk(Linker *linker, const FramePlace *place, Chunk *chunk) {
+    uint32_t room = MIN(CHUNK_WORDS, stride_words(linker, place) - chunk->first);
+    uint32_t inside = (1U << room) - 1, wanted = chunk->wanted & inside;
+    uint32_t allowed = (chunk->wanted | chunk->spare) & inside;
+    bool vectors = place->memory != HD_IN_THREAD && place->layout == HD_AOS;
+    if (vectors && allowed == 15 && wanted & 3 && wanted & 12) {
+        move_run(linker, place, chunk, 0, CHUNK_WORDS);
+        return;
+    }
+    for (uint32_t at = 0; at < room; at++) {
+        uint32_t count = vectors && at % 2 == 0 && (wanted >> at & 3) == 3 ? 2 : 1;
+        if (wanted >> at & 1) move_run(linker, place, chunk, at, count);
+        at += count - 1;
+    }
+}
+
+static Chunk whole_chunk(Linker *linker, Op op, uint32_t first) {
+    Chunk chunk = {.op = op, .first = first, .wanted = 15};
+    for (uint32_t i = 0; i < CHUNK_WORDS; i++) chunk.words[i] = new_register(linker, TYPE_B32);
+    return chunk;
+}
+
+static void copy_object_chunk(Linker *linker, Op op, const FramePlace *place, uint32_t word,
+                              Operand local, uint64_t offset) {
+    Builder *builder = &linker->builder;
+    Chunk chunk = whole_chunk(linker, op, word);
+    if (op == OP_ST) access(builder, OP_LD, SPACE_LOCAL, local, offset, chunk.words, CHUNK_WORDS);
+    move_chunk(linker, place, &chunk);
+    if (op == OP_LD) access(builder, OP_ST, SPACE_LOCAL, local, offset, chunk.words, CHUNK_WORDS);
+}
+
+// A frame that stays in its thread leaves its objects where they are.
+static void copy_object(Linker *linker, Op op, const FramePlace *place, const CoroField *field,
+                        Operand slot) {
+    if (place->memory == HD_IN_THREAD) return;
+    Builder *builder = &linker->builder;
+    uint32_t first = field->bit / 32, chunks = field->width / 32 / CHUNK_WORDS;
+    if (chunks <= UNROLLED_CHUNKS) {
+        for (uint32_t i = 0; i < chunks; i++)
+            copy_object_chunk(linker, op, place, first + i * CHUNK_WORDS, slot,
+                              4 * CHUNK_WORDS * i);
+        return;
+    }
+    Operand base = build_value(builder, PLAIN(OP_MOV, TYPE_U64), &slot, 1);
+    Operand counter = build_value(builder, PLAIN(OP_MOV, TYPE_U32), OPERANDS(ir_immediate(0)));
+    uint32_t loop = ir_add_block(builder->module, builder->function);
+    uint32_t done = ir_add_block(builder->module, builder->function);
+    build_jump(builder, loop);
+    builder->block = loop;
+    FramePlace moving = *place;
+    moving.address = advance(builder, place->address, counter, CHUNK_WORDS * word_step(place));
+    copy_object_chunk(linker, op, &moving, first, advance(builder, base, counter, 4 * CHUNK_WORDS),
+                      0);
+    build_inst(builder, PLAIN(OP_ADD, TYPE_U32), &counter, 1, OPERANDS(counter, ir_immediate(1)));
+    Operand more = build_value(builder, FORM(OP_SETP, TYPE_U32, .mode = MODE_LT),
+                               OPERANDS(counter, ir_immediate(chunks), ir_immediate(1)));
+    build_branch(builder, more, loop, done);
+    builder->block = done;
+}
+
+static Bitset words_of(const Linker *linker, Bitset fields) {
+    const Coroutine *coroutine = linker->coroutine;
+    Bitset words = bitset_create(linker->scratch, coroutine->frame_words + CHUNK_WORDS);
+    BITSET_EACH (index, fields) {
+        const CoroField *field = &coroutine->fields.items[index];
+        for (uint32_t bit = 0; bit < field->width; bit += 32)
+            bitset_add(words, (field->bit + bit) / 32);
+    }
+    return words;
+}
+
+// Moves the words that have an operand. A store may also write those outside `kept`.
+static void move_words(Linker *linker, Op op, const FramePlace *place, const Operand *words,
+                       const Bitset *kept) {
+    for (uint32_t first = 0; first < linker->coroutine->frame_words; first += CHUNK_WORDS) {
+        Chunk chunk = {.op = op, .first = first};
+        for (uint32_t i = 0; i < CHUNK_WORDS; i++) {
+            chunk.words[i] = words[first + i];
+            if (words[first + i].kind != OPERAND_NONE) chunk.wanted |= 1U << i;
+            if (!kept || !bitset_has(*kept, first + i)) chunk.spare |= 1U << i;
+        }
+        move_chunk(linker, place, &chunk);
+    }
+}
+
+static void decode_field(Builder *builder, const CoroField *field, const Operand *words,
+                         Operand value) {
+    uint32_t shift = field->bit % 32;
+    if (field->width == 64) {
+        build_inst(builder, FORM(OP_PACK, TYPE_B64, .source_type = TYPE_B32), &value, 1, words, 2);
+    } else if (field->width == 32) {
+        build_move(builder, value, words[0]);
+    } else if (field->width == 16) {
+        Operand low =
+            build_value(builder, PLAIN(OP_SHR, TYPE_U32), OPERANDS(words[0], ir_immediate(shift)));
+        build_inst(builder, FORM(OP_CVT, TYPE_U16, .source_type = TYPE_U32), &value, 1, &low, 1);
+    } else {
+        Operand bit = build_value(builder, PLAIN(OP_AND, TYPE_B32),
+                                  OPERANDS(words[0], ir_immediate(1U << shift)));
+        build_inst(builder, FORM(OP_SETP, TYPE_B32, .mode = MODE_NE), OPERANDS(value, (Operand){0}),
+                   OPERANDS(bit, ir_immediate(0), ir_immediate(1)));
+    }
+}
+
+static void encode_field(Linker *linker, const CoroField *field, Operand *words, Operand value) {
+    Builder *builder = &linker->builder;
+    uint32_t shift = field->bit % 32;
+    if (field->width == 64) {
+        words[0] = new_register(linker, TYPE_B32);
+        words[1] = new_register(linker, TYPE_B32);
+        build_inst(builder, FORM(OP_UNPACK, TYPE_B64, .source_type = TYPE_B32), words, 2, &value,
+                   1);
+        return;
+    }
+    if (field->width == 16) {
+        value = build_value(builder, FORM(OP_CVT, TYPE_U32, .source_type = TYPE_U16), &value, 1);
+        value = build_value(builder, PLAIN(OP_SHL, TYPE_B32), OPERANDS(value, ir_immediate(shift)));
+    } else if (field->width == 1) {
+        value = build_value(builder, PLAIN(OP_SELP, TYPE_B32),
+                            OPERANDS(ir_immediate(1U << shift), ir_immediate(0), value));
+    }
+    if (words[0].kind != OPERAND_NONE)
+        value = build_value(builder, PLAIN(OP_OR, TYPE_B32), OPERANDS(words[0], value));
+    words[0] = value;
+}
+
+void frame_load(Linker *linker, const FramePlace *place, Bitset fields, const Operand *values) {
+    const Coroutine *coroutine = linker->coroutine;
+    Operand *words = ARENA_NEW(linker->scratch, Operand, coroutine->frame_words + CHUNK_WORDS);
+    BITSET_EACH (index, fields) {
+        const CoroField *field = &coroutine->fields.items[index];
+        if (field->kind == FIELD_OBJECT)
+            copy_object(linker, OP_LD, place, field, values[index]);
+        else
+            for (uint32_t bit = 0; bit < field->width; bit += 32)
+                words[(field->bit + bit) / 32] = new_register(linker, TYPE_B32);
+    }
+    move_words(linker, OP_LD, place, words, NULL);
+    BITSET_EACH (index, fields) {
+        const CoroField *field = &coroutine->fields.items[index];
+        if (field->kind != FIELD_OBJECT)
+            decode_field(&linker->builder, field, words + field->bit / 32, values[index]);
+    }
+}
+
+void frame_store(Linker *linker, const FramePlace *place, Bitset fields, Bitset live,
+                 const Operand *values) {
+    const Coroutine *coroutine = linker->coroutine;
+    const CoroField *all = coroutine->fields.items;
+    Operand *words = ARENA_NEW(linker->scratch, Operand, coroutine->frame_words + CHUNK_WORDS);
+    BITSET_EACH (index, fields)
+        if (all[index].kind != FIELD_OBJECT)
+            encode_field(linker, &all[index], words + all[index].bit / 32, values[index]);
+    // Writing the dead words of a frame in registers tells the allocator that they are dead.
+    Bitset kept = words_of(linker, live);
+    if (linker->link->poison || place->memory == HD_IN_THREAD)
+        for (uint32_t i = 0; i < coroutine->frame_words; i++)
+            if (!bitset_has(kept, i)) words[i] = ir_immediate(linker->link->poison ? JUNK : 0);
+    move_words(linker, OP_ST, place, words, &kept);
+    BITSET_EACH (index, fields)
+        if (all[index].kind == FIELD_OBJECT)
+            copy_object(linker, OP_ST, place, &all[index], values[index]);
+}
+
+// One side of an exchange.
+typedef struct {
+    Operand token;
+    uint32_t mask; // the tokens that `guard` tests for
+    Operand guard;
+} Side;
+
+// Whether a frame with the side's token holds anything in a chunk: a predicate or an immediate.
+static Operand holds_chunk(Linker *linker, Side *side, const Bitset *live, uint32_t first) {
+    uint32_t count = linker->coroutine->subroutines.count, mask = 0;
+    if (side->token.kind == OPERAND_IMMEDIATE) {
+        uint64_t token = side->token.value;
+        return ir_immediate(token < count && bitset_next(live[token], first) < first + CHUNK_WORDS);
+    }
+    // Tokens that are equal in their low five bits share a bit of the mask.
+    for (uint32_t token = 1; token < count; token++)
+        if (bitset_next(live[token], first) < first + CHUNK_WORDS) mask |= 1U << token % 32;
+    if (!mask) return ir_immediate(0);
+    if (mask == side->mask) return side->guard;
+    Builder *builder = &linker->builder;
+    Operand low = side->token;
+    if (count > 32)
+        low = build_value(builder, PLAIN(OP_AND, TYPE_B32), OPERANDS(low, ir_immediate(31)));
+    Operand bit = build_value(builder, PLAIN(OP_SHL, TYPE_B32), OPERANDS(ir_immediate(1), low));
+    bit = build_value(builder, PLAIN(OP_AND, TYPE_B32), OPERANDS(bit, ir_immediate(mask)));
+    side->mask = mask;
+    side->guard = build_value(builder, FORM(OP_SETP, TYPE_B32, .mode = MODE_NE),
+                              OPERANDS(bit, ir_immediate(0), ir_immediate(1)));
+    return side->guard;
+}
+
+static Chunk fetch_chunk(Linker *linker, const FramePlace *place, Operand holds, uint32_t first) {
+    if (holds.kind == OPERAND_IMMEDIATE && !holds.value) return (Chunk){.first = first};
+    Chunk chunk = whole_chunk(linker, OP_LD, first);
+    chunk.wanted = (1U << MIN(CHUNK_WORDS, linker->coroutine->frame_words - first)) - 1;
+    chunk.spare = 15;
+    if (ir_is_register(holds)) chunk.guard = holds;
+    // A guarded load alone would keep these registers live from the kernel's start.
+    for (uint32_t i = 0; i < CHUNK_WORDS; i++)
+        build_move(&linker->builder, chunk.words[i], ir_immediate(0));
+    move_chunk(linker, place, &chunk);
+    return chunk;
+}
+
+void frame_exchange(Linker *linker, const Operand tokens[2], const FramePlace places[2]) {
+    const Coroutine *coroutine = linker->coroutine;
+    Bitset *live = ARENA_NEW(linker->scratch, Bitset, coroutine->subroutines.count);
+    for (uint32_t i = 0; i < coroutine->subroutines.count; i++)
+        live[i] = words_of(linker, coroutine->subroutines.items[i].live);
+    Side sides[2] = {{.token = tokens[0]}, {.token = tokens[1]}};
+    for (uint32_t first = 0; first < coroutine->frame_words;) {
+        Chunk batch[2 * BATCHED_CHUNKS];
+        uint32_t count = 0;
+        for (; count < COUNT_OF(batch) && first < coroutine->frame_words; first += CHUNK_WORDS)
+            for (uint32_t side = 0; side < 2; side++)
+                batch[count++] = fetch_chunk(linker, &places[side],
+                                             holds_chunk(linker, &sides[side], live, first), first);
+        for (uint32_t i = 0; i < count; i++) {
+            batch[i].op = OP_ST;
+            move_chunk(linker, &places[1 - i % 2], &batch[i]);
+        }
+    }
+}

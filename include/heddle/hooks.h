@@ -1,0 +1,97 @@
+// What a scheduler's kernels know of a coroutine. Heddle replaces each hook by code made for the
+// coroutine that is being run, so a scheduler is compiled once and serves them all.
+//
+// An instance's token names the subroutine that it waits for, from 1. Token 0 means that it has
+// finished, and so that its frame is free. The scheduler keeps tokens wherever it likes.
+#pragma once
+
+typedef enum {
+    HD_AOS, // each frame's words lie together
+    HD_SOA, // each word lies together for 32 frames in a row
+} HdLayout;
+
+typedef enum { HD_IN_THREAD, HD_IN_SHARED, HD_IN_GLOBAL } HdMemory;
+
+enum { HD_CONSTANT_COUNT = 4 };
+
+#ifdef __CUDACC__
+
+// A slot of a pool of frames. `memory` and `layout` must be constants, which may come from
+// hd_constant. A pool is aligned to 16 bytes, and has hd_pool_bytes.
+typedef struct {
+    unsigned memory, layout;
+    void *pool;
+    unsigned slot;
+} HdFrame;
+
+#ifdef __clang__
+#define HD_CODE_HOOK extern "C" __device__ __attribute__((noduplicate, nomerge))
+#else
+#define HD_CODE_HOOK extern "C" __device__
+#endif
+#define HD_VALUE_HOOK extern "C" __device__ __attribute__((const))
+#define HD_HOOK_WRAPPER static __device__ __forceinline__
+
+HD_VALUE_HOOK unsigned __heddle_constant(unsigned index);
+HD_VALUE_HOOK unsigned __heddle_token_count(void);
+HD_VALUE_HOOK unsigned __heddle_frame_stride(unsigned layout);
+HD_CODE_HOOK unsigned __heddle_start(unsigned id, unsigned memory, unsigned layout, void *pool,
+                                     unsigned slot);
+HD_CODE_HOOK unsigned __heddle_resume(unsigned token, unsigned memory, unsigned layout, void *pool,
+                                      unsigned slot);
+HD_CODE_HOOK void __heddle_exchange(unsigned token, unsigned memory, unsigned layout, void *pool,
+                                    unsigned slot, unsigned other_token, unsigned other_memory,
+                                    unsigned other_layout, void *other_pool, unsigned other_slot);
+
+// One of the values that the host loop gave when it asked for this kernel.
+HD_HOOK_WRAPPER unsigned hd_constant(unsigned index) {
+    return __heddle_constant(index);
+}
+
+// The number of subroutines, the entry included: at most 255.
+HD_HOOK_WRAPPER unsigned hd_token_count(void) {
+    return __heddle_token_count();
+}
+
+HD_HOOK_WRAPPER unsigned long long hd_pool_bytes(unsigned layout, unsigned slots) {
+    return (unsigned long long)__heddle_frame_stride(layout) * ((slots + 31) & ~31U);
+}
+
+// The one frame that each thread can keep in its registers.
+HD_HOOK_WRAPPER HdFrame hd_thread_frame(void) {
+    return HdFrame{HD_IN_THREAD, HD_AOS, 0, 0};
+}
+
+HD_HOOK_WRAPPER HdFrame hd_shared_frame(unsigned layout, void *pool, unsigned slot) {
+    return HdFrame{HD_IN_SHARED, layout, pool, slot};
+}
+
+HD_HOOK_WRAPPER HdFrame hd_global_frame(unsigned layout, void *pool, unsigned slot) {
+    return HdFrame{HD_IN_GLOBAL, layout, pool, slot};
+}
+
+// Runs instance `id` from its beginning to its first mark, and returns its token. Lanes may leave
+// this and hd_resume apart.
+HD_HOOK_WRAPPER unsigned hd_start(unsigned id, HdFrame frame) {
+    return __heddle_start(id, frame.memory, frame.layout, frame.pool, frame.slot);
+}
+
+// Runs a waiting instance to its next mark, and returns its new token. If `token` is a constant,
+// the kernel holds only that subroutine.
+HD_HOOK_WRAPPER unsigned hd_resume(unsigned token, HdFrame frame) {
+    return __heddle_resume(token, frame.memory, frame.layout, frame.pool, frame.slot);
+}
+
+// Swaps two frames in memory. Only what their tokens say is live is moved.
+HD_HOOK_WRAPPER void hd_exchange(unsigned token, HdFrame frame, unsigned other_token,
+                                 HdFrame other) {
+    __heddle_exchange(token, frame.memory, frame.layout, frame.pool, frame.slot, other_token,
+                      other.memory, other.layout, other.pool, other.slot);
+}
+
+// Moves a frame to a free slot.
+HD_HOOK_WRAPPER void hd_move(unsigned token, HdFrame from, HdFrame to) {
+    hd_exchange(token, from, 0, to);
+}
+
+#endif

@@ -1,0 +1,77 @@
+// The host's half of a scheduler. A scheduler is a PTX module whose kernels call the hooks of
+// heddle/hooks.h, and a loop that launches them until every instance of a job has finished.
+#pragma once
+
+#include "heddle/device.h"
+#include "heddle/hooks.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { HD_MAX_KEYS = 8, HD_MAX_TOKENS = 255, HD_MAX_INSTANCES = 1 << 30 };
+
+// One launch of a coroutine, or a part of a very large one.
+typedef struct {
+    HdDevice *device;
+    HdStream stream;
+    const uint32_t *settings; // a value for each of the scheduler's keys
+    const char *coroutine;    // the kernel's name
+    const char *place;        // its "file:line"
+    uint32_t instance_count;  // from 1 to HD_MAX_INSTANCES; ids count from 0
+    uint32_t block_threads;   // as the program launched it
+
+    // The transition graph. Token 0 is the entry's as a source, and means finished as a target.
+    uint32_t token_count;
+    const char *const *subroutines; // their names
+    const bool *edges;              // edges[from * token_count + to]
+    uint32_t frame_strides[2];      // for each HdLayout
+
+    struct HdJobState *state; // Heddle's own
+} HdJob;
+
+// The bytes of a pool of frames.
+static inline uint64_t hd_job_pool_bytes(const HdJob *job, HdLayout layout, uint32_t slots) {
+    return (uint64_t)job->frame_strides[layout] * ((slots + 31) & ~31U);
+}
+
+// One of the scheduler's kernels, with the job's coroutine in it.
+typedef struct {
+    const char *name; // declared extern "C"
+    uint32_t threads; // in a block
+    uint32_t constants[HD_CONSTANT_COUNT];
+} HdJobKernel;
+
+// Compiles on first use.
+HdKernel *hd_job_kernel(const HdJob *job, const HdJobKernel *kernel);
+
+// Device memory, aligned to 256 bytes and with stale contents. It is the job's until its last
+// launch has run. `name` is a string literal, and asking again for as many bytes gives the same
+// memory.
+HdAddress hd_job_memory(const HdJob *job, const char *name, uint64_t bytes);
+
+// Queues a launch on the job's stream. `arguments` is laid out as the kernel's own parameters.
+// The note's coroutine is filled in.
+void hd_job_launch(const HdJob *job, const HdJobKernel *kernel, uint32_t blocks,
+                   uint32_t shared_bytes, const void *arguments, uint32_t argument_bytes,
+                   HdLaunchNote note);
+
+// A setting, written KEY=VALUE after the scheduler's name.
+typedef struct {
+    const char *name;
+    const char *const *choices; // ends with NULL; a value is an index. NULL for a number:
+    uint32_t least, most, step;
+} HdSchedulerKey;
+
+typedef struct {
+    const char *name, *description;
+    const char *ptx;
+    HdSchedulerKey keys[HD_MAX_KEYS]; // the unused ones have no name
+    void (*defaults)(const HdDeviceInfo *device, uint32_t *settings);
+    // Queues all of the job's work. It may wait for the stream.
+    void (*run)(const HdJob *job);
+} HdScheduler;
+
+#ifdef __cplusplus
+}
+#endif

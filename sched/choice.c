@@ -1,0 +1,144 @@
+// The list of schedulers, and reading and writing their names and keys.
+#include "sched/choice.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <threads.h>
+
+#include "base/error.h"
+#include "sched/builtin.h"
+#include "sched/sched.h"
+
+const char *const layout_names[] = {[HD_AOS] = "aos", [HD_SOA] = "soa", NULL};
+
+static const HdScheduler megakernel_scheduler = {
+    .name = "megakernel",
+    .description = "the kernel as written, with its marks erased",
+};
+
+static const HdScheduler *const schedulers[] = {&megakernel_scheduler, &state_machine_scheduler,
+                                                &wavefront_scheduler, &persistent_scheduler};
+
+typedef struct {
+    char text[512];
+} Text;
+
+static void append(Text *text, const char *separator, const char *word) {
+    if (text->text[0]) strncat(text->text, separator, sizeof text->text - 1 - strlen(text->text));
+    strncat(text->text, word, sizeof text->text - 1 - strlen(text->text));
+}
+
+static uint32_t key_count(const HdScheduler *scheduler) {
+    uint32_t count = 0;
+    while (count < HD_MAX_KEYS && scheduler->keys[count].name) count++;
+    return count;
+}
+
+// Such as "aos|soa", "0|1" or "N".
+static Text describe_values(const HdSchedulerKey *key) {
+    Text text = {{0}};
+    for (uint32_t i = 0; key->choices && key->choices[i]; i++) append(&text, "|", key->choices[i]);
+    if (!key->choices) append(&text, "", key->most == 1 ? "0|1" : "N");
+    return text;
+}
+
+static Text describe_keys(const HdScheduler *scheduler) {
+    Text text = {{0}};
+    for (uint32_t i = 0; i < key_count(scheduler); i++) {
+        append(&text, ",", scheduler->keys[i].name);
+        append(&text, "=", describe_values(&scheduler->keys[i]).text);
+    }
+    return text;
+}
+
+static SchedInfo infos[COUNT_OF(schedulers)];
+
+static void describe_schedulers(void) {
+    static Text keys[COUNT_OF(schedulers)];
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
+        keys[i] = describe_keys(schedulers[i]);
+        infos[i] = (SchedInfo){schedulers[i]->name, schedulers[i]->description, keys[i].text};
+    }
+}
+
+const SchedInfo *sched_builtin(uint32_t index) {
+    static once_flag described = ONCE_FLAG_INIT;
+    call_once(&described, describe_schedulers);
+    return index < COUNT_OF(schedulers) ? &infos[index] : NULL;
+}
+
+static bool matches(const char *word, const char *text, size_t length) {
+    return strlen(word) == length && memcmp(word, text, length) == 0;
+}
+
+static const HdScheduler *find_scheduler(const char *text, size_t length) {
+    Text known = {{0}};
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
+        if (matches(schedulers[i]->name, text, length)) return schedulers[i];
+        append(&known, ", ", schedulers[i]->name);
+    }
+    fail_input("--sched: unknown scheduler '%.*s'; choose from %s", (int)length, text, known.text);
+}
+
+static uint32_t read_value(const HdScheduler *scheduler, const HdSchedulerKey *key,
+                           const char *text, size_t length) {
+    for (uint32_t i = 0; key->choices && key->choices[i]; i++)
+        if (matches(key->choices[i], text, length)) return i;
+    char *end = NULL;
+    unsigned long long value = strtoull(text, &end, 10);
+    if (!key->choices && isdigit((unsigned char)*text) && end == text + length &&
+        value >= key->least && value <= key->most && value % key->step == 0)
+        return (uint32_t)value;
+    Text expected = describe_values(key);
+    if (!key->choices && key->step > 1)
+        snprintf(expected.text, sizeof expected.text, "a multiple of %u from %u to %u", key->step,
+                 key->least, key->most);
+    else if (!key->choices && key->most > 1)
+        snprintf(expected.text, sizeof expected.text, "a number from %u to %u", key->least,
+                 key->most);
+    fail_input("--sched %s: %s must be %s, not '%.*s'", scheduler->name, key->name, expected.text,
+               (int)length, text);
+}
+
+static void read_setting(SchedChoice *choice, const char *text, size_t length) {
+    const HdScheduler *scheduler = choice->scheduler;
+    size_t name_length = strcspn(text, "=,"), skipped = MIN(name_length + 1, length);
+    for (uint32_t i = 0; i < key_count(scheduler); i++) {
+        if (!matches(scheduler->keys[i].name, text, name_length)) continue;
+        choice->settings[i] =
+            read_value(scheduler, &scheduler->keys[i], text + skipped, length - skipped);
+        return;
+    }
+    fail_input("--sched %s: unknown key '%.*s'; it takes %s", scheduler->name, (int)name_length,
+               text, key_count(scheduler) ? describe_keys(scheduler).text : "none");
+}
+
+SchedChoice sched_choose(const char *text, const HdDeviceInfo *device) {
+    if (!text) return (SchedChoice){.scheduler = &megakernel_scheduler};
+    size_t length = strcspn(text, ":");
+    SchedChoice choice = {.scheduler = find_scheduler(text, length)};
+    if (device && choice.scheduler->defaults) choice.scheduler->defaults(device, choice.settings);
+    for (text += length; *text; text += length) {
+        length = strcspn(++text, ",");
+        read_setting(&choice, text, length);
+    }
+    return choice;
+}
+
+void sched_check(const char *scheduler) {
+    sched_choose(scheduler, NULL);
+}
+
+const char *sched_resolve(Arena *arena, const char *scheduler, const HdDeviceInfo *device) {
+    SchedChoice choice = sched_choose(scheduler, device);
+    const char *text = choice.scheduler->name;
+    for (uint32_t i = 0; i < key_count(choice.scheduler); i++) {
+        const HdSchedulerKey *key = &choice.scheduler->keys[i];
+        const char *value = key->choices ? key->choices[choice.settings[i]]
+                                         : arena_format(arena, "%u", choice.settings[i]);
+        text = arena_format(arena, "%s%c%s=%s", text, i ? ',' : ':', key->name, value);
+    }
+    return text;
+}

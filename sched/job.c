@@ -1,0 +1,168 @@
+// Jobs: what heddle/scheduler.h gives a host loop, and the cutting of a launch into jobs.
+#include <string.h>
+
+#include "base/error.h"
+#include "isa/ptx.h"
+#include "sched/module.h"
+
+enum { POISON = 0xa5 };
+
+// The most that the homes of one job's instances may take.
+static const uint64_t home_budget = UINT64_C(1) << 30;
+
+static const IrModule *scheduler_code(SchedModule *module, const HdScheduler *scheduler) {
+    if (module->read != scheduler) {
+        module->scheduler_code =
+            ptx_read(module->arena, scheduler->name, scheduler->ptx, strlen(scheduler->ptx));
+        module->read = scheduler;
+    }
+    return module->scheduler_code;
+}
+
+SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel) {
+    SchedModule *module = state->module;
+    const CoroShape *shape = &state->shape;
+    struct {
+        uint64_t coroutine, scheduler;
+        uint32_t constants[HD_CONSTANT_COUNT], threads, block[3], flags[4];
+        char name[128];
+    } key = {(uintptr_t)state->coroutine,
+             (uintptr_t)state->scheduler,
+             {0},
+             kernel->threads,
+             {shape->block[0], shape->block[1], shape->block[2]},
+             {shape->has_rows, shape->has_layers, shape->is_part},
+             {0}};
+    memcpy(key.constants, kernel->constants, sizeof key.constants);
+    ENSURE(strlen(kernel->name) < sizeof key.name);
+    memcpy(key.name, kernel->name, strlen(kernel->name));
+    uint32_t known = map_get(&module->linked_by_key, &key, sizeof key);
+    if (known != NONE) return module->linked.items[known];
+
+    CoroLink link = {scheduler_code(module, state->scheduler),
+                     kernel->name,
+                     {0},
+                     kernel->threads,
+                     *shape,
+                     module->poison};
+    memcpy(link.constants, kernel->constants, sizeof link.constants);
+    const IrModule *code = coro_link(module->arena, state->coroutine, &link);
+    HdDevice *device = module->device;
+    HdModule *loaded = device->load(device, code, module->loaded);
+    SchedKernel linked = {code, code->functions.items[ir_find_function(code, kernel->name)],
+                          device->kernel(device, loaded, kernel->name)};
+    map_put(module->arena, &module->linked_by_key, &key, sizeof key, module->linked.count);
+    VECTOR_PUSH(module->arena, module->linked, linked);
+    return linked;
+}
+
+HdKernel *hd_job_kernel(const HdJob *job, const HdJobKernel *kernel) {
+    return job_link(job->state, kernel).kernel;
+}
+
+// Work in a stream is ordered, so one job after another can use that stream's memory.
+static Scratch *find_scratch(SchedModule *module, HdStream stream, const char *name) {
+    VECTOR_EACH (scratch, module->scratch)
+        if (scratch->stream == stream && strcmp(scratch->name, name) == 0) return scratch;
+    VECTOR_PUSH(module->arena, module->scratch, (Scratch){.stream = stream, .name = name});
+    return &VECTOR_LAST(module->scratch);
+}
+
+HdAddress hd_job_memory(const HdJob *job, const char *name, uint64_t bytes) {
+    HdDevice *device = job->device;
+    Scratch *scratch = find_scratch(job->state->module, job->stream, name);
+    if (scratch->address && scratch->bytes >= bytes) return scratch->address;
+    if (scratch->address) device->release(device, scratch->address);
+    scratch->bytes = MAX(bytes, 1);
+    scratch->address = device->allocate(device, scratch->bytes, HD_MEMORY_SCRATCH, name);
+    if (!scratch->address)
+        fail_input(
+            "%s: the device has no room for the %llu bytes of %s that the %s scheduler needs",
+            job->place, (unsigned long long)bytes, name, job->state->scheduler->name);
+    if (job->state->module->poison)
+        device->fill(device, job->stream, scratch->address, POISON, bytes);
+    return scratch->address;
+}
+
+void hd_job_launch(const HdJob *job, const HdJobKernel *kernel, uint32_t blocks,
+                   uint32_t shared_bytes, const void *arguments, uint32_t argument_bytes,
+                   HdLaunchNote note) {
+    const struct HdJobState *state = job->state;
+    SchedKernel linked = job_link(state, kernel);
+    uint32_t grid_at =
+        linked.function->parameters.items[state->coroutine->body->parameters.count].offset;
+    uint32_t own_at = grid_at + (uint32_t)sizeof(CoroGrid),
+             total = ir_argument_bytes(linked.function);
+    if (total != own_at + argument_bytes)
+        fail_input("the scheduler's kernel %s takes %u bytes of arguments, and was given %u",
+                   kernel->name, total - own_at, argument_bytes);
+    Arena *scratch = arena_child(state->module->arena);
+    uint8_t *bytes = ARENA_NEW(scratch, uint8_t, total);
+    if (state->launch->argument_bytes)
+        memcpy(bytes, state->launch->arguments, MIN(grid_at, state->launch->argument_bytes));
+    memcpy(bytes + grid_at, &state->grid, sizeof(CoroGrid));
+    if (argument_bytes) memcpy(bytes + own_at, arguments, argument_bytes);
+    note.coroutine = job->coroutine;
+    HdLaunch launch = {.kernel = linked.kernel,
+                       .grid = {blocks, 1, 1},
+                       .block = {kernel->threads, 1, 1},
+                       .dynamic_shared_bytes = shared_bytes,
+                       .arguments = bytes,
+                       .argument_bytes = total,
+                       .stream = job->stream,
+                       .functional = state->launch->functional,
+                       .note = note};
+    job->device->launch(job->device, &launch);
+    arena_destroy(scratch);
+}
+
+// The largest box of blocks that one job can take: whole rows and layers where they fit.
+static HdDim part_size(const SchedModule *module, const Coroutine *coroutine, HdDim grid,
+                       uint32_t threads) {
+    uint64_t instances = module->job_instances ? module->job_instances : HD_MAX_INSTANCES;
+    if (coroutine->home_bytes) {
+        uint64_t budget = MIN(home_budget, module->device->info.memory_bytes / 8);
+        instances = MIN(instances, budget / coroutine->home_bytes);
+    }
+    uint32_t blocks = (uint32_t)MAX(instances / threads, 1);
+    HdDim part = {MIN(grid.x, blocks), 1, 1};
+    if (part.x == grid.x) part.y = MIN(grid.y, blocks / part.x);
+    if (part.x == grid.x && part.y == grid.y) part.z = MIN(grid.z, blocks / part.x / part.y);
+    return part;
+}
+
+static void run_part(HdJob job, HdDim first, HdDim largest) {
+    struct HdJobState *state = job.state;
+    HdDim grid = state->launch->grid;
+    HdDim part = {MIN(largest.x, grid.x - first.x), MIN(largest.y, grid.y - first.y),
+                  MIN(largest.z, grid.z - first.z)};
+    job.instance_count = part.x * part.y * part.z * job.block_threads;
+    state->grid = (CoroGrid){0,
+                             {grid.x, grid.y, grid.z},
+                             {first.x, first.y, first.z},
+                             coro_divisor(part.x),
+                             coro_divisor(part.y)};
+    uint64_t home_bytes = (uint64_t)state->coroutine->home_bytes * job.instance_count;
+    if (home_bytes) state->grid.homes = hd_job_memory(&job, "homes", home_bytes);
+    state->scheduler->run(&job);
+}
+
+void job_run(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch) {
+    HdDim grid = launch->grid, block = launch->block;
+    HdJob job = kernel->job;
+    job.stream = launch->stream;
+    job.block_threads = block.x * block.y * block.z;
+    HdDim part = part_size(module, kernel->coroutine, grid, job.block_threads);
+    struct HdJobState state = {.module = module,
+                               .coroutine = kernel->coroutine,
+                               .scheduler = module->choice.scheduler,
+                               .launch = launch,
+                               .shape = {.block = {block.x, block.y, block.z},
+                                         .has_rows = part.y > 1 || part.z > 1,
+                                         .has_layers = part.z > 1,
+                                         .is_part = memcmp(&part, &grid, sizeof grid) != 0}};
+    job.state = &state;
+    for (uint32_t z = 0; z < grid.z; z += part.z)
+        for (uint32_t y = 0; y < grid.y; y += part.y)
+            for (uint32_t x = 0; x < grid.x; x += part.x) run_part(job, (HdDim){x, y, z}, part);
+}

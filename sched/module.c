@@ -1,0 +1,104 @@
+// Loading a module, and sending each launch either straight to the device or to a scheduler.
+#include "sched/module.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "isa/passes.h"
+#include "sched/builtin.h"
+
+SchedModule *sched_load(HdDevice *device, IrModule *module, const SchedOptions *options) {
+    SchedModule *self = ARENA_NEW(module->arena, SchedModule, 1);
+    *self = (SchedModule){.arena = module->arena,
+                          .device = device,
+                          .erased = module,
+                          .choice = sched_choose(options->scheduler, &device->info),
+                          .poison = options->poison,
+                          .job_instances = options->job_instances};
+    // Every mark is still in place here, so that the choice of marks cannot change a result.
+    VECTOR_EACH (function, module->functions)
+        if ((*function)->blocks.count) ir_settle_rounding(module, *function);
+    if (coro_module_has_marks(module)) {
+        self->labels = coro_read_marks(module, options->marks);
+        self->marked = ir_module_copy(module->arena, module);
+        coro_erase_marks(module, &self->labels);
+    }
+    self->loaded = device->load(device, module, NULL);
+    return self;
+}
+
+HdModule *sched_device_module(const SchedModule *module) {
+    return module->loaded;
+}
+
+static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coroutine) {
+    uint32_t count = coroutine->subroutines.count;
+    const char **names = ARENA_NEW(module->arena, const char *, count);
+    bool *edges = ARENA_NEW(module->arena, bool, (size_t)count *count);
+    for (uint32_t i = 0; i < count; i++) {
+        names[i] = coroutine->subroutines.items[i].name;
+        edges[i * count] = coroutine->subroutines.items[i].finishes;
+    }
+    VECTOR_EACH (edge, coroutine->edges) edges[edge->from * count + edge->to] = true;
+    Origin origin = coroutine->body->origin;
+    const StringVector *files = &coroutine->module->files;
+    const char *place = coroutine->name;
+    if (origin.file < files->count)
+        place = arena_format(module->arena, "%s:%u", files->items[origin.file], origin.line);
+    return (HdJob){.device = module->device,
+                   .settings = module->choice.settings,
+                   .coroutine = coroutine->name,
+                   .place = place,
+                   .token_count = count,
+                   .subroutines = names,
+                   .edges = edges,
+                   .frame_strides = {[HD_AOS] = coro_frame_stride(coroutine, HD_AOS),
+                                     [HD_SOA] = coro_frame_stride(coroutine, HD_SOA)}};
+}
+
+static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
+    uint32_t known = map_get(&module->split_by_name, name, strlen(name));
+    if (known != NONE) return module->split.items[known];
+    SplitKernel *kernel = ARENA_NEW(module->arena, SplitKernel, 1);
+    uint32_t index = module->marked ? ir_find_function(module->marked, name) : NONE;
+    if (index != NONE && coro_is_coroutine(module->marked, index)) {
+        kernel->coroutine = coro_split(module->arena, module->marked, &module->labels, index);
+        kernel->job = describe_coroutine(module, kernel->coroutine);
+        VECTOR_EACH (warning, kernel->coroutine->warnings)
+            if (module->choice.scheduler->run) fprintf(stderr, "heddle: warning: %s\n", *warning);
+    }
+    map_put(module->arena, &module->split_by_name, name, strlen(name), module->split.count);
+    VECTOR_PUSH(module->arena, module->split, kernel);
+    return kernel;
+}
+
+const Coroutine *sched_coroutine(SchedModule *module, const char *kernel) {
+    return split_kernel(module, kernel)->coroutine;
+}
+
+SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uint32_t subroutine) {
+    SchedChoice choice = module->choice;
+    if (choice.scheduler != &wavefront_scheduler)
+        choice = sched_choose(wavefront_scheduler.name, &module->device->info);
+    struct HdJobState state = {.module = module,
+                               .coroutine = sched_coroutine(module, kernel),
+                               .scheduler = choice.scheduler,
+                               .shape = {.block = {128, 1, 1}}};
+    ENSURE(state.coroutine && subroutine < state.coroutine->subroutines.count);
+    HdJobKernel wanted = wavefront_kernel(choice.settings, subroutine);
+    return job_link(&state, &wanted);
+}
+
+void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launch) {
+    if (module->marked && module->choice.scheduler->run && sched_coroutine(module, kernel)) {
+        job_run(module, split_kernel(module, kernel), launch);
+        return;
+    }
+    HdLaunch direct = *launch;
+    direct.kernel = module->device->kernel(module->device, module->loaded, kernel);
+    uint32_t index = module->marked ? ir_find_function(module->erased, kernel) : NONE;
+    if (index != NONE && module->erased->functions.items[index]->subroutines.count)
+        direct.note.coroutine = module->erased->functions.items[index]->name;
+    module->device->launch(module->device, &direct);
+}

@@ -1,0 +1,52 @@
+// What is kept for a loaded module and its coroutines, and for a job while it runs.
+#pragma once
+
+#include "base/map.h"
+#include "sched/choice.h"
+#include "sched/sched.h"
+
+typedef struct {
+    const Coroutine *coroutine; // NULL for an ordinary kernel
+    HdJob job;                  // as far as it is the same for every launch
+} SplitKernel;
+
+typedef struct {
+    HdStream stream;
+    const char *name;
+    HdAddress address;
+    uint64_t bytes;
+} Scratch;
+
+struct SchedModule {
+    Arena *arena;
+    HdDevice *device;
+    HdModule *loaded;
+    SchedChoice choice;
+    bool poison;
+    uint32_t job_instances;
+    const IrModule *erased; // as loaded
+    const IrModule *marked; // as it was before its marks were erased; NULL if it has none
+    StringVector labels;
+    Map split_by_name;
+    VECTOR(SplitKernel *) split;
+    const HdScheduler *read; // the scheduler whose PTX `scheduler_code` is
+    const IrModule *scheduler_code;
+    Map linked_by_key;
+    VECTOR(SchedKernel) linked;
+    VECTOR(Scratch) scratch;
+};
+
+struct HdJobState {
+    SchedModule *module;
+    const Coroutine *coroutine;
+    const HdScheduler *scheduler;
+    const HdLaunch *launch; // the program's
+    CoroShape shape;
+    CoroGrid grid;
+};
+
+// Links one of the scheduler's kernels with the job's coroutine, once for each shape of launch.
+SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel);
+
+// Runs a launch of a coroutine, as one job or several.
+void job_run(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch);
