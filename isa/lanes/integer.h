@@ -116,6 +116,7 @@ INLINE uint32_t part_of(Type type, uint64_t word, uint32_t bits, uint32_t index)
 
 LANE_FUNCTION(dp4a) {
     uint32_t sum = (uint32_t)lane->c;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < 4; i++)
         sum += part_of(form.type, lane->a, 8, i) * part_of(form.source_type, lane->b, 8, i);
     return sum;

@@ -21,61 +21,77 @@ enum {
 
 typedef struct {
     uint32_t words; // K, in words
-    _Alignas(64) uint32_t a[MATRIX_WORDS][MATRIX_ROWS];
-    uint32_t b[MATRIX_WORDS][MATRIX_COLUMNS];
-    uint32_t c[MATRIX_COLUMNS][MATRIX_ROWS]; // becomes D
+    // Each of these is a list of columns, but B one of rows.
+    _Alignas(64) uint32_t a[MATRIX_WORDS * MATRIX_ROWS];
+    uint32_t b[MATRIX_WORDS * MATRIX_COLUMNS];
+    uint32_t c[MATRIX_COLUMNS * MATRIX_ROWS]; // becomes D
 } Matrices;
 
-#define EACH_ROW(row) for (uint32_t row = 0; (row) < MATRIX_ROWS; (row)++)
+#define EACH_ROW(row) _Pragma("GCC unroll 4") for (size_t row = 0; (row) < MATRIX_ROWS; (row)++)
+
+INLINE uint32_t *a_at(Matrices *m, size_t word) {
+    return m->a + word * MATRIX_ROWS;
+}
+
+INLINE uint32_t *c_at(Matrices *m, size_t column) {
+    return m->c + column * MATRIX_ROWS;
+}
 
 INLINE uint32_t matrix_depth_words(Form form) {
     return (4U << (form.mode - MODE_M16N8K4)) * bits_of(form.source_type) / 32;
 }
 
-// Four neighbouring lanes share a row of A and of C, and a column of B.
-INLINE void gather_matrices(Matrices *m, const LaneFile *file, const MachineInst *inst) {
-    uint32_t index = inst->result_count;
-    m->words = matrix_depth_words(inst->form);
-    for (uint32_t i = 0; i < m->words / 2; i++) {
-        const uint32_t *from = source_row(file, inst, index++);
-        for (uint32_t group = 0; group < 8; group++)
-            for (uint32_t k = 0; k < 4; k++)
-                m->a[i / 2 * 4 + k][i % 2 * 8 + group] = from[group * 4 + k];
-    }
-    for (uint32_t i = 0; i < m->words / 4; i++) {
-        const uint32_t *from = source_row(file, inst, index++);
-        for (uint32_t group = 0; group < 8; group++)
-            for (uint32_t k = 0; k < 4; k++) m->b[i * 4 + k][group] = from[group * 4 + k];
-    }
-    uint32_t packed = inst->form.type == TYPE_F16;
-    for (uint32_t i = 0; i < 4; i++) {
-        const uint32_t *from = source_row(file, inst, index + (i >> packed));
-        for (uint32_t group = 0; group < 8; group++)
-            for (uint32_t k = 0; k < 4; k++)
-                m->c[k * 2 + i % 2][i / 2 * 8 + group] = from[group * 4 + k] >> (i & packed) * 16;
+// Four neighbouring lanes share a row of A and of C, and a column of B. This deals each four out to
+// four lists of eight, which are `stride` words apart.
+INLINE void deal(uint32_t *restrict to, size_t stride, const uint32_t *restrict from,
+                 uint32_t shift) {
+    for (size_t group = 0; group < 8; group++) {
+        to[group] = from[4 * group] >> shift;
+        to[stride + group] = from[4 * group + 1] >> shift;
+        to[2 * stride + group] = from[4 * group + 2] >> shift;
+        to[3 * stride + group] = from[4 * group + 3] >> shift;
     }
 }
 
-INLINE void scatter_result(const Matrices *m, LaneFile *file, const MachineInst *inst) {
-    uint32_t packed = inst->form.type == TYPE_F16;
+INLINE void gather_matrices(Matrices *m, const LaneFile *file, const MachineInst *inst) {
+    uint32_t index = inst->result_count, packed = inst->form.type == TYPE_F16;
+    m->words = matrix_depth_words(inst->form);
+    for (uint32_t i = 0; i < m->words / 2; i++)
+        deal(a_at(m, i / 2 * 4) + i % 2 * 8, MATRIX_ROWS, source_row(file, inst, index++), 0);
+    for (uint32_t i = 0; i < m->words / 4; i++)
+        deal(m->b + i * 4 * MATRIX_COLUMNS, MATRIX_COLUMNS, source_row(file, inst, index++), 0);
+    for (uint32_t i = 0; i < 4; i++)
+        deal(c_at(m, i % 2) + i / 2 * 8, 2 * MATRIX_ROWS,
+             source_row(file, inst, index + (i >> packed)), (i & packed) * 16);
+}
+
+INLINE void scatter_result(Matrices *m, LaneFile *file, const MachineInst *inst) {
+    bool packed = inst->form.type == TYPE_F16;
+    if (packed)
+        for (uint32_t column = 0; column < MATRIX_COLUMNS; column += 2)
+            EACH_ROW (row) c_at(m, column)[row] |= c_at(m, column + 1)[row] << 16;
     for (uint32_t i = 0; i < inst->result_count; i++) {
-        uint32_t *to = result_row(file, inst, i), first = packed ? i * 8 : i / 2 * 8;
-        for (uint32_t group = 0; group < 8; group++)
-            for (uint32_t k = 0; k < 4; k++) {
-                uint32_t even = m->c[k * 2][first + group], odd = m->c[k * 2 + 1][first + group];
-                to[group * 4 + k] = packed ? even | odd << 16 : i % 2 ? odd : even;
-            }
+        const uint32_t *from = packed ? m->c + i * 8 : c_at(m, i % 2) + i / 2 * 8;
+        Row result;
+        for (size_t group = 0; group < 8; group++) {
+            result.lane[4 * group] = from[group];
+            result.lane[4 * group + 1] = from[2 * MATRIX_ROWS + group];
+            result.lane[4 * group + 2] = from[4 * MATRIX_ROWS + group];
+            result.lane[4 * group + 3] = from[6 * MATRIX_ROWS + group];
+        }
+        file->registers[inst->operands[i]] = result;
     }
 }
 
 INLINE void multiply_integers(Matrices *m, Form form, Type source) {
     for (uint32_t column = 0; column < MATRIX_COLUMNS; column++) {
-        uint32_t sums[MATRIX_ROWS] = {0}, *c = m->c[column];
+        uint32_t sums[MATRIX_ROWS] = {0}, *c = c_at(m, column);
         Form dot = {.type = (uint8_t)source, .source_type = (uint8_t)source};
         for (uint32_t k = 0; k < m->words; k++)
             EACH_ROW (row)
                 sums[row] = (uint32_t)lane_dp4a(
-                    dot, &(Lane){m->a[k][row], m->b[k][column], .c = sums[row]});
+                    dot,
+                    &(Lane){a_at(m, k)[row], m->b[k * MATRIX_COLUMNS + column], .c = sums[row]});
         EACH_ROW (row) c[row] = (uint32_t)integer_sum(form, c[row], sums[row]);
     }
 }
@@ -104,19 +120,19 @@ typedef struct {
 
 // Returns whether any element is not finite.
 INLINE bool split_factors(Factors *factors, Type type, const uint32_t *words, uint32_t count) {
-    uint32_t special = 0;
-    for (uint32_t part = 0; part < parts_in_word(type); part++) {
-        float *values = factors->value + part * count;
-        int32_t *exponents = factors->exponent + part * count;
-        for (size_t i = 0; i < count; i++) {
-            uint32_t bits = float_bits(element(type, words[i], part));
-            bool finite = (bits & FLOAT_INFINITY) != FLOAT_INFINITY;
-            special |= !finite;
-            values[i] = as_float(pick(finite, bits, 0));
-            exponents[i] = exponent_in(type, values[i]);
-        }
-    }
-    return special;
+    uint32_t special[MATRIX_ROWS] = {0}, any = 0;
+    for (uint32_t part = 0; part < parts_in_word(type); part++)
+        for (size_t first = 0; first < count; first += MATRIX_ROWS)
+            EACH_ROW (i) {
+                uint32_t bits = float_bits(element(type, words[first + i], part));
+                bool finite = (bits & FLOAT_INFINITY) != FLOAT_INFINITY;
+                float value = as_float(pick(finite, bits, 0));
+                special[i] |= !finite;
+                factors->value[(size_t)part * count + first + i] = value;
+                factors->exponent[(size_t)part * count + first + i] = exponent_in(type, value);
+            }
+    EACH_ROW (i) any |= special[i];
+    return any;
 }
 
 INLINE double two_to_the(int32_t exponent) {
@@ -170,31 +186,31 @@ INLINE void multiply_column(uint32_t *c, Type type, Type source, const Factors *
 }
 
 // Wherever an infinity or a NaN takes part, IEEE arithmetic decides the result.
-static inline void mend_not_finite(Matrices *m, const Matrices *given, Type type, Type source) {
+static inline void mend_not_finite(Matrices *m, Matrices *given, Type type, Type source) {
     for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
         EACH_ROW (row) {
-            double sum = element(type, given->c[column][row], 0);
+            double sum = element(type, c_at(given, column)[row], 0);
             for (uint32_t k = 0; k < m->words; k++)
                 for (uint32_t part = 0; part < parts_in_word(source); part++)
-                    sum += (double)element(source, m->a[k][row], part) *
-                           element(source, m->b[k][column], part);
+                    sum += (double)element(source, a_at(m, k)[row], part) *
+                           element(source, m->b[k * MATRIX_COLUMNS + column], part);
             if (isfinite(sum)) continue;
-            m->c[column][row] = type == TYPE_F16 ? half_out((Form){0}, type, sum)
-                                                 : float_out((Form){0}, (float)sum);
+            c_at(m, column)[row] = type == TYPE_F16 ? half_out((Form){0}, type, sum)
+                                                    : float_out((Form){0}, (float)sum);
         }
 }
 
 INLINE void multiply_floats(Matrices *m, Type type, Type source) {
     Factors a, b;
-    bool special = split_factors(&a, source, (const uint32_t *)m->a, m->words * MATRIX_ROWS);
-    special |= split_factors(&b, source, (const uint32_t *)m->b, m->words * MATRIX_COLUMNS);
+    bool special = split_factors(&a, source, m->a, m->words * MATRIX_ROWS);
+    special |= split_factors(&b, source, m->b, m->words * MATRIX_COLUMNS);
     uint32_t infinity = type == TYPE_F16 ? 0x7c00 : FLOAT_INFINITY, special_starts = 0;
     for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
-        EACH_ROW (row) special_starts |= (m->c[column][row] & infinity) == infinity;
+        EACH_ROW (row) special_starts |= (c_at(m, column)[row] & infinity) == infinity;
     Matrices given;
     if (special || special_starts) given = *m;
     for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
-        multiply_column(m->c[column], type, source, &a, &b, m->words * parts_in_word(source),
+        multiply_column(c_at(m, column), type, source, &a, &b, m->words * parts_in_word(source),
                         column);
     if (special || special_starts) mend_not_finite(m, &given, type, source);
 }

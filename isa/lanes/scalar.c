@@ -2,6 +2,7 @@
 // level, and all forms when SIMD is off.
 #include "isa/lanes/approximate.h"
 #include "isa/lanes/bits.h"
+#include "isa/lanes/chunk.h"
 #include "isa/lanes/convert.h"
 #include "isa/lanes/floating.h"
 #include "isa/lanes/loops.h"
@@ -120,16 +121,19 @@ void lanes_run_scalar(LaneFile *file, const MachineInst *inst, uint32_t mask) {
 static void run_regroup(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     uint32_t source_bits = bits_of(inst->form.type) / inst->source_count;
     uint32_t result_bits = bits_of(inst->form.type) / inst->result_count;
-    uint64_t whole[WARP_SIZE] = {0};
-    for (uint32_t i = 0; i < inst->source_count; i++) {
-        const uint32_t *row = source_row(file, inst, inst->result_count + i);
-        EACH_LANE (lane, mask)
-            whole[lane] |= (row[lane] & low_bits(source_bits)) << i * source_bits;
+    Row whole[2] = {0}, part;
+    for (uint32_t i = 0, at = 0; i < inst->source_count; i++, at += source_bits) {
+        part = *machine_source(file, inst->operands[inst->result_count + i]);
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            whole[at / 32].lane[lane] |= (part.lane[lane] & (uint32_t)low_bits(source_bits))
+                                         << at % 32;
     }
-    for (uint32_t i = 0; i < inst->result_count; i++) {
+    for (uint32_t i = 0, at = 0; i < inst->result_count; i++, at += result_bits) {
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            part.lane[lane] =
+                whole[at / 32].lane[lane] >> at % 32 & (uint32_t)low_bits(result_bits);
         uint32_t *row = result_row(file, inst, i);
-        EACH_LANE (lane, mask)
-            row[lane] = (uint32_t)(whole[lane] >> i * result_bits & low_bits(result_bits));
+        EACH_CHUNK (first) store_chunk(row, chunk_at(part.lane, first), mask, first);
     }
 }
 

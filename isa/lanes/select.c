@@ -71,7 +71,11 @@ static bool is_modular(Form form) {
         [OP_NEG] = true, [OP_AND] = true,  [OP_OR] = true,   [OP_XOR] = true,
         [OP_NOT] = true, [OP_SHL] = true,  [OP_ADDC] = true, [OP_SUBC] = true,
     };
-    if (form.op == OP_CVT) return !is_floating(form.source_type) && bits_of(form.type) >= 32;
+    // A conversion also extends its result, which changes nothing if the value fits.
+    bool fits = is_signed(form.type) == is_signed(form.source_type) &&
+                bits_of(form.type) >= bits_of(form.source_type);
+    if (form.op == OP_CVT)
+        return !is_floating(form.source_type) && (fits || bits_of(form.type) >= 32);
     return modular[form.op] || form.mode == MODE_LO;
 }
 
