@@ -1,5 +1,9 @@
 # Compiles CUDA C to PTX while Heddle is built, with clang and Heddle's own headers.
 
+if(POLICY CMP0116)
+    cmake_policy(SET CMP0116 NEW) # dependency files hold absolute paths
+endif()
+
 find_program(HEDDLE_CLANG REQUIRED DOC "clang 14 or later, which compiles CUDA C"
     NAMES clang clang-19 clang-18 clang-17 clang-16 clang-15 clang-14)
 

@@ -12,3 +12,12 @@ target_compile_definitions(heddle_runtime PRIVATE
     HEDDLE_CLANG="${HEDDLE_CLANG}" HEDDLE_LIBCLC="${HEDDLE_LIBCLC}"
     HEDDLE_BIN_TO_LIBRARY="${to_library}" HEDDLE_BIN_TO_DATA="${to_data}"
     HEDDLE_BUILD_FOLDER="${PROJECT_BINARY_DIR}" HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+# The wrapper's main is no part of the library.
+get_target_property(sources heddle_runtime SOURCES)
+list(FILTER sources EXCLUDE REGEX /frontend/wrapper/)
+set_target_properties(heddle_runtime PROPERTIES SOURCES "${sources}")
+add_executable(heddle-nvcc ${CMAKE_CURRENT_LIST_DIR}/wrapper/main.c)
+target_link_libraries(heddle-nvcc PRIVATE heddle_runtime)
+set_target_properties(heddle-nvcc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS heddle-nvcc)

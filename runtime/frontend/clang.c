@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/numbers.h"
 #include "runtime/frontend/compiler.h"
+#include "runtime/frontend/managed.h"
 #include "runtime/frontend/process.h"
 #include "runtime/frontend/words.h"
 
 #define IR_FILE "code.ll"
+#define ASSEMBLY_FILE "code.s"
 #define RULE_FILE "code.d"
 
 // What nvcc and gcc accept, and clang by default refuses or warns of.
@@ -50,10 +52,11 @@ static StringVector source_command(const Job *job) {
     const char *standard = options->standard ? options->standard + 1 : "++17";
 
     StringVector command = {0};
-    WORDS_ADD(arena, &command, job->compiler->path, "-x", languages[job->language], job->source,
-              job->language == LANGUAGE_C ? "-std=gnu17"
-                                          : arena_format(arena, "-std=gnu%s", standard),
-              "-isystem", headers, "-MD", "-MT", "code", "-MF", job_path(job, RULE_FILE));
+    WORDS_ADD(
+        arena, &command, job->compiler->path, "-x", languages[job->language], job->source,
+        job->language == LANGUAGE_C ? "-std=gnu17" : arena_format(arena, "-std=gnu%s", standard),
+        "-isystem", headers, "-idirafter", arena_format(arena, "%s/heddle_cuda/fallback", headers),
+        "-MD", "-MT", "code", "-MF", job_path(job, RULE_FILE));
     words_add_list(arena, &command, lenient_flags);
     if (job->language == LANGUAGE_CUDA) {
         // --cuda-path names a folder with no toolkit, so that an installed one changes nothing.
@@ -108,35 +111,85 @@ static bool mark_scopes(Job *job) {
     // One round of optimisation leaves structs in memory that a second puts in registers.
     if (!run_back_end(job, "-vectorize-slp", "-emit-llvm", IR_FILE)) return false;
     const char *ir = job_read(job, IR_FILE);
-    for (size_t i = 0; i < sizeof renamed / sizeof *renamed; i++)
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
         ir = text_replace(job->arena, ir, renamed[i][0], renamed[i][1]);
     job_write(job, IR_FILE, ir);
     return true;
 }
 
-static bool compile_device(Job *job) {
+// Gives each kernel that has no launch bounds the limit, as ptxas's option does.
+static const char *limit_registers(Arena *arena, const char *ptx, const char *limit) {
+    StringVector pieces = {0};
+    for (const char *kernel, *body;
+         (kernel = strstr(ptx, ".entry ")) && (body = strstr(kernel, "\n{")); ptx = body) {
+        VECTOR_PUSH(arena, pieces, arena_string(arena, ptx, body - ptx));
+        if (!memmem(kernel, body - kernel, "\n.max", strlen("\n.max")))
+            WORDS_ADD(arena, &pieces, "\n.maxnreg ", limit);
+    }
+    VECTOR_PUSH(arena, pieces, ptx);
+    return words_join(arena, pieces, "");
+}
+
+static bool compile_device(Job *job, bool *has_managed) {
+    Arena *arena = job->arena;
     if (!compile_to_ir(job)) return false;
-    if (strstr(job_read(job, IR_FILE), "@__heddle_suspend(") && !mark_scopes(job)) return false;
+    const char *ir = job_read(job, IR_FILE);
+    if (strstr(ir, "@__heddle_suspend(") && !mark_scopes(job)) return false;
     if (!run_back_end(job, "-disable-llvm-passes", "-S", PTX_FILE)) return false;
     remove(job_path(job, IR_FILE));
+
     // Files are named as the user named them.
-    job_write(job, PTX_FILE, text_replace(job->arena, job_read(job, PTX_FILE), " \"./", " \""));
+    const char *ptx = text_replace(arena, job_read(job, PTX_FILE), " \"./", " \"");
+    if (job->options->max_registers) ptx = limit_registers(arena, ptx, job->options->max_registers);
+    StringVector managed = managed_variables(arena, ir);
+    job_write(job, PTX_FILE, managed_edit_ptx(arena, ptx, managed));
+    *has_managed = managed.count > 0;
     return true;
+}
+
+// Takes a product of the host side one stage further.
+static bool continue_host(Job *job, const char *product, const char *stage, const char *next) {
+    StringVector command = {0};
+    WORDS_ADD(job->arena, &command, job->compiler->path, "-w", "-O2", "-fPIC", "-fno-addrsig",
+              "-ffp-contract=off", stage, job_path(job, product), "-o", job_path(job, next));
+    bool succeeded = job_run(job, command);
+    remove(job_path(job, product));
+    return succeeded;
+}
+
+static bool compile_host_with_managed(Job *job, StringVector command) {
+    Arena *arena = job->arena;
+    WORDS_ADD(arena, &command, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o",
+              job_path(job, IR_FILE));
+    if (!job_run(job, command)) return false;
+    const char *ir = job_read(job, IR_FILE);
+    StringVector variables = managed_variables(arena, ir);
+    job_write(job, IR_FILE, managed_edit_host_ir(arena, ir, variables));
+    if (!continue_host(job, IR_FILE, "-S", ASSEMBLY_FILE)) return false;
+    job_write(job, ASSEMBLY_FILE,
+              managed_edit_host_assembly(arena, job_read(job, ASSEMBLY_FILE), variables));
+    return continue_host(job, ASSEMBLY_FILE, "-c", OBJECT_FILE);
+}
+
+static bool compile_host(Job *job, StringVector command) {
+    WORDS_ADD(job->arena, &command, "-c", "-o", job_path(job, OBJECT_FILE));
+    return job_run(job, command);
 }
 
 static bool compile(Job *job) {
     Arena *arena = job->arena;
+    bool has_managed = false;
     StringVector command = source_command(job);
     // Without contraction, the host's results are the same on x86-64 and Arm.
-    WORDS_ADD(arena, &command, "-O2", "-ffp-contract=off", "-fPIC", "-c", "-o",
-              job_path(job, OBJECT_FILE));
+    WORDS_ADD(arena, &command, "-O2", "-ffp-contract=off");
     words_append(arena, &command, job->options->host);
+    WORDS_ADD(arena, &command, "-fPIC");
     if (job->language == LANGUAGE_CUDA) {
-        if (!compile_device(job)) return false;
+        if (!compile_device(job, &has_managed)) return false;
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
                   "-Xclang", job_path(job, PTX_FILE));
     }
-    if (!job_run(job, command)) return false;
+    if (!(has_managed ? compile_host_with_managed : compile_host)(job, command)) return false;
     job_add_inputs(job, RULE_FILE);
     return true;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "runtime/frontend/compiler.h"
 #include "runtime/frontend/fatbin.h"
 #include "runtime/frontend/process.h"
@@ -33,13 +34,13 @@ static void add_device_flags(const Job *job, StringVector *command) {
     if (options->relocatable) WORDS_ADD(arena, command, "-rdc=true");
 }
 
-static bool compile(Job *job) {
+static bool compile_for(Job *job, const char *architecture) {
     Arena *arena = job->arena;
     const CompileOptions *options = job->options;
     StringVector command = {0};
-    WORDS_ADD(arena, &command, job->compiler->path, "-O3", "-arch=compute_90", "-code=compute_90",
-              "-Xcompiler=-fPIC,-ffp-contract=off", "-c", quoted(arena, job->source), "-o",
-              quoted(arena, job_path(job, OBJECT_FILE)), "-MD", "-MT", "code", "-MF",
+    WORDS_ADD(arena, &command, job->compiler->path, "-O3", "-arch", architecture, "-code",
+              architecture, "-Xcompiler=-fPIC,-ffp-contract=off", "-c", quoted(arena, job->source),
+              "-o", quoted(arena, job_path(job, OBJECT_FILE)), "-MD", "-MT", "code", "-MF",
               job_path(job, RULE_FILE));
     if (job->language == LANGUAGE_CUDA) add_device_flags(job, &command);
     if (job->language != LANGUAGE_C && options->standard)
@@ -49,9 +50,25 @@ static bool compile(Job *job) {
         WORDS_ADD(arena, &command, "-Xcompiler", quoted(arena, *flag));
     if (!job_run(job, command)) return false;
     job_add_inputs(job, RULE_FILE);
-    if (job->language == LANGUAGE_CUDA)
-        job_write(job, PTX_FILE,
-                  words_join(arena, executable_ptx(arena, job_path(job, OBJECT_FILE)), ""));
+    return true;
+}
+
+static bool names_thrust(Arena *arena, const char *text) {
+    return text_match(arena, text, "[</\"](thrust|cub)/");
+}
+
+// For sm_90, Thrust and CUB use bulk copies and barriers in memory, which Heddle does not run.
+static bool compile(Job *job) {
+    Arena *arena = job->arena;
+    bool is_older = names_thrust(arena, file_read(arena, job->source, NULL));
+    if (!compile_for(job, is_older ? "compute_80" : "compute_90")) return false;
+    if (job->language != LANGUAGE_CUDA) return true;
+    if (!is_older && names_thrust(arena, words_join(arena, job->step.inputs, "\n"))) {
+        job->messages.count = 0;
+        if (!compile_for(job, "compute_80")) return false;
+    }
+    StringVector texts = executable_ptx(arena, job_path(job, OBJECT_FILE));
+    job_write(job, PTX_FILE, words_join(arena, texts, ""));
     return true;
 }
 

@@ -6,13 +6,14 @@
 #include <limits>
 #include <random>
 
+#include "expect.h"
+
 typedef long double Exact;
 enum { COUNT = 1024 };
 
 static const double special_values[] = {0.0,  -0.0,  1,        -1,        2,     -2,
                                         0.5,  -0.5,  3,        10,        1e-40, -1e-40,
                                         1e30, -1e30, INFINITY, -INFINITY, NAN};
-static int failures;
 
 static Exact pi_times(Exact x) {
     return M_PIl * x;
@@ -177,6 +178,6 @@ EACH_FUNCTION(DEFINE_KERNEL)
 
 int main() {
     EACH_FUNCTION(CHECK)
-    if (failures == 0) puts("ok");
-    return failures != 0;
+
+    return verdict();
 }
