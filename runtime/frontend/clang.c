@@ -83,7 +83,7 @@ static bool compile_to_ir(Job *job) {
               "-gline-tables-only", "-fdebug-compilation-dir=.", "-Xclang",
               "-mlink-builtin-bitcode", "-Xclang", HEDDLE_LIBCLC, "-o", job_path(job, IR_FILE));
     if (job->options->fast_math) WORDS_ADD(job->arena, &command, "-fgpu-flush-denormals-to-zero");
-    if (!job_run(job, command)) return false;
+    if (!job_run_command(job, command)) return false;
     job_add_inputs(job, RULE_FILE);
     return true;
 }
@@ -95,7 +95,7 @@ static bool run_back_end(Job *job, const char *passes, const char *form, const c
               "-target-cpu", "sm_80", "-target-feature", "+ptx70", "-O3", "-w", contraction(job),
               "-no-integrated-as", "-fno-dwarf-directory-asm", "-fno-verbose-asm", passes, form,
               "-x", "ir", job_path(job, IR_FILE), "-o", job_path(job, product));
-    return job_run(job, command);
+    return job_run_command(job, command);
 }
 
 // PTX forgets when local arrays are alive, which would put dead ones into coroutine frames. So
@@ -152,7 +152,7 @@ static bool continue_host(Job *job, const char *product, const char *stage, cons
     StringVector command = {0};
     WORDS_ADD(job->arena, &command, job->compiler->path, "-w", "-O2", "-fPIC", "-fno-addrsig",
               "-ffp-contract=off", stage, job_path(job, product), "-o", job_path(job, next));
-    bool succeeded = job_run(job, command);
+    bool succeeded = job_run_command(job, command);
     remove(job_path(job, product));
     return succeeded;
 }
@@ -161,7 +161,7 @@ static bool compile_host_with_managed(Job *job, StringVector command) {
     Arena *arena = job->arena;
     WORDS_ADD(arena, &command, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o",
               job_path(job, IR_FILE));
-    if (!job_run(job, command)) return false;
+    if (!job_run_command(job, command)) return false;
     const char *ir = job_read(job, IR_FILE);
     StringVector variables = managed_variables(arena, ir);
     job_write(job, IR_FILE, managed_edit_host_ir(arena, ir, variables));
@@ -173,7 +173,7 @@ static bool compile_host_with_managed(Job *job, StringVector command) {
 
 static bool compile_host(Job *job, StringVector command) {
     WORDS_ADD(job->arena, &command, "-c", "-o", job_path(job, OBJECT_FILE));
-    return job_run(job, command);
+    return job_run_command(job, command);
 }
 
 static bool compile(Job *job) {

@@ -91,7 +91,7 @@ void job_write(const Job *job, const char *product, const char *text) {
     file_write(job_path(job, product), text, strlen(text));
 }
 
-bool job_run(Job *job, StringVector command) {
+bool job_run_command(Job *job, StringVector command) {
     bool succeeded = process_run(job->arena, command, job_path(job, "log"));
     VECTOR_PUSH(job->arena, job->messages, job_read(job, "log"));
     remove(job_path(job, "log"));

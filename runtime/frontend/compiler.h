@@ -57,7 +57,7 @@ Compiler nvcc_compiler(Arena *arena);
 Job job_create(Arena *arena, const Compiler *compiler, const char *kind);
 
 // Runs a command and keeps its messages. Returns whether it succeeded.
-bool job_run(Job *job, StringVector command);
+bool job_run_command(Job *job, StringVector command);
 
 char *job_path(const Job *job, const char *product);
 char *job_read(const Job *job, const char *product);

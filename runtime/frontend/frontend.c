@@ -237,7 +237,7 @@ static const char *compiler_version(Arena *arena, const Compiler *compiler) {
         StringVector command = {0};
         WORDS_ADD(arena, &command, compiler->path, "--version");
         cache_begin(arena, &job.step);
-        job_run(&job, command);
+        job_run_command(&job, command);
         const char *number = text_match(arena, job.messages.items[0], "([0-9]+\\.[0-9]+\\.[0-9]+)");
         job_write(&job, "version", number ? number : "of unknown version");
         cache_publish(arena, &job.step);

@@ -80,7 +80,7 @@ const char *link_program(Job *job, const char *name, StringVector objects, Strin
     add_registrations(job, &command);
     words_append(arena, &command, words);
     WORDS_ADD(arena, &command, "-o", job_path(job, name));
-    if (!job_run(job, command)) {
+    if (!job_run_command(job, command)) {
         cache_abandon(&job->step);
         return NULL;
     }

@@ -48,7 +48,7 @@ static bool compile_for(Job *job, const char *architecture) {
     VECTOR_EACH (flag, options->preprocessor) add_preprocessor_flag(arena, &command, *flag);
     VECTOR_EACH (flag, options->host)
         WORDS_ADD(arena, &command, "-Xcompiler", quoted(arena, *flag));
-    if (!job_run(job, command)) return false;
+    if (!job_run_command(job, command)) return false;
     job_add_inputs(job, RULE_FILE);
     return true;
 }
