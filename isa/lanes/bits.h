@@ -63,6 +63,10 @@ LANE_FUNCTION(shr) {
     return choose(form.type, count < 32, word >> (count & 31), 0);
 }
 
+LANE_FUNCTION(shr_add) {
+    return (uint32_t)lane_shr(form, lane) + (uint32_t)lane->c;
+}
+
 LANE_FUNCTION(shf) {
     uint32_t low = (uint32_t)lane->a, high = (uint32_t)lane->b, count = (uint32_t)lane->c & 31;
     bool whole = has(form, FLAG_CLAMP) && (uint32_t)lane->c > 31;

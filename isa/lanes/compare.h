@@ -93,3 +93,14 @@ LANE_FUNCTION(testp) {
     default: return subnormal;
     }
 }
+
+LANE_FUNCTION(test) {
+    return (((uint32_t)lane->a & (uint32_t)lane->b) == 0) == (form.mode == MODE_EQ);
+}
+
+// Whether floats a and b are far enough from the ends of the range that no step of refining their
+// quotient overflows, or loses bits to underflow.
+LANE_FUNCTION(div_check) {
+    uint32_t a = (uint32_t)lane->a >> 23 & 0xff, b = (uint32_t)lane->b >> 23 & 0xff;
+    return (a - 28 < 224) & (b - 2 < 250) & (a - b + 120 < 240);
+}

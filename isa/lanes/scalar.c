@@ -48,6 +48,8 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_POPC] = {lane_popc},   [OP_CLZ] = {lane_clz},     [OP_BFIND] = {lane_bfind},
     [OP_FNS] = {lane_fns},     [OP_BREV] = {lane_brev},   [OP_BFE] = {lane_bfe},
     [OP_BFI] = {lane_bfi},     [OP_BMSK] = {lane_bmsk},   [OP_SZEXT] = {lane_szext},
+
+    [OP_SHR_ADD] = {lane_shr_add}, [OP_TEST] = {lane_test}, [OP_DIV_CHECK] = {lane_div_check},
 };
 // clang-format on
 

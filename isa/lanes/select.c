@@ -97,7 +97,8 @@ static Form representative(const MachineInst *inst) {
     Form form = {.op = given.op, .type = given.type, .mode = given.mode, .flags = given.flags};
     if (given.rounding != ROUND_RN) form.rounding = given.rounding;
     if (strchr(op_table[form.op].shape, 's')) form.source_type = given.source_type;
-    if (form.op == OP_SETP) form.mode = (uint8_t)basic_comparison(form.type, form.mode);
+    if (form.op == OP_SETP || form.op == OP_TEST)
+        form.mode = (uint8_t)basic_comparison(form.type, form.mode);
     if (form.type == TYPE_PRED) return form;
 
     // The low word of a long sum has no carry in, and the high word none out.

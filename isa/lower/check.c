@@ -37,7 +37,7 @@ static void replay_inst(Replay *replay, const Inst *inst) {
         uint64_t *place = place_of(replay, result->index);
         bool valid = overwrites(inst, result) || replay->held[result->index] >= *place;
         replay->clock++;
-        if (!is_copy(inst) || place != place_of(replay, inst->sources[0].index))
+        if (!is_plain_copy(inst) || place != place_of(replay, inst->sources[0].index))
             *place = replay->clock;
         if (valid) replay->held[result->index] = replay->clock;
     }

@@ -173,6 +173,9 @@ static void count_stalls(const Coder *coder) {
         }
         if (fixed) pipe_free[inst->unit] = now + coder->target->interval[inst->unit];
         uint64_t next = now + 1;
+        // Padding stands for a chain of dependent instructions.
+        if (inst->form.op == OP_NOP && places->count)
+            next = now + coder->target->latency[inst->unit];
         if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN) next = MAX(next, settled);
         IndexVector targets = targets_of(kernel, inst);
         VECTOR_EACH (to, targets) next = earliest_start(coder, *to, ready, next, settled);

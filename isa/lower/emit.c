@@ -71,10 +71,10 @@ static void encode_operands(Emitter *emitter, const Inst *inst, MachineInst *cod
 static MachineInst *emit(Emitter *emitter, const Inst *inst) {
     MachineInst code = {.result_count = (uint8_t)inst->result_count,
                         .source_count = (uint8_t)inst->source_count,
-                        .unit = (uint8_t)unit_of(inst->form),
+                        .unit = (uint8_t)inst_unit(emitter->routine->function, inst),
                         .scoreboard = NO_SCOREBOARD,
                         .form = inst->form,
-                        .offset = (int32_t)inst->offset,
+                        .offset = inst->form.op == OP_NOP ? 0 : (int32_t)inst->offset,
                         .target = NONE,
                         .join = NONE};
     code.guard = read_predicate(emitter, inst->guard, &code.guard_negated);
@@ -151,19 +151,39 @@ static void emit_terminator(Emitter *emitter, uint32_t index, uint32_t next) {
     }
 }
 
-static void emit_body(Emitter *emitter, const IrBlock *block) {
-    for (const Inst *inst = block->insts.items; inst != ir_terminator(block); inst++) {
-        if (inst->form.op == OP_CALL) {
-            Inst call = *inst;
-            call.result_count = 1;
-            call.source_count = call.sources[0].kind != OPERAND_FUNCTION;
-            MachineInst *code = emit(emitter, &call);
-            if (!call.source_count) code->target = call.sources[0].index;
-        } else if (!is_copy(inst) || register_row(emitter, inst->results[0].index) !=
-                                         register_row(emitter, inst->sources[0].index)) {
-            emit(emitter, inst);
-        }
+// Shares the moves, sums and shifts out between the two pipes that can do them.
+static void balance_pipes(Emitter *emitter, uint32_t first_pc, Bitset flexible) {
+    MachineInst *code = emitter->kernel->code.items + first_pc;
+    const uint16_t *interval = emitter->program->target->interval;
+    uint32_t load[UNIT_COUNT] = {0}, count = emitter->kernel->code.count - first_pc;
+    for (uint32_t i = 0; i < count; i++)
+        if (!bitset_has(flexible, i)) load[code[i].unit] += interval[code[i].unit];
+    // The multiplier is half of the floating pipe.
+    load[UNIT_MULTIPLY] += load[UNIT_MULTIPLY_WIDE] + load[UNIT_FP32];
+    BITSET_EACH (i, flexible) {
+        code[i].unit = load[UNIT_MULTIPLY] < load[UNIT_INTEGER] ? UNIT_MULTIPLY : UNIT_INTEGER;
+        load[code[i].unit] += interval[code[i].unit];
     }
+}
+
+static void emit_call(Emitter *emitter, Inst call) {
+    call.result_count = 1;
+    call.source_count = call.sources[0].kind != OPERAND_FUNCTION;
+    MachineInst *code = emit(emitter, &call);
+    if (!call.source_count) code->target = call.sources[0].index;
+}
+
+static void emit_body(Emitter *emitter, const IrBlock *block) {
+    uint32_t first_pc = emitter->kernel->code.count;
+    Bitset flexible = bitset_create(emitter->program->module->arena, block->insts.count);
+    for (uint32_t i = 0; i + 1 < block->insts.count; i++) {
+        const Inst *inst = &block->insts.items[i];
+        if (inst->form.op == OP_CALL)
+            emit_call(emitter, *inst);
+        else if (emit(emitter, inst)->unit != UNIT_UNIFORM && suits_either_pipe(inst))
+            bitset_add(flexible, i);
+    }
+    balance_pipes(emitter, first_pc, flexible);
 }
 
 // The blocks that get code of their own. Branches to one that only ends the thread do so in place.
@@ -196,7 +216,10 @@ static void emit_routine(Emitter *emitter, const Routine *routine) {
     for (uint32_t pc = first_pc; pc < kernel->code.count; pc++) {
         MachineInst *code = &kernel->code.items[pc];
         if (code->form.op == OP_BRANCH) code->target = pcs[code->target];
+        // Each group of lanes runs the join's own instruction before it waits.
         if (code->join != NONE) code->join = pcs[code->join];
+        if (code->join != NONE && kernel->code.items[code->join].form.op == OP_JOIN_END)
+            code->join++;
         if (code->form.op == OP_CALL && code->source_count) code->join = pc + 1;
     }
     for (uint32_t i = first_entry; i < kernel->jump_table.count; i++)

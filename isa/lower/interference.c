@@ -38,7 +38,7 @@ static void interfere_with_live(GraphBuilder *builder, uint32_t index, uint32_t 
 static void visit(GraphBuilder *builder, const Inst *inst, float weight) {
     LiveSet *live = &builder->live;
     uint32_t copied = NONE;
-    if (is_copy(inst) && in_file(builder, inst->results[0].index) &&
+    if (is_plain_copy(inst) && in_file(builder, inst->results[0].index) &&
         in_file(builder, inst->sources[0].index)) {
         copied = inst->sources[0].index;
         VECTOR_PUSH(builder->arena, builder->copies,

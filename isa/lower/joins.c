@@ -131,3 +131,40 @@ void lower_find_joins(Routine *routine) {
     }
     arena_destroy(arena);
 }
+
+// The block before all of a join's branches, outside the loops that the join is not in.
+static uint32_t widen_opening(const Flow *flow, uint32_t opening, uint32_t branch, uint32_t join) {
+    if (opening == NONE) opening = branch;
+    while (!flow_dominates(flow, opening, branch)) opening = flow->dominator[opening];
+    while (flow->loop[opening] != NONE && !in_loop(flow, join, flow->loop[opening]))
+        opening = flow->dominator[flow->loops.items[flow->loop[opening]].header];
+    return opening;
+}
+
+// Needs joins. Adds the instructions with which hardware sets up and reaches each one, unless its
+// branches are known to send all lanes the same way.
+void lower_mark_joins(Routine *routine) {
+    Arena *arena = arena_child(routine->module->arena);
+    IrFunction *function = routine->function;
+    Flow flow = flow_analyse(arena, function);
+    uint32_t *openings = none_array(arena, function->blocks.count);
+    VECTOR_EACH (block, flow.order) {
+        uint32_t join = routine->joins[*block];
+        if (join != NONE &&
+            !(ir_terminator(&function->blocks.items[*block])->form.flags & FLAG_UNIFORM))
+            openings[join] = widen_opening(&flow, openings[join], *block, join);
+    }
+    VECTOR_EACH (join, flow.order) {
+        if (openings[*join] == NONE) continue;
+        Origin origin = ir_terminator(&function->blocks.items[openings[*join]])->origin;
+        insert_at(routine, openings[*join], 0,
+                  (Inst){.form = PLAIN(OP_JOIN_BEGIN, TYPE_NONE), .origin = origin});
+    }
+    VECTOR_EACH (join, flow.order) {
+        if (openings[*join] == NONE) continue;
+        Origin origin = ir_terminator(&function->blocks.items[openings[*join]])->origin;
+        insert_at(routine, *join, 0,
+                  (Inst){.form = PLAIN(OP_JOIN_END, TYPE_NONE), .origin = origin});
+    }
+    arena_destroy(arena);
+}

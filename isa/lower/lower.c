@@ -11,13 +11,27 @@ typedef struct {
 } LowerPass;
 
 static const LowerPass passes[] = {
+    {"divide", lower_divide, true},
     {"resolve", lower_resolve, false},
+    {"refine", lower_refine, true},
+    {"select", lower_select, true},
     {"split", lower_split, false},
+    {"narrow", lower_narrow, true},
+    {"clean", lower_clean, true},
+    {"merge-tests", lower_merge_tests, true},
+    {"select-words", lower_select_words, true},
+    {"predicate", lower_predicate, true},
+    {"add-preheaders", lower_add_preheaders, true},
+    {"place-constants", lower_place_constants, true},
+    {"schedule", lower_schedule, true},
     {"calls", lower_calls, false},
     {"allocate", lower_allocate, false},
     {"check-allocation", lower_check_allocation, false},
     {"finish-frame", lower_finish_frame, false},
+    {"pad", lower_pad, true},
+    {"drop-copies", lower_drop_copies, true},
     {"find-joins", lower_find_joins, false},
+    {"mark-joins", lower_mark_joins, true},
     {"lay-out", lower_lay_out, false},
 };
 

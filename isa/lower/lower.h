@@ -6,6 +6,7 @@
 #include "isa/builder.h"
 #include "isa/flow.h"
 #include "isa/machine.h"
+#include "isa/passes/common.h"
 
 // The register files. A register's type in IrFunction.registers says which one it is in.
 typedef enum { FILE_PREDICATE, FILE_UNIFORM, FILE_GENERAL, FILE_STACK, FILE_COUNT } RegisterFile;
@@ -65,23 +66,51 @@ void gather_program(Program *program, uint32_t kernel);
 Mode service_of(const IrFunction *callee);
 
 // The passes, in order. The heading of each one's file says what it needs and gives.
+void lower_divide(Routine *routine);
 void lower_resolve(Routine *routine);
+void lower_refine(Routine *routine);
+void lower_select(Routine *routine);
 void lower_split(Routine *routine);
+void lower_narrow(Routine *routine);
+void lower_clean(Routine *routine);
+void lower_merge_tests(Routine *routine);
+void lower_predicate(Routine *routine);
+void lower_select_words(Routine *routine);
+void lower_add_preheaders(Routine *routine);
+void lower_place_constants(Routine *routine);
+void lower_schedule(Routine *routine);
 void lower_calls(Routine *routine);
 void lower_allocate(Routine *routine);
 void lower_check_allocation(Routine *routine);
 void lower_finish_frame(Routine *routine);
+void lower_pad(Routine *routine);
+void lower_drop_copies(Routine *routine);
 void lower_find_joins(Routine *routine);
+void lower_mark_joins(Routine *routine);
 void lower_lay_out(Routine *routine);
+
+// Removes the work whose results nothing reads.
+void lower_prune(Routine *routine);
 
 // Turns the routines into the kernel's code, and then gives that its control codes.
 void emit_program(Program *program);
 void assign_control_codes(Program *program);
 
 // The pipe that an operation takes in each lane, and the cycles until its result can be used.
-Unit unit_of(Form form);
+Unit inst_unit(const IrFunction *function, const Inst *inst);
 bool unit_is_variable(Unit unit);
 uint32_t latency_of(const MachineTarget *target, Form form, Unit unit);
+
+// Whether it has forms for both the integer and the multiply pipe.
+bool suits_either_pipe(const Inst *inst);
+
+// The nops that go before an operation for which hardware needs several instructions.
+typedef struct {
+    uint32_t count;
+    Unit unit;
+} Padding;
+
+Padding padding_of(const Inst *inst);
 
 // A bit for each of the instruction's operands that is a predicate.
 uint32_t predicate_operands(const MachineInst *inst);
@@ -96,6 +125,14 @@ void rewrite_routine(Routine *routine, Rewriter *rewrite, void *context);
 // Appends an instruction that has the guard of `original`.
 Inst *build_guarded(Builder *builder, const Inst *original, Form form, Operand result,
                     const Operand *sources, uint32_t source_count);
+
+// Takes a turn in a pipe, once its sources are there.
+Inst *build_nop(Builder *builder, Unit unit, const Operand *sources, uint32_t source_count);
+
+// The low or high word of a value that has not been split. A 32-bit one has zeros above.
+Operand build_word_of(Builder *builder, Operand value, uint32_t index);
+
+void insert_at(Routine *routine, uint32_t block, uint32_t position, Inst inst);
 
 // Accesses to a word of the routine's frame.
 Inst *build_frame_load(Builder *builder, Operand to, Operand base, uint32_t offset);
@@ -132,7 +169,7 @@ static inline bool overwrites(const Inst *inst, const Operand *result) {
 }
 
 // Whether the instruction gives one register exactly the value of another.
-static inline bool is_copy(const Inst *inst) {
+static inline bool is_plain_copy(const Inst *inst) {
     return inst->form.op == OP_MOV && !ir_is_guarded(inst) && ir_is_register(inst->results[0]) &&
            ir_is_register(inst->sources[0]) && !inst->sources[0].negated;
 }

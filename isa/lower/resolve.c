@@ -39,10 +39,6 @@ static void lay_out_frame(Resolver *resolver) {
     routine->frame_bytes = (uint32_t)round_up(size, 4);
 }
 
-static bool is_symbol(Operand operand) {
-    return operand.kind >= OPERAND_VARIABLE && operand.kind <= OPERAND_FUNCTION;
-}
-
 static Space space_of(const IrModule *module, Operand symbol) {
     if (symbol.kind == OPERAND_VARIABLE) return module->variables.items[symbol.index].space;
     if (symbol.kind == OPERAND_SLOT) return SPACE_LOCAL;
@@ -131,15 +127,6 @@ static bool is_wide(const Builder *builder, Operand operand) {
            builder->function->registers.items[operand.index] == TYPE_B64;
 }
 
-static Operand word_of(Builder *builder, Operand address, uint32_t index) {
-    if (!ir_is_register(address)) return ir_immediate((uint32_t)(address.value >> (32 * index)));
-    if (!is_wide(builder, address)) return index ? ir_immediate(0) : address;
-    Operand words[2] = {{0}};
-    words[index] = ir_add_register(builder->module, builder->function, TYPE_B32);
-    build_inst(builder, FORM(OP_UNPACK, TYPE_B64, .source_type = TYPE_B32), words, 2, &address, 1);
-    return words[index];
-}
-
 static void convert_address(Builder *builder, const Inst *inst) {
     Operand address = inst->sources[0];
     if (inst->form.space == SPACE_GLOBAL || inst->form.type == TYPE_U32) {
@@ -148,7 +135,7 @@ static void convert_address(Builder *builder, const Inst *inst) {
     }
     Operand high = ir_immediate(inst->form.op == OP_CVTA ? WINDOW_OF(inst->form.space) : 0);
     build_guarded(builder, inst, FORM(OP_PACK, TYPE_B64, .source_type = TYPE_B32), inst->results[0],
-                  OPERANDS(word_of(builder, address, 0), high));
+                  OPERANDS(build_word_of(builder, address, 0), high));
 }
 
 static void test_space(Builder *builder, const Inst *inst) {
@@ -156,7 +143,8 @@ static void test_space(Builder *builder, const Inst *inst) {
     if (inst->offset && is_wide(builder, address))
         address = build_value(builder, PLAIN(OP_ADD, TYPE_U64),
                               OPERANDS(address, ir_immediate((uint64_t)inst->offset)));
-    Operand high = word_of(builder, address, 1), bound = ir_immediate(WINDOW_OF(inst->form.space));
+    Operand high = build_word_of(builder, address, 1),
+            bound = ir_immediate(WINDOW_OF(inst->form.space));
     Form compare = FORM(OP_SETP, TYPE_U32, .mode = MODE_EQ);
     if (inst->form.space == SPACE_GLOBAL) {
         high = build_value(builder, PLAIN(OP_SUB, TYPE_U32),

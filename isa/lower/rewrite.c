@@ -47,3 +47,25 @@ void build_word_to_predicate(Builder *builder, Operand predicate, Operand word) 
     build_inst(builder, FORM(OP_SETP, TYPE_U32, .mode = MODE_NE), OPERANDS(predicate, {0}),
                OPERANDS(word, ir_immediate(0), ir_immediate(1)));
 }
+
+Inst *build_nop(Builder *builder, Unit unit, const Operand *sources, uint32_t source_count) {
+    Inst *nop = build_inst(builder, PLAIN(OP_NOP, TYPE_NONE), NULL, 0, sources, source_count);
+    nop->offset = unit;
+    return nop;
+}
+
+Operand build_word_of(Builder *builder, Operand value, uint32_t index) {
+    if (!ir_is_register(value)) return ir_immediate((uint32_t)(value.value >> (32 * index)));
+    if (register_type(builder->function, value) != TYPE_B64) return index ? ir_immediate(0) : value;
+    Operand words[2] = {{0}};
+    words[index] = ir_add_register(builder->module, builder->function, TYPE_B32);
+    build_inst(builder, FORM(OP_UNPACK, TYPE_B64, .source_type = TYPE_B32), words, 2, &value, 1);
+    return words[index];
+}
+
+void insert_at(Routine *routine, uint32_t block, uint32_t position, Inst inst) {
+    InstVector *insts = &routine->function->blocks.items[block].insts;
+    VECTOR_PUSH(routine->module->arena, *insts, inst);
+    for (uint32_t i = insts->count - 1; i > position; i--) insts->items[i] = insts->items[i - 1];
+    insts->items[position] = inst;
+}

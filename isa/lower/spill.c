@@ -33,7 +33,7 @@ static bool is_remade(const Home *home) {
 }
 
 static bool copies_within(const Spiller *spiller, const Inst *inst) {
-    return is_copy(inst) && home_of(spiller, inst->results[0].index) &&
+    return is_plain_copy(inst) && home_of(spiller, inst->results[0].index) &&
            home_of(spiller, inst->results[0].index) == home_of(spiller, inst->sources[0].index);
 }
 
@@ -65,10 +65,14 @@ static void put_back(const Spiller *spiller, Builder *builder, const Home *home,
 static void spill_round(Builder *builder, Inst *inst, void *context) {
     const Spiller *spiller = context;
     if (copies_within(spiller, inst)) return;
+    bool remade = false, kept = false;
     EACH_WRITTEN (result, inst) {
         const Home *home = home_of(spiller, result->index);
-        if (home && is_remade(home)) return;
+        if (home && is_remade(home)) *result = (Operand){0};
+        remade |= !ir_is_register(*result);
+        kept |= ir_is_register(*result);
     }
+    if (remade && !kept) return;
     EACH_READ (source, inst) {
         uint32_t index = source->index;
         const Home *home = home_of(spiller, index);
@@ -91,6 +95,17 @@ static void spill_round(Builder *builder, Inst *inst, void *context) {
         if (written[i]) put_back(spiller, builder, written[i], ir_register(inst->results[i].index));
 }
 
+// A move of two words is made again a word at a time.
+static Inst word_definition(const Inst *inst, const Operand *result) {
+    Inst definition = *inst;
+    if (inst->form.op == OP_MOV && inst->result_count == 2) {
+        definition.form.type = TYPE_B32;
+        definition.sources += result - inst->results;
+        definition.result_count = definition.source_count = 1;
+    }
+    return definition;
+}
+
 static void find_homes(Spiller *spiller) {
     Routine *routine = spiller->routine;
     VECTOR_EACH (block, routine->function->blocks) {
@@ -99,7 +114,7 @@ static void find_homes(Spiller *spiller) {
                 Home *home = home_of(spiller, result->index);
                 if (!home || copies_within(spiller, inst)) continue;
                 home->writes++;
-                home->definition = *inst;
+                home->definition = word_definition(inst, result);
             }
         }
     }

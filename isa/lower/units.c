@@ -56,7 +56,7 @@ static Unit pure_unit(Form form) {
     }
 }
 
-Unit unit_of(Form form) {
+static Unit unit_of(Form form) {
     switch (form.op) {
     case OP_LD:
         return form.space == SPACE_CONST || form.space == SPACE_PARAM ? UNIT_CONSTANT : UNIT_MEMORY;
@@ -87,7 +87,7 @@ uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
 }
 
 uint32_t predicate_operands(const MachineInst *inst) {
-    if (has_address(inst->form)) return 0;
+    if (has_address(inst->form) || inst->form.op == OP_NOP) return 0;
     uint32_t mask = 0, word = 0;
     for (uint32_t i = 0; word < inst->result_count; i++) {
         Type type = form_result_type(inst->form, i);
@@ -100,4 +100,29 @@ uint32_t predicate_operands(const MachineInst *inst) {
         word += type_bytes(type) == 8 ? 2 : 1;
     }
     return mask;
+}
+
+Unit inst_unit(const IrFunction *function, const Inst *inst) {
+    if (inst->form.op == OP_NOP) return (Unit)inst->offset;
+    if (form_effect(inst->form) == EFFECT_PURE && ir_is_register(inst->results[0]) &&
+        file_of(function, inst->results[0].index) == FILE_UNIFORM)
+        return UNIT_UNIFORM;
+    if (inst->form.op == OP_MOV && inst->sources[0].kind == OPERAND_CONSTANT) return UNIT_CONSTANT;
+    return unit_of(inst->form);
+}
+
+bool suits_either_pipe(const Inst *inst) {
+    Form form = inst->form;
+    if (!is_integer(form.type) || type_bytes(form.type) > 4 || form.flags) return false;
+    switch (form.op) {
+    case OP_MOV: return inst->sources[0].kind != OPERAND_CONSTANT;
+    case OP_ADD:
+    case OP_SUB:
+    case OP_NEG: return true;
+    case OP_SHL: return is_immediate(inst->sources[1]);
+    case OP_MAD:
+        return form.mode == MODE_LO && is_immediate(inst->sources[1]) &&
+               !(inst->sources[1].value & (inst->sources[1].value - 1));
+    default: return false;
+    }
 }

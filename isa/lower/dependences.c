@@ -1,0 +1,161 @@
+// The dependences between a block's instructions, through registers and through memory.
+#include "isa/lower/schedule.h"
+
+// A memory access, or something that accesses keep their order with.
+typedef struct {
+    uint32_t task;
+    const Inst *inst;
+    uint32_t base_writers[2]; // tell apart the values that its address registers have had
+} Access;
+
+typedef struct {
+    Arena *arena;
+    const Routine *routine;
+    uint32_t block;
+    const Inst *insts;
+    Mention *mentions;
+    Dependences graph;
+    VECTOR(Access) accesses;
+    uint32_t last_wall; // the latest instruction that nothing may cross, or NONE
+} Finder;
+
+static void add_edge(Finder *finder, uint32_t from, uint32_t to, uint32_t delay) {
+    if (from == NONE || from == to) return;
+    VECTOR_PUSH(finder->arena, finder->graph.tasks[from].followers, (Edge){to, delay});
+    finder->graph.tasks[to].awaited++;
+}
+
+static uint32_t latency_at(const Finder *finder, uint32_t task) {
+    if (task == NONE) return 0;
+    const Inst *inst = &finder->insts[task];
+    // Most copies will be coalesced.
+    if (is_plain_copy(inst)) return 0;
+    return latency_of(finder->routine->program->target, inst->form, finder->graph.tasks[task].unit);
+}
+
+static Mention *mention_of(Finder *finder, uint32_t index) {
+    Mention *mention = &finder->mentions[index];
+    if (mention->block != finder->block + 1)
+        *mention = (Mention){.block = finder->block + 1, .writer = NONE, .span = NONE};
+    return mention;
+}
+
+static uint32_t new_span(Finder *finder) {
+    VECTOR_PUSH(finder->arena, finder->graph.spans, (Span){0});
+    return finder->graph.spans.count - 1;
+}
+
+static void note_read(Finder *finder, uint32_t task, uint32_t index) {
+    Mention *mention = mention_of(finder, index);
+    if (mention->readers.count && VECTOR_LAST(mention->readers) == task) return;
+    VECTOR_PUSH(finder->arena, mention->readers, task);
+    add_edge(finder, mention->writer, task, latency_at(finder, mention->writer));
+    if (file_of(finder->routine->function, index) != FILE_GENERAL) return;
+    if (mention->span == NONE) mention->span = new_span(finder);
+    Span *span = &finder->graph.spans.items[mention->span];
+    VECTOR_PUSH(finder->arena, span->readers, task);
+    span->waiting++;
+    VECTOR_PUSH(finder->arena, finder->graph.tasks[task].spans, mention->span);
+}
+
+static void note_write(Finder *finder, uint32_t task, const Operand *result) {
+    Mention *mention = mention_of(finder, result->index);
+    add_edge(finder, mention->writer, task, latency_at(finder, mention->writer));
+    VECTOR_EACH (reader, mention->readers) add_edge(finder, *reader, task, 0);
+    mention->readers.count = 0;
+    mention->writer = task;
+    if (file_of(finder->routine->function, result->index) != FILE_GENERAL ||
+        !overwrites(&finder->insts[task], result))
+        return;
+    mention->span = new_span(finder);
+    finder->graph.tasks[task].births++;
+}
+
+static bool is_plain_access(const Inst *inst) {
+    return (inst->form.op == OP_LD || inst->form.op == OP_ST) && inst->form.order == ORDER_WEAK;
+}
+
+static int64_t bytes_of(const Inst *access) {
+    uint32_t words = access->form.op == OP_LD
+                         ? access->result_count
+                         : access->source_count - (has_wide_address(access->form) ? 2U : 1U);
+    return (int64_t)words * MIN(type_bytes(access->form.type), 4);
+}
+
+static bool may_swap(const Access *first, const Access *second) {
+    const Inst *a = first->inst, *b = second->inst;
+    if (!is_plain_access(a) || !is_plain_access(b)) {
+        // Nothing but another lane's stores could tell a load's order with a collective.
+        const Inst *other = is_plain_access(a) ? b : a, *plain = other == a ? b : a;
+        return is_plain_access(plain) && plain->form.space == SPACE_GLOBAL &&
+               plain->form.op == OP_LD && other->form.op == OP_SHFL;
+    }
+    if (a->form.op == OP_LD && b->form.op == OP_LD) return true;
+    if (a->form.space != b->form.space)
+        return a->form.space != SPACE_GENERIC && b->form.space != SPACE_GENERIC;
+    if (a->form.op == b->form.op) return false;
+    if ((a->form.flags | b->form.flags) & FLAG_NC) return a->form.op == OP_ST;
+    for (uint32_t i = 0; i <= has_wide_address(a->form); i++)
+        if (!operands_equal(a->sources[i], b->sources[i]) ||
+            first->base_writers[i] != second->base_writers[i])
+            return false;
+    return a->offset + bytes_of(a) <= b->offset || b->offset + bytes_of(b) <= a->offset;
+}
+
+static void note_access(Finder *finder, uint32_t task) {
+    const Inst *inst = &finder->insts[task];
+    if (is_repeatable(inst) || inst->form.op == OP_NOP) return;
+    Access access = {task, inst, {NONE, NONE}};
+    for (uint32_t i = 0; is_plain_access(inst) && i <= has_wide_address(inst->form); i++)
+        if (ir_is_register(inst->sources[i]))
+            access.base_writers[i] = mention_of(finder, inst->sources[i].index)->writer;
+    for (uint32_t i = finder->accesses.count; i-- > 0;) {
+        const Access *earlier = &finder->accesses.items[i];
+        if (earlier->task + SCHEDULING_WINDOW < task) break;
+        if (may_swap(earlier, &access)) continue;
+        add_edge(finder, earlier->task, task, 1);
+        if (form_effect(earlier->inst->form) == EFFECT_BARRIER) break;
+    }
+    VECTOR_PUSH(finder->arena, finder->accesses, access);
+}
+
+// Code is timed between readings of the clock, and a call takes many registers.
+static void note_wall(Finder *finder, uint32_t task) {
+    Form form = finder->insts[task].form;
+    add_edge(finder, finder->last_wall, task, 0);
+    if (form.op != OP_CLOCK && form_effect(form) != EFFECT_CALL) return;
+    for (uint32_t i = finder->last_wall + 1; i < task; i++) add_edge(finder, i, task, 0);
+    finder->last_wall = task;
+}
+
+Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
+                           const IndexVector *live_out, Mention *mentions) {
+    const InstVector *insts = &routine->function->blocks.items[block].insts;
+    Task *tasks = ARENA_NEW(arena, Task, insts->count);
+    Finder finder = {arena,
+                     routine,
+                     block,
+                     insts->items,
+                     mentions,
+                     {.tasks = tasks, .count = insts->count},
+                     .last_wall = NONE};
+    for (uint32_t task = 0; task < insts->count; task++) {
+        const Inst *inst = &insts->items[task];
+        tasks[task].unit = inst_unit(routine->function, inst);
+        tasks[task].either_pipe = tasks[task].unit != UNIT_UNIFORM && suits_either_pipe(inst);
+        note_wall(&finder, task);
+        if (task + 1 < insts->count) note_access(&finder, task);
+        EACH_READ (source, inst) note_read(&finder, task, source->index);
+        EACH_WRITTEN (result, inst) note_write(&finder, task, result);
+    }
+    VECTOR_EACH (index, *live_out) {
+        const Mention *mention = mention_of(&finder, *index);
+        if (mention->span != NONE) finder.graph.spans.items[mention->span].lasts = true;
+    }
+    for (uint32_t task = insts->count; task-- > 0;) {
+        tasks[task].height = insts->items[task].result_count ? latency_at(&finder, task) : 0;
+        VECTOR_EACH (edge, tasks[task].followers)
+            tasks[task].height = MAX(tasks[task].height, edge->delay + tasks[edge->task].height);
+    }
+    return finder.graph;
+}

@@ -1,0 +1,203 @@
+// Turns short branches into guards, and two branches to one place into one. Needs words.
+//
+// Inner branches go first, so that a converted arm may itself become part of another. Work whose
+// result only its own arm reads needs no guard.
+#include "isa/lower/lives.h"
+
+enum {
+    LONGEST_ARM = 7,
+    LONGEST_PAIR = 10,
+    LONGEST_BEFORE_JUMP = 2, // where a jump over another arm would remain
+    LONGEST_CONDITION = 3,
+};
+
+typedef struct {
+    Routine *routine;
+    IrBlock *blocks;
+    Flow flow;
+    Lives lives;
+    uint32_t *entries; // edges into each block
+    uint32_t *jumps;   // those of them that are unconditional
+} Converter;
+
+static bool is_live_into(const Converter *converter, uint32_t block, uint32_t index) {
+    const IndexVector *live = &converter->lives.in[block];
+    uint32_t low = 0, high = live->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (live->items[middle] == index) return true;
+        if (live->items[middle] < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+// The instructions that an arm would add, or NONE if it cannot run under `condition`.
+static uint32_t cost_of(const IrBlock *arm, Operand condition) {
+    uint32_t cost = 0;
+    for (const Inst *inst = arm->insts.items; inst != ir_terminator(arm); inst++) {
+        if (form_effect(inst->form) > EFFECT_ATOMIC || cost > LONGEST_PAIR) return NONE;
+        EACH_WRITTEN (result, inst)
+            if (result->index == condition.index) return NONE;
+        cost += 1 + padding_of(inst).count;
+    }
+    return cost;
+}
+
+// The block after an arm that only the branch enters, or NONE.
+static uint32_t after_arm(const Converter *converter, uint32_t arm) {
+    const IrBlock *block = &converter->blocks[arm];
+    bool simple = converter->entries[arm] == 1 && ir_terminator(block)->form.op == OP_JUMP;
+    return simple ? block->successors.items[0] : NONE;
+}
+
+// Appends an arm under `condition`. The other lanes go on with what is live into `other`.
+static void append_arm(Converter *converter, Builder *builder, uint32_t arm, Operand condition,
+                       uint32_t other) {
+    const IrBlock *block = &converter->blocks[arm];
+    Operand inner = {0}, both = {0};
+    for (Inst *inst = block->insts.items; inst != ir_terminator(block); inst++) {
+        bool needs_guard = form_effect(inst->form) != EFFECT_PURE;
+        Operand guard = condition;
+        EACH_WRITTEN (result, inst) {
+            bool kept = is_live_into(converter, other, result->index);
+            result->value = !kept && overwrites(inst, result) ? RESULT_FRESH : 0;
+            needs_guard |= kept;
+        }
+        builder->origin = inst->origin;
+        if (needs_guard && ir_is_guarded(inst)) {
+            if (!operands_equal(inner, inst->guard))
+                both = build_value(builder, PLAIN(OP_AND, TYPE_PRED),
+                                   OPERANDS(condition, inst->guard));
+            inner = inst->guard;
+            guard = both;
+        }
+        if (needs_guard) inst->guard = guard;
+        EACH_WRITTEN (result, inst) {
+            if (result->index == inner.index) inner = (Operand){0};
+            if (!ir_is_guarded(inst)) result->value = 0;
+        }
+        build_append(builder, *inst);
+    }
+    converter->entries[arm] = 0;
+}
+
+// Takes the terminator off a block, and gives a builder of what follows instead.
+static Builder reopen(const Converter *converter, uint32_t head) {
+    IrBlock *block = &converter->blocks[head];
+    Origin origin = ir_terminator(block)->origin;
+    block->insts.count--;
+    block->successors = (IndexVector){0};
+    return (Builder){converter->routine->module, converter->routine->function, head,
+                     .origin = origin};
+}
+
+static bool convert_arms(Converter *converter, uint32_t head) {
+    IrBlock *blocks = converter->blocks;
+    Operand condition = ir_terminator(&blocks[head])->sources[0];
+    uint32_t ways[2] = {blocks[head].successors.items[0], blocks[head].successors.items[1]};
+    uint32_t after[2] = {after_arm(converter, ways[0]), after_arm(converter, ways[1])};
+    uint32_t join = after[0] == ways[1] || after[0] == after[1] ? after[0] : ways[0];
+    if (join == NONE || (after[1] != join && ways[1] != join) || only_ends(&blocks[join]))
+        return false;
+    uint64_t cost = 0;
+    uint32_t arms = 0;
+    for (uint32_t i = 0; i < 2; i++) {
+        if (ways[i] == join) continue;
+        cost += cost_of(&blocks[ways[i]], condition);
+        arms++;
+    }
+    uint32_t longest = arms == 2 ? LONGEST_PAIR : LONGEST_ARM;
+    if (converter->jumps[join] > arms) longest = LONGEST_BEFORE_JUMP;
+    if (cost > longest) return false;
+
+    Builder builder = reopen(converter, head);
+    Origin origin = builder.origin;
+    if (ways[0] != join) append_arm(converter, &builder, ways[0], condition, ways[1]);
+    if (ways[1] != join) append_arm(converter, &builder, ways[1], complement(condition), join);
+    builder.origin = origin;
+    converter->jumps[join] -= arms - 1;
+    if (--converter->entries[join] > 1) {
+        build_jump(&builder, join);
+        return true;
+    }
+    VECTOR_EACH (inst, blocks[join].insts) build_append(&builder, *inst);
+    blocks[head].successors = blocks[join].successors;
+    converter->entries[join] = 0;
+    return true;
+}
+
+// Whether a block only works out a second condition, and may do so for lanes that go to `shared`.
+static bool is_second_test(const Converter *converter, uint32_t index, Operand first,
+                           uint32_t shared) {
+    const IrBlock *block = &converter->blocks[index];
+    if (converter->entries[index] != 1 || ir_terminator(block)->form.op != OP_BRANCH ||
+        cost_of(block, first) > LONGEST_CONDITION ||
+        (block->successors.items[0] == shared) == (block->successors.items[1] == shared))
+        return false;
+    for (const Inst *inst = block->insts.items; inst != ir_terminator(block); inst++) {
+        if (form_effect(inst->form) != EFFECT_PURE) return false;
+        EACH_WRITTEN (result, inst)
+            if (is_live_into(converter, shared, result->index)) return false;
+    }
+    return true;
+}
+
+static bool merge_tests(Converter *converter, uint32_t head, uint32_t side) {
+    IrBlock *blocks = converter->blocks;
+    Operand first = ir_terminator(&blocks[head])->sources[0];
+    uint32_t index = blocks[head].successors.items[side],
+             shared = blocks[head].successors.items[!side];
+    if (!is_second_test(converter, index, first, shared)) return false;
+    IrBlock *test = &blocks[index];
+    uint32_t onward = test->successors.items[0] == shared;
+    Operand second = ir_terminator(test)->sources[0];
+    if (side) first = complement(first);
+    if (onward) second = complement(second);
+    Builder builder = reopen(converter, head);
+    append_arm(converter, &builder, index, first, shared);
+    Operand both = build_value(&builder, PLAIN(OP_AND, TYPE_PRED), OPERANDS(first, second));
+    build_branch(&builder, both, test->successors.items[onward], shared);
+    converter->entries[shared]--;
+    return true;
+}
+
+static bool merge_either_test(Converter *converter, uint32_t head) {
+    return merge_tests(converter, head, 0) || merge_tests(converter, head, 1);
+}
+
+static bool is_real_branch(const IrBlock *block) {
+    const Inst *branch = ir_terminator(block);
+    return branch->form.op == OP_BRANCH && ir_is_register(branch->sources[0]) &&
+           block->successors.items[0] != block->successors.items[1];
+}
+
+static void convert_branches(Routine *routine, bool (*convert)(Converter *, uint32_t head)) {
+    Arena *arena = arena_child(routine->module->arena);
+    IrFunction *function = routine->function;
+    Converter converter = {routine, function->blocks.items, flow_analyse(arena, function),
+                           .entries = ARENA_NEW(arena, uint32_t, function->blocks.count),
+                           .jumps = ARENA_NEW(arena, uint32_t, function->blocks.count)};
+    const IndexVector *order = &converter.flow.order;
+    converter.lives = lives_analyse(arena, function, &converter.flow);
+    VECTOR_EACH (index, *order) {
+        const IndexVector *successors = &converter.blocks[*index].successors;
+        VECTOR_EACH (next, *successors) converter.entries[*next]++;
+        if (successors->count == 1) converter.jumps[successors->items[0]]++;
+    }
+    for (uint32_t i = order->count; i-- > 0;)
+        if (is_real_branch(&converter.blocks[order->items[i]]))
+            convert(&converter, order->items[i]);
+    arena_destroy(arena);
+    remove_unreachable_blocks(routine->module, function);
+}
+
+void lower_merge_tests(Routine *routine) {
+    convert_branches(routine, merge_either_test);
+}
+
+void lower_predicate(Routine *routine) {
+    convert_branches(routine, convert_arms);
+}

@@ -1,0 +1,47 @@
+// The order that a block's instructions must keep, for the scheduler.
+#pragma once
+
+#include "isa/lower/lives.h"
+
+// No instruction moves before one that is this far ahead of it.
+enum { SCHEDULING_WINDOW = 128 };
+
+typedef struct {
+    uint32_t task, delay;
+} Edge;
+
+// An instruction, numbered by its old place in the block.
+typedef struct {
+    VECTOR(Edge) followers;
+    uint32_t awaited;  // edges from tasks that have not been issued
+    uint32_t ready;    // the cycle from which its sources are there
+    uint32_t height;   // cycles from its issue to the end of the longest chain after it
+    IndexVector spans; // those that it reads
+    int32_t births;    // general registers that it makes live
+    Unit unit;
+    bool either_pipe, issued;
+} Task;
+
+// The life of one value in a general register.
+typedef struct {
+    IndexVector readers; // in ascending order
+    uint32_t waiting;    // those not issued
+    bool lasts;          // past the end of the block
+} Span;
+
+typedef struct {
+    Task *tasks;
+    uint32_t count;
+    VECTOR(Span) spans;
+} Dependences;
+
+// What is known of a register so far in one block.
+typedef struct {
+    uint32_t block; // plus 1; for any other, the rest is stale
+    uint32_t writer, span;
+    IndexVector readers; // since the writer
+} Mention;
+
+// `mentions` has room for every register, and is kept from block to block.
+Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
+                           const IndexVector *live_out, Mention *mentions);
