@@ -79,7 +79,7 @@ static void lower_inst(Builder *builder, Inst *inst, void *context) {
     IrFunction *function = routine->function;
     if (!function->is_kernel && inst == function->blocks.items[0].insts.items) {
         build_move(builder, convention->return_address, fixed_row(routine, 0));
-        for (uint32_t i = 0; i < function->arguments.count; i++)
+        for (uint32_t i = 0; function->arguments.items[i] != routine->stack_pointer.index; i++)
             receive(builder, routine, routine->stack_pointer, i,
                     ir_register(function->arguments.items[i]));
     }

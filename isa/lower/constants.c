@@ -5,10 +5,7 @@
 //
 // The simulator reads constant rows directly, so a uniform load is a nop that names its constant.
 #include "base/map.h"
-#include "isa/lower/lower.h"
-
-// A loop longer than this loads again rather than holding a general register throughout.
-enum { LONGEST_HOLDING_LOOP = 160 };
+#include "isa/lower/lives.h"
 
 // Has no padding, since it is hashed as bytes.
 typedef struct {
@@ -17,7 +14,7 @@ typedef struct {
 } Key;
 
 typedef struct {
-    uint32_t block;
+    uint32_t block, loop; // the loop that it was taken out of, or NONE
     Operand registers[2];
 } Load;
 
@@ -25,33 +22,40 @@ typedef struct {
     Arena *arena;
     Routine *routine;
     Flow flow;
-    uint32_t *loop_sizes;
-    Map latest; // for a Key, its latest load
+    int32_t *room; // for each innermost loop, the general registers that it can spare
+    Map latest;    // for a Key, its latest load
     VECTOR(Load) loads;
     InstVector *hoisted; // for each block, what goes at its end
 } Placer;
 
-static uint32_t place_for(const Placer *placer, uint32_t block, bool is_uniform) {
-    const Flow *flow = &placer->flow;
-    for (uint32_t loop = flow->loop[block]; loop != NONE; loop = flow->loops.items[loop].parent) {
-        if (!is_uniform && placer->loop_sizes[loop] > LONGEST_HOLDING_LOOP) break;
-        block = flow->dominator[flow->loops.items[loop].header];
-        if (!is_uniform) break;
-    }
-    return block;
+static uint32_t before_loop(const Flow *flow, uint32_t loop) {
+    return flow->dominator[flow->loops.items[loop].header];
 }
 
+static bool is_loaded(const Placer *placer, const Key *key, uint32_t block, Load *load) {
+    uint32_t known = map_get(&placer->latest, key, sizeof *key);
+    if (known == NONE) return false;
+    *load = placer->loads.items[known];
+    if (key->is_uniform) return flow_dominates(&placer->flow, load->block, block);
+    uint32_t loop = placer->flow.loop[block];
+    return load->loop == NONE ? load->block == block : load->loop == loop;
+}
+
+// A uniform load leaves every loop, and another leaves an innermost one that has room for it.
 static Load load_of(Placer *placer, Builder builder, const Operand *words, Key key) {
-    uint32_t place = place_for(placer, builder.block, key.is_uniform);
-    uint32_t known = map_get(&placer->latest, &key, sizeof key);
-    if (known != NONE) {
-        Load load = placer->loads.items[known];
-        if (load.block == place ||
-            (key.is_uniform && flow_dominates(&placer->flow, load.block, place)))
-            return load;
+    const Flow *flow = &placer->flow;
+    Load load;
+    if (is_loaded(placer, &key, builder.block, &load)) return load;
+    load = (Load){.block = builder.block, .loop = NONE};
+    uint32_t loop = flow->loop[builder.block];
+    if (key.is_uniform) {
+        while (flow->loop[load.block] != NONE)
+            load.block = before_loop(flow, flow->loop[load.block]);
+    } else if (loop != NONE && placer->room[loop] >= (int32_t)key.words) {
+        placer->room[loop] -= (int32_t)key.words;
+        load = (Load){.block = before_loop(flow, loop), .loop = loop};
     }
-    if (place != builder.block) builder.output = &placer->hoisted[place];
-    Load load = {.block = place};
+    if (load.block != builder.block) builder.output = &placer->hoisted[load.block];
     if (key.is_uniform) {
         build_nop(&builder, UNIT_UNIFORM, words, 1);
     } else {
@@ -97,24 +101,36 @@ typedef struct {
     uint32_t count;
 } Constant;
 
+// Whether an immediate here has a field of its own in the instruction.
+static bool has_field(const Inst *inst, uint32_t source, uint64_t value) {
+    switch (inst->form.op) {
+    case OP_LOP3: return source == 3;
+    case OP_SHR_ADD: return source == 1;
+    case OP_BFE: return source >= 1;
+    case OP_BFI: return source >= 2;
+    case OP_ATOM:
+        if (inst->form.space == SPACE_SHARED && inst->form.mode == MODE_ADD && value == 1)
+            return true;
+        break;
+    default: break;
+    }
+    if (has_address(inst->form)) return source == 0 && !has_wide_address(inst->form);
+    return form_effect(inst->form) > EFFECT_ATOMIC;
+}
+
 static uint32_t list_constants(const Inst *inst, Constant *constants) {
     uint32_t count = 0;
     for (uint32_t i = 0, word = 0; word < inst->source_count; i++) {
         Type type = form_source_type(inst->form, i);
-        bool is_address = i == 0 && has_address(inst->form);
-        uint32_t width =
-            (is_address ? has_wide_address(inst->form) : type_bytes(type) == 8) ? 2 : 1;
-        Operand *first = &inst->sources[word], *last = first + width - 1;
-        word += width;
+        bool wide = i == 0 && has_address(inst->form) ? has_wide_address(inst->form)
+                                                      : type_bytes(type) == 8;
+        Operand *first = &inst->sources[word], *last = first + wide;
+        word += 1 + wide;
         if (type == TYPE_PRED || ir_is_register(*first) || ir_is_register(*last)) continue;
-        if (is_immediate(*first) && is_immediate(*last) && !first->value && !last->value) continue;
-        // These immediates have fields of their own.
-        bool in_field =
-            (is_address && width == 1) || (inst->form.op == OP_LOP3 && i == 3) ||
-            ((inst->form.op == OP_BFE || inst->form.op == OP_BFI || inst->form.op == OP_SHR_ADD) &&
-             type == TYPE_U32 && i > 0 && (inst->form.op != OP_SHR_ADD || i == 1)) ||
-            form_effect(inst->form) > EFFECT_ATOMIC;
-        if (!in_field || !is_immediate(*first)) constants[count++] = (Constant){first, width};
+        if (is_immediate(*first) && is_immediate(*last) &&
+            (!(first->value | last->value) || has_field(inst, i, first->value)))
+            continue;
+        constants[count++] = (Constant){first, 1U + wide};
     }
     return count;
 }
@@ -157,15 +173,26 @@ static void build_prologue(Builder *builder, const Routine *routine) {
     build_nop(builder, UNIT_UNIFORM, NULL, 0);
 }
 
+static void measure_room(Placer *placer) {
+    const Flow *flow = &placer->flow;
+    Lives lives = lives_analyse(placer->arena, placer->routine->function, flow);
+    Pressure pressure = pressure_measure(placer->arena, placer->routine, flow, &lives);
+    placer->room = ARENA_NEW(placer->arena, int32_t, flow->loops.count);
+    for (uint32_t loop = 0; loop < flow->loops.count; loop++) {
+        int32_t peak = 0;
+        VECTOR_EACH (block, flow->loops.items[loop].blocks) peak = MAX(peak, pressure.peak[*block]);
+        placer->room[loop] = pressure.budget - peak - 2; // a pair for what stays in the loop
+        if (flow->loops.items[loop].parent != NONE)
+            placer->room[flow->loops.items[loop].parent] = 0;
+    }
+}
+
 void lower_place_constants(Routine *routine) {
     Arena *arena = arena_child(routine->module->arena);
     IrFunction *function = routine->function;
     Placer placer = {arena, routine, flow_analyse(arena, function),
                      .hoisted = ARENA_NEW(arena, InstVector, function->blocks.count)};
-    placer.loop_sizes = ARENA_NEW(arena, uint32_t, placer.flow.loops.count);
-    for (uint32_t loop = 0; loop < placer.flow.loops.count; loop++)
-        VECTOR_EACH (block, placer.flow.loops.items[loop].blocks)
-            placer.loop_sizes[loop] += function->blocks.items[*block].insts.count;
+    measure_room(&placer);
     VECTOR_EACH (block, placer.flow.order) {
         InstVector output = {0};
         Builder builder = {routine->module, function, *block, &output,

@@ -154,8 +154,12 @@ Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
     }
     for (uint32_t task = insts->count; task-- > 0;) {
         tasks[task].height = insts->items[task].result_count ? latency_at(&finder, task) : 0;
-        VECTOR_EACH (edge, tasks[task].followers)
+        const Inst *inst = &insts->items[task];
+        tasks[task].urgent = inst->form.op == OP_LD && has_wide_address(inst->form);
+        VECTOR_EACH (edge, tasks[task].followers) {
             tasks[task].height = MAX(tasks[task].height, edge->delay + tasks[edge->task].height);
+            tasks[task].urgent |= edge->delay && tasks[edge->task].urgent && is_repeatable(inst);
+        }
     }
     return finder.graph;
 }

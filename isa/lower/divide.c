@@ -80,5 +80,6 @@ void lower_divide(Routine *routine) {
     pass_fold(routine->module, routine->function);
     pass_share_values(routine->module, routine->function);
     pass_propagate_copies(routine->module, routine->function);
+    pass_hoist_invariants(routine->module, routine->function);
     pass_remove_dead_code(routine->module, routine->function);
 }

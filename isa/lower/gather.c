@@ -19,6 +19,11 @@ Mode service_of(const IrFunction *callee) {
     return MODE_NONE;
 }
 
+void refuse_undefined(const IrModule *module, const Inst *call) {
+    ir_refuse(module, call->origin, "the device function '%s' is not defined",
+              ir_callee(module, call)->name);
+}
+
 typedef struct {
     Program *program;
     Bitset variables, address_taken;
@@ -51,8 +56,7 @@ static void scan_call(Search *search, uint32_t caller, const Inst *call) {
         reach_function(search, index);
         VECTOR_PUSH(program->module->arena, program->routines[caller]->callees, index);
     } else if (service_of(callee) == MODE_NONE) {
-        ir_refuse(program->module, call->origin, "the device function '%s' is not defined",
-                  callee->name);
+        refuse_undefined(program->module, call);
     }
 }
 

@@ -72,14 +72,3 @@ LiveSet live_set_create(Arena *arena, const IrFunction *function) {
     uint32_t count = function->registers.count;
     return (LiveSet){ARENA_NEW(arena, uint32_t, count), 0, ARENA_NEW(arena, uint32_t, count)};
 }
-
-void live_set_assign(LiveSet *set, const IndexVector *registers) {
-    set->count = 0;
-    VECTOR_EACH (index, *registers) live_set_add(set, *index);
-}
-
-void live_set_step_back(LiveSet *set, const Inst *inst) {
-    EACH_WRITTEN (result, inst)
-        if (overwrites(inst, result)) live_set_remove(set, result->index);
-    EACH_READ (source, inst) live_set_add(set, source->index);
-}

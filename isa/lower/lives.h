@@ -11,6 +11,16 @@ typedef struct {
 
 Lives lives_analyse(Arena *arena, const IrFunction *function, const Flow *flow);
 
+// Counts of live general registers. The arrays are indexed by block.
+typedef struct {
+    int32_t **before; // each of its instructions
+    int32_t *peak;
+    int32_t budget; // how many could be live without a loss of occupancy
+} Pressure;
+
+Pressure pressure_measure(Arena *arena, const Routine *routine, const Flow *flow,
+                          const Lives *lives);
+
 // A set of registers that can be listed, and emptied, in time that follows its size.
 typedef struct {
     uint32_t *items, count;
@@ -18,10 +28,6 @@ typedef struct {
 } LiveSet;
 
 LiveSet live_set_create(Arena *arena, const IrFunction *function);
-void live_set_assign(LiveSet *set, const IndexVector *registers);
-
-// Turns the set that is live after `inst` into the one live before it.
-void live_set_step_back(LiveSet *set, const Inst *inst);
 
 static inline bool live_set_has(const LiveSet *set, uint32_t index) {
     return set->position[index] < set->count && set->items[set->position[index]] == index;

@@ -10,7 +10,12 @@ typedef struct {
     bool optional;
 } LowerPass;
 
+static void tune(Routine *routine) {
+    ir_tune(routine->module, routine->function, routine->program->addresses);
+}
+
 static const LowerPass passes[] = {
+    {"tune", tune, true},
     {"divide", lower_divide, true},
     {"resolve", lower_resolve, false},
     {"refine", lower_refine, true},
@@ -21,6 +26,7 @@ static const LowerPass passes[] = {
     {"merge-tests", lower_merge_tests, true},
     {"select-words", lower_select_words, true},
     {"predicate", lower_predicate, true},
+    {"find-uniform", lower_find_uniform, true},
     {"add-preheaders", lower_add_preheaders, true},
     {"place-constants", lower_place_constants, true},
     {"schedule", lower_schedule, true},
@@ -37,6 +43,9 @@ static const LowerPass passes[] = {
 
 // The fewest registers that a thread is charged, and that a bound may leave it.
 enum { FEWEST_CHARGED = 16, TIGHTEST_BOUND = 24 };
+
+// Hardware keeps wide values in aligned neighbours. ptxas leaves gaps where they cost no occupancy.
+enum { LOST_TO_ALIGNMENT = 2 };
 
 // The registers that a thread may have, by the kernel's launch bounds.
 static uint32_t register_bound(const IrFunction *kernel, const MachineTarget *target) {
@@ -57,7 +66,9 @@ static void measure_resources(const Program *program, const Routine *entry) {
     uint32_t registers = 0;
     VECTOR_EACH (index, program->order)
         registers = MAX(registers, program->routines[*index]->used[FILE_GENERAL]);
-    kernel->register_count = MAX(registers + RESERVED_REGISTERS, FEWEST_CHARGED);
+    registers += RESERVED_REGISTERS;
+    registers = MIN(registers + LOST_TO_ALIGNMENT, occupancy_step(program, registers));
+    kernel->register_count = MAX(registers, FEWEST_CHARGED);
     kernel->local_bytes = entry->stack_bytes;
     if (kernel->has_stack) kernel->local_bytes += program->target->stack_bytes;
 }
@@ -77,6 +88,7 @@ MachineKernel *machine_lower(Arena *arena, const IrModule *module, uint32_t kern
     Program program = {
         .arena = arena,
         .module = copy,
+        .entry = source,
         .target = target,
         .kernel = ARENA_NEW(arena, MachineKernel, 1),
         .addresses = ARENA_NEW(scratch, uint64_t, module->variables.count),

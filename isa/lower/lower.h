@@ -49,6 +49,7 @@ typedef struct {
 struct Program {
     Arena *arena; // the kernel's; all else is in the module's
     IrModule *module;
+    const IrFunction *entry; // the kernel as it was given
     const MachineTarget *target;
     MachineKernel *kernel;
     uint64_t *addresses;       // of each variable, in its own space
@@ -64,6 +65,7 @@ void gather_program(Program *program, uint32_t kernel);
 
 // The service that a call of this declaration asks for, or MODE_NONE.
 Mode service_of(const IrFunction *callee);
+__attribute__((noreturn)) void refuse_undefined(const IrModule *module, const Inst *call);
 
 // The passes, in order. The heading of each one's file says what it needs and gives.
 void lower_divide(Routine *routine);
@@ -76,6 +78,7 @@ void lower_clean(Routine *routine);
 void lower_merge_tests(Routine *routine);
 void lower_predicate(Routine *routine);
 void lower_select_words(Routine *routine);
+void lower_find_uniform(Routine *routine);
 void lower_add_preheaders(Routine *routine);
 void lower_place_constants(Routine *routine);
 void lower_schedule(Routine *routine);
@@ -88,6 +91,9 @@ void lower_drop_copies(Routine *routine);
 void lower_find_joins(Routine *routine);
 void lower_mark_joins(Routine *routine);
 void lower_lay_out(Routine *routine);
+
+// The most registers that a thread can be charged with as many resident warps as `registers` allow.
+uint32_t occupancy_step(const Program *program, uint32_t registers);
 
 // Removes the work whose results nothing reads.
 void lower_prune(Routine *routine);

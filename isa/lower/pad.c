@@ -19,13 +19,17 @@ static uint32_t floating_padding(Form form) {
     if (form.op == OP_MIN || form.op == OP_MAX) return wide ? 3 : 0;
     if (form.op != OP_DIV && (form.op < OP_RCP || form.op > OP_EX2)) return 0;
     // The library routine, or an estimate with its scaling of subnormals.
-    if (!(form.flags & (FLAG_APPROX | FLAG_FULL))) return wide ? 24 : 12;
+    if (!(form.flags & (FLAG_APPROX | FLAG_FULL))) return wide ? 12 : 8;
     return (form.op == OP_DIV) + (form.flags & FLAG_FTZ ? 0 : 3);
 }
 
 Padding padding_of(const Inst *inst) {
     Form form = inst->form;
     if (form.op == OP_SWITCH) return (Padding){2, UNIT_CONSTANT};
+    // In shared memory these are a loop round a compare-and-swap.
+    if (form.op == OP_ATOM && form.space == SPACE_SHARED && form.mode != MODE_CAS &&
+        form.mode != MODE_EXCH && (type_is_float(form.type) || type_bytes(form.type) == 8))
+        return (Padding){4, UNIT_INTEGER};
     if (form_effect(form) != EFFECT_PURE) return (Padding){0};
     if (form.type == TYPE_F32 || form.type == TYPE_F64)
         return (Padding){floating_padding(form), form.type == TYPE_F64 ? UNIT_FP64 : UNIT_FP32};

@@ -53,7 +53,8 @@ static uint64_t address_of(const Resolver *resolver, Operand symbol) {
     case OPERAND_SLOT: return resolver->slot_offsets[symbol.index] + symbol.value;
     case OPERAND_PARAMETER:
         return routine->function->parameters.items[symbol.index].offset + symbol.value;
-    default: return FUNCTION_BASE + symbol.index + symbol.value;
+    case OPERAND_FUNCTION: return FUNCTION_BASE + symbol.index + symbol.value;
+    default: return symbol.value;
     }
 }
 
@@ -70,19 +71,27 @@ static Operand value_of(const Resolver *resolver, Builder *builder, Operand symb
                        OPERANDS(low, ir_immediate(0)));
 }
 
-// Whether a load reads bytes that lie inside a parameter or a constant variable, aligned.
+static bool lies_within(uint64_t start, uint64_t bytes, uint64_t size) {
+    return start < size && bytes <= size - start;
+}
+
+// Whether a load reads aligned bytes of a known parameter or constant variable.
 static bool reads_launch_constant(const Resolver *resolver, const Inst *load) {
     const Routine *routine = resolver->routine;
-    Operand symbol = load->sources[0];
-    if (load->form.op != OP_LD) return false;
-    uint64_t size = 0;
-    if (symbol.kind == OPERAND_PARAMETER)
-        size = routine->function->parameters.items[symbol.index].size;
-    else if (load->form.space == SPACE_CONST && symbol.kind == OPERAND_VARIABLE)
-        size = routine->module->variables.items[symbol.index].size;
-    uint64_t start = symbol.value + load->offset, bytes = type_bytes(load->form.type);
-    return start < size && bytes * load->result_count <= size - start &&
-           (address_of(resolver, symbol) + load->offset) % bytes == 0;
+    Operand base = load->sources[0];
+    if (load->form.op != OP_LD || ir_is_register(base)) return false;
+    uint64_t address = address_of(resolver, base) + load->offset;
+    uint64_t bytes = (uint64_t)type_bytes(load->form.type) * load->result_count;
+    if (address % type_bytes(load->form.type)) return false;
+    if (load->form.space == SPACE_PARAM)
+        return lies_within(address, bytes, ir_argument_bytes(routine->program->entry));
+    const IrModule *module = routine->module;
+    for (uint32_t i = 0; load->form.space == SPACE_CONST && i < module->variables.count; i++)
+        if (module->variables.items[i].space == SPACE_CONST &&
+            lies_within(address - routine->program->addresses[i], bytes,
+                        module->variables.items[i].size))
+            return true;
+    return false;
 }
 
 static void load_from_rows(const Resolver *resolver, Builder *builder, const Inst *load) {
@@ -105,7 +114,8 @@ static void load_from_rows(const Resolver *resolver, Builder *builder, const Ins
 
 static void resolve_access(const Resolver *resolver, Builder *builder, Inst *inst) {
     Operand symbol = inst->sources[0];
-    if (inst->form.space == SPACE_GENERIC) inst->form.space = space_of(builder->module, symbol);
+    if (inst->form.space == SPACE_GENERIC && is_symbol(symbol))
+        inst->form.space = space_of(builder->module, symbol);
     if (reads_launch_constant(resolver, inst)) {
         load_from_rows(resolver, builder, inst);
         return;
@@ -167,6 +177,8 @@ static bool is_launch_wide(Special special) {
 static void resolve_call(Builder *builder, Inst *call) {
     const IrFunction *callee = ir_callee(builder->module, call);
     Mode service = callee ? service_of(callee) : MODE_NONE;
+    if (callee && !callee->blocks.count && service == MODE_NONE)
+        refuse_undefined(builder->module, call);
     if (service != MODE_NONE) {
         call->form = FORM(OP_SERVICE, TYPE_NONE, .mode = service);
         call->sources++;
@@ -182,11 +194,11 @@ static void resolve_inst(Builder *builder, Inst *inst, void *context) {
         resolve_call(builder, inst);
         return;
     }
+    if (has_address(inst->form) && !ir_is_register(inst->sources[0])) {
+        resolve_access(resolver, builder, inst);
+        return;
+    }
     if (inst->source_count && is_symbol(inst->sources[0])) {
-        if (has_address(inst->form)) {
-            resolve_access(resolver, builder, inst);
-            return;
-        }
         if (op == OP_ISSPACEP) {
             bool inside = space_of(builder->module, inst->sources[0]) == inst->form.space;
             build_guarded(builder, inst, PLAIN(OP_MOV, TYPE_PRED), inst->results[0],
@@ -213,5 +225,7 @@ void lower_resolve(Routine *routine) {
     Resolver resolver = {routine,
                          ARENA_NEW(routine->module->arena, uint32_t, function->slots.count)};
     lay_out_frame(&resolver);
+    // Until the calling convention, it counts as the last argument.
+    VECTOR_PUSH(routine->module->arena, function->arguments, routine->stack_pointer.index);
     rewrite_routine(routine, resolve_inst, &resolver);
 }

@@ -6,9 +6,6 @@
 // never costs occupancy, and never causes a spill.
 #include "isa/lower/schedule.h"
 
-// Colouring may need a register more than are live at once.
-enum { COLOURING_SLACK = 1 };
-
 typedef struct {
     Dependences graph;
     const MachineTarget *target;
@@ -18,36 +15,6 @@ typedef struct {
     uint32_t now;
     uint32_t pipe_free[UNIT_COUNT];
 } Scheduler;
-
-// The general registers that are live before each instruction, in the order given. Returns the
-// most.
-static int32_t measure_pressure(const IrFunction *function, const IrBlock *block,
-                                const IndexVector *out, LiveSet *live, int32_t *pressure) {
-    live->count = 0;
-    VECTOR_EACH (index, *out)
-        if (file_of(function, *index) == FILE_GENERAL) live_set_add(live, *index);
-    int32_t most = 0;
-    for (uint32_t i = block->insts.count; i-- > 0;) {
-        const Inst *inst = &block->insts.items[i];
-        EACH_WRITTEN (result, inst)
-            if (overwrites(inst, result)) live_set_remove(live, result->index);
-        EACH_READ (source, inst)
-            if (file_of(function, source->index) == FILE_GENERAL) live_set_add(live, source->index);
-        if (pressure) pressure[i] = (int32_t)live->count;
-        most = MAX(most, (int32_t)live->count);
-    }
-    return most;
-}
-
-// The most registers that allow as many resident warps as `needed` does.
-static uint32_t occupancy_step(const MachineTarget *target, uint32_t needed) {
-    for (uint32_t warps = target->max_warps_per_sm; warps > 4; warps -= 4) {
-        uint32_t share = target->registers_per_sm / (warps * WARP_SIZE);
-        share -= share % target->register_granule;
-        if (share >= needed) return share;
-    }
-    return target->max_registers;
-}
 
 // The latest reader of a span that remains once `task` has gone, or NONE.
 static uint32_t last_other_reader(const Scheduler *scheduler, const Span *span, uint32_t task) {
@@ -74,27 +41,30 @@ static uint32_t start_of(const Scheduler *scheduler, const Task *task) {
     return MAX(MAX(task->ready, scheduler->now), scheduler->pipe_free[task->unit]);
 }
 
-// Of the tasks that can start soonest, the one with the longest way to go.
+// Loads from global memory go first, even if they must wait. Otherwise the task that can start
+// sooner does, or the one with the longer way to go.
+static bool goes_before(const Scheduler *scheduler, const Task *task, const Task *other) {
+    if (task->urgent != other->urgent) return task->urgent;
+    uint32_t start = start_of(scheduler, task), other_start = start_of(scheduler, other);
+    return start != other_start ? start < other_start : task->height > other->height;
+}
+
 static uint32_t choose(const Scheduler *scheduler) {
     const Task *tasks = scheduler->graph.tasks;
     uint32_t end = MIN(scheduler->graph.count - 1, scheduler->first + SCHEDULING_WINDOW);
-    uint32_t best = scheduler->first, best_start = start_of(scheduler, &tasks[best]);
+    uint32_t best = scheduler->first;
     bool starved = false; // a better task lacks registers, so those behind it may not take any
     int32_t peak = 0;
     for (uint32_t i = best; i < end; i++) {
         const Task *task = &tasks[i];
         if (task->issued) continue;
         peak = MAX(peak, scheduler->pressure[i]);
-        if (task->awaited || i == scheduler->first) continue;
-        uint32_t start = start_of(scheduler, task);
-        if (start > best_start || (start == best_start && task->height <= tasks[best].height))
-            continue;
+        if (task->awaited || !goes_before(scheduler, task, &tasks[best])) continue;
         int32_t growth = growth_of(scheduler, i);
         if (growth > 0 && peak + growth > scheduler->budget) {
             starved = true;
         } else if (growth <= 0 || !starved) {
             best = i;
-            best_start = start;
         }
     }
     return best;
@@ -140,26 +110,14 @@ void lower_schedule(Routine *routine) {
     const Program *program = routine->program;
     Flow flow = flow_analyse(arena, function);
     Lives lives = lives_analyse(arena, function, &flow);
-    LiveSet live = live_set_create(arena, function);
-    int32_t needed = 0;
-    VECTOR_EACH (index, flow.order) {
-        int32_t most = measure_pressure(function, &function->blocks.items[*index],
-                                        &lives.out[*index], &live, NULL);
-        needed = MAX(needed, most);
-    }
-    uint32_t step =
-        occupancy_step(program->target, (uint32_t)needed + RESERVED_REGISTERS + COLOURING_SLACK);
-    int32_t budget =
-        (int32_t)MIN(step - RESERVED_REGISTERS, program->register_limit) - COLOURING_SLACK;
-
+    Pressure pressure = pressure_measure(arena, routine, &flow, &lives);
     Mention *mentions = ARENA_NEW(arena, Mention, function->registers.count);
     VECTOR_EACH (index, flow.order) {
         IrBlock *block = &function->blocks.items[*index];
         if (block->insts.count < 3) continue;
         Scheduler scheduler = {dependences_of(arena, routine, *index, &lives.out[*index], mentions),
-                               program->target, budget,
-                               .pressure = ARENA_NEW(arena, int32_t, block->insts.count)};
-        measure_pressure(function, block, &lives.out[*index], &live, scheduler.pressure);
+                               program->target, pressure.budget,
+                               .pressure = pressure.before[*index]};
         schedule_block(arena, scheduler, block);
     }
     arena_destroy(arena);

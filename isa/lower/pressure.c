@@ -1,0 +1,51 @@
+// How many general registers are live, and how many may be at no cost in occupancy.
+#include "isa/lower/lives.h"
+
+// Colouring may need a register more than are live at once.
+enum { COLOURING_SLACK = 1 };
+
+uint32_t occupancy_step(const Program *program, uint32_t registers) {
+    const MachineTarget *target = program->target;
+    uint32_t bound = program->register_limit + RESERVED_REGISTERS;
+    for (uint32_t warps = target->max_warps_per_sm; warps > 4; warps -= 4) {
+        uint32_t share = target->registers_per_sm / (warps * WARP_SIZE);
+        share -= share % target->register_granule;
+        if (share >= registers) return MIN(share, bound);
+    }
+    return bound;
+}
+
+static void measure_block(const IrFunction *function, const IrBlock *block, LiveSet *live,
+                          int32_t *before) {
+    for (uint32_t i = block->insts.count; i-- > 0;) {
+        const Inst *inst = &block->insts.items[i];
+        EACH_WRITTEN (result, inst)
+            if (overwrites(inst, result)) live_set_remove(live, result->index);
+        EACH_READ (source, inst)
+            if (file_of(function, source->index) == FILE_GENERAL) live_set_add(live, source->index);
+        before[i] = (int32_t)live->count;
+    }
+}
+
+Pressure pressure_measure(Arena *arena, const Routine *routine, const Flow *flow,
+                          const Lives *lives) {
+    const IrFunction *function = routine->function;
+    Pressure pressure = {ARENA_NEW(arena, int32_t *, function->blocks.count),
+                         ARENA_NEW(arena, int32_t, function->blocks.count), 0};
+    LiveSet live = live_set_create(arena, function);
+    int32_t most = 0;
+    VECTOR_EACH (index, flow->order) {
+        const IrBlock *block = &function->blocks.items[*index];
+        live.count = 0;
+        VECTOR_EACH (out, lives->out[*index])
+            if (file_of(function, *out) == FILE_GENERAL) live_set_add(&live, *out);
+        int32_t *before = pressure.before[*index] = ARENA_NEW(arena, int32_t, block->insts.count);
+        measure_block(function, block, &live, before);
+        for (uint32_t i = 0; i < block->insts.count; i++)
+            pressure.peak[*index] = MAX(pressure.peak[*index], before[i]);
+        most = MAX(most, pressure.peak[*index]);
+    }
+    uint32_t extra = RESERVED_REGISTERS + COLOURING_SLACK;
+    pressure.budget = (int32_t)(occupancy_step(routine->program, (uint32_t)most + extra) - extra);
+    return pressure;
+}

@@ -1,0 +1,54 @@
+// Marks the branches that send all lanes one way, and moves to uniform registers the integer
+// arithmetic that follows from constants alone, such as loop counters. Needs words.
+//
+// This only changes what is charged: a uniform register still has a value for each lane.
+#include "isa/lower/lower.h"
+#include "isa/passes.h"
+
+static bool has_uniform_form(const Inst *inst) {
+    static const bool exists[OP_COUNT] = {
+        [OP_MOV] = true, [OP_ADD] = true, [OP_ADD3] = true, [OP_SUB] = true,
+        [OP_NEG] = true, [OP_MUL] = true, [OP_MAD] = true,  [OP_AND] = true,
+        [OP_OR] = true,  [OP_XOR] = true, [OP_NOT] = true,  [OP_LOP3] = true,
+        [OP_SHL] = true, [OP_SHR] = true, [OP_SHF] = true,  [OP_SHR_ADD] = true};
+    return exists[inst->form.op] && is_integer(inst->form.type) && !ir_is_guarded(inst);
+}
+
+// Takes from `chosen` what this instruction rules out, and returns whether there was any.
+static bool rule_out(Bitset chosen, const Inst *inst) {
+    bool possible = has_uniform_form(inst), changed = false;
+    EACH_READ (source, inst) {
+        possible &= bitset_has(chosen, source->index);
+        bool is_offset =
+            source == inst->sources && has_address(inst->form) && !has_wide_address(inst->form);
+        if (form_effect(inst->form) == EFFECT_PURE || is_offset) continue;
+        changed |= bitset_has(chosen, source->index);
+        bitset_remove(chosen, source->index);
+    }
+    EACH_WRITTEN (result, inst) possible &= bitset_has(chosen, result->index);
+    EACH_WRITTEN (result, inst) {
+        if (possible) continue;
+        changed |= bitset_has(chosen, result->index);
+        bitset_remove(chosen, result->index);
+    }
+    return changed;
+}
+
+void lower_find_uniform(Routine *routine) {
+    IrFunction *function = routine->function;
+    if (!function->is_kernel) return;
+    Bitset uniform = ir_find_uniform(routine->module->arena, routine->module, function);
+    VECTOR_EACH (block, function->blocks) {
+        Inst *last = ir_terminator(block);
+        if (block->successors.count > 1 &&
+            (!ir_is_register(last->sources[0]) || bitset_has(uniform, last->sources[0].index)))
+            last->form.flags |= FLAG_UNIFORM;
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        EACH_INST (inst, function) changed |= rule_out(uniform, inst);
+    }
+    BITSET_EACH (index, uniform)
+        if (file_of(function, index) == FILE_GENERAL)
+            function->registers.items[index] = TYPE_OF_UNIFORM;
+}
