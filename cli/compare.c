@@ -1,20 +1,16 @@
 // heddle compare
-#include <errno.h>
 #include <jansson.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/file.h"
 #include "cli/execute.h"
+#include "cli/reruns.h"
 #include "cli/results.h"
 #include "sched/sched.h"
 #include "viz/reports.h"
 
-enum { DIFFERENCE_STATUS = 4, INPUT_WAIT_MILLISECONDS = 100, REPEATS_FOR_ORDER = 2 };
+enum { REPEATS_FOR_ORDER = 2 };
 
 typedef struct {
     Arena *arena;
@@ -25,34 +21,6 @@ typedef struct {
     VECTOR(Results) results;
     Differences differences;
 } Comparison;
-
-static int memory_file(void) {
-    int file = memfd_create("heddle", MFD_CLOEXEC);
-    if (file < 0) fail_input("cannot hold the program's output: %s", strerror(errno));
-    return file;
-}
-
-static const char *path_of(Arena *arena, int descriptor) {
-    return arena_format(arena, "/proc/self/fd/%d", descriptor);
-}
-
-// Every run must read the same input, so what waits in a pipe is moved to a file.
-static off_t make_input_repeatable(void) {
-    struct stat status;
-    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    if (fstat(STDIN_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode) ||
-        poll(&input, 1, INPUT_WAIT_MILLISECONDS) <= 0)
-        return lseek(STDIN_FILENO, 0, SEEK_CUR);
-    int file = memory_file();
-    char bytes[BUFSIZ];
-    for (ssize_t count, total = 0; (count = read(STDIN_FILENO, bytes, sizeof bytes)) > 0;
-         total += count)
-        if (total > INT32_MAX || write(file, bytes, (size_t)count) != count)
-            fail_input("standard input is too long to keep for each run; give a file");
-    dup2(file, STDIN_FILENO);
-    close(file);
-    return 0;
-}
 
 // The first run's messages are shown as they come, and a later one's only if it fails.
 static Results run_once(Comparison *comparison, const char *scheduler, uint64_t seed,

@@ -16,6 +16,7 @@ enum {
     FOR_INSPECT = 1 << 6,
     FOR_BUILD = 1 << 7,
     FOR_LIST = 1 << 8,
+    FOR_DIFF = 1 << 9,
 };
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
     StringVector schedulers, assertions;
     MetricChoice metrics;
     double timeout_seconds; // 0 for none
+    uint64_t ulps;
+    const char *record, *against;
     const char *json, *csv, *output, *subroutine;
     bool help, quiet, ptx, assembly, dot, markdown;
 } Options;

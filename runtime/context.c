@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "runtime/diff/request.h"
 #include "runtime/memory.h"
 #include "runtime/modules.h"
 #include "runtime/reporter.h"
@@ -48,6 +49,7 @@ static void open_device(void) {
     signals_install();
     context.arena = arena_child(context.process_arena);
     context.device = settings_open_device(&context.settings, reporter_listener());
+    if (context.settings.diff) diff_request_attach(context.settings.diff, context.device);
     reporter_device(
         sched_resolve(context.arena, context.settings.scheduler, &context.device->info));
     modules_restore_managed();
@@ -136,6 +138,7 @@ __attribute__((destructor)) static void finish_program(void) {
     if (owner != getpid()) return;
     context_lock("exit");
     if (context.device) finish_work();
+    if (context.settings.diff) diff_request_finish();
     errors_warn_of_ignored();
     context_unlock();
     reporter_finish();

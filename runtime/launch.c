@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "runtime/diff/request.h"
 #include "runtime/memory.h"
 #include "runtime/modules.h"
 #include "runtime/streams.h"
@@ -114,7 +115,8 @@ typedef struct {
 static void submit(void *argument) {
     const Submission *submission = argument;
     memory_mirror_to_device();
-    sched_launch(submission->kernel->module, submission->kernel->symbol, &submission->launch);
+    (context.settings.diff ? diff_request_launch : sched_launch)(
+        submission->kernel->module, submission->kernel->symbol, &submission->launch);
     memory_mirror_to_host();
 }
 

@@ -12,7 +12,7 @@
 #include "runtime/cuda/cuda_device.h"
 #include "sim/sim.h"
 
-enum { MOST_THREADS = 4096 };
+enum { MOST_THREADS = 4096, MOST_REPEATS = 1000000 };
 
 typedef enum { IS_Text, IS_Lines, IS_Flag, IS_Count } SettingType;
 
@@ -108,7 +108,8 @@ GpuModel settings_model(const RunSettings *settings) {
 
 HdDevice *settings_open_device(const RunSettings *settings, HdListener listener) {
     if (settings->device && strcmp(settings->device, "cuda") == 0)
-        return cuda_device_open(&(CudaOptions){.listener = listener});
+        return cuda_device_open(&(CudaOptions){
+            listener, (uint32_t)MIN(settings->repeat, MOST_REPEATS), settings->diff != NULL});
     if (settings->device && strcmp(settings->device, "sim") != 0)
         fail_input("the back ends are sim and cuda, not '%s'", settings->device);
     SimOptions options = sim_default_options();

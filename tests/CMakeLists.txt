@@ -21,3 +21,4 @@ foreach(source ${tests})
 endforeach()
 
 add_subdirectory(conformance)
+add_subdirectory(fuzz)

@@ -121,11 +121,13 @@ static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, c
     Heap *heap = &gpu->heaps[on_host                     ? HEAP_HOST
                              : kind == HD_MEMORY_SCRATCH ? HEAP_SCRATCH
                                                          : HEAP_DEVICE];
+    HdAddress next = heap->next;
     HeapBlock *block = heap_allocate(heap, bytes, kind, name);
     if (!block) return 0;
     HdAllocation allocation = block->allocation;
     if ((on_host ? back_with_host : back_with_pages)(gpu, allocation)) return allocation.address;
     heap_release(heap, block);
+    heap->next = next; // a failure must not shift later addresses
     if (!on_host) release_pages(gpu, heap, allocation);
     return 0;
 }

@@ -1,0 +1,16 @@
+// For the commands that run a program more than once, and compare what it does.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/arena.h"
+
+enum { DIFFERENCE_STATUS = 4 };
+
+// A file without a name, to hold a run's output, and a path by which to read it.
+int memory_file(void);
+const char *path_of(Arena *arena, int descriptor);
+
+// Every run must read the same input, so what waits in a pipe is moved to a file. Returns the place
+// in standard input to seek to before each run, or -1 if it cannot be read again.
+off_t make_input_repeatable(void);

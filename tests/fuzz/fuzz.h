@@ -1,0 +1,17 @@
+// What the libFuzzer targets share. An error that nothing catches aborts, and so is a finding.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "heddle/error.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+
+// Whether a reader takes its input. It may refuse it, but may not fail in any other way.
+static inline bool fuzz_accepts(void (*read)(void *context), void *context) {
+    HdError error;
+    if (hd_protect(read, context, &error)) return true;
+    if (error.kind != HD_ERROR_INPUT) hd_raise(&error);
+    return false;
+}
