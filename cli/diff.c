@@ -115,7 +115,7 @@ static void print_result(Diff *diff, const json_t *result) {
     if (allowed > MOST_SHOWN)
         printf("%zu more that are allowed are listed by --json.\n", allowed - MOST_SHOWN);
     const char *launches =
-        text_plural(diff->arena, (uint64_t)number_at(result, "launches"), "launch", "launches");
+        text_plural(diff->arena, (double)number_at(result, "launches"), "launch", "launches");
     if (strcmp(outcome, "identical") == 0) {
         printf("The simulator and the %s agree bit for bit, in %s.\n", gpu, launches);
     } else if (strcmp(outcome, "allowed") == 0) {
