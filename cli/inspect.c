@@ -65,6 +65,7 @@ static Inspection compile_all(Arena *arena, HdDevice *device, const RunSettings 
     Inspection kernels = {0};
     SchedOptions options = {.scheduler = settings->scheduler, .marks = settings->marks};
     linker_group(units.items, units.count);
+    linker_require_marks(arena, units.items, units.count, settings->marks);
     for (uint32_t group = 0; group < units.count; group++) {
         if (units.items[group].group != group) continue;
         IrModule *module = linker_read(arena, units.items, units.count, group);

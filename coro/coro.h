@@ -9,10 +9,12 @@
 // Whether the module has suspend marks or scope marks. If not, none of its kernels is a coroutine.
 bool coro_module_has_marks(const IrModule *module);
 
-// Prepares a module fresh from the reader for all that follows. Erases the marks that `kept` does
-// not name (labels with commas between, or "none"; NULL keeps all), and refuses a name that is no
-// mark's. Returns the module's labels.
+// Prepares a module fresh from the reader for all that follows, and returns its labels. Erases the
+// marks that `kept` does not name: it has labels with commas between, or is NULL to keep all.
 StringVector coro_read_marks(IrModule *module, const char *kept);
+
+// Refuses a name in `kept` that is not among the labels of a whole program, unless it is "none".
+void coro_require_labels(Arena *arena, const StringVector *labels, const char *kept);
 
 // Whether the kernel can reach a mark.
 bool coro_is_coroutine(const IrModule *module, uint32_t kernel);
@@ -74,6 +76,12 @@ typedef struct {
 // Refuses what a coroutine cannot hold.
 Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *labels,
                       uint32_t kernel);
+
+// The edge from one subroutine to another, or NULL.
+const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to);
+
+// Raises HD_ERROR_INTERNAL if fields overlap, or a register can be read without its value.
+void coro_check(const Coroutine *coroutine);
 
 // The distance between the frames of a pool, on average for HD_SOA. It leaves out token and home.
 uint32_t coro_frame_stride(const Coroutine *coroutine, HdLayout layout);

@@ -276,3 +276,9 @@ void find_loads(Split *split) {
             loads_of(split, from, graph->regions[from], stored);
     }
 }
+
+const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to) {
+    VECTOR_EACH (edge, coroutine->edges)
+        if (edge->from == from && edge->to == to) return edge;
+    return NULL;
+}

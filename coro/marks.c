@@ -127,20 +127,31 @@ static void read_function(IrModule *module, IrFunction *function, StringVector *
     }
 }
 
+// The length of a list's first name, and the list after it.
+static size_t first_name(const char *list, const char **rest) {
+    size_t length = strcspn(list, ",");
+    *rest = list + length + (list[length] == ',');
+    return length;
+}
+
+void coro_require_labels(Arena *arena, const StringVector *labels, const char *kept) {
+    if (strcmp(kept, "none") == 0) return;
+    for (const char *rest; *kept; kept = rest) {
+        size_t length = first_name(kept, &rest);
+        if (find_label(labels, kept, length) != NONE) continue;
+        const char *known = labels->count ? "its marks are" : "it has no marks";
+        for (uint32_t i = 0; i < labels->count; i++)
+            if (find_label(labels, labels->items[i], strlen(labels->items[i])) == i)
+                known = arena_format(arena, "%s%s %s", known, i ? "," : "", labels->items[i]);
+        fail_input("--marks: the program has no mark '%.*s'; %s", (int)length, kept, known);
+    }
+}
+
 static Bitset choose_labels(Arena *arena, const StringVector *labels, const char *kept) {
     Bitset chosen = bitset_create(arena, labels->count);
-    if (strcmp(kept, "none") == 0 && find_label(labels, kept, strlen(kept)) == NONE) return chosen;
-    while (*kept) {
-        size_t length = strcspn(kept, ",");
-        uint32_t label = find_label(labels, kept, length);
-        if (label == NONE) {
-            const char *known = labels->count ? "its marks are" : "it has no marks";
-            for (uint32_t i = 0; i < labels->count; i++)
-                known = arena_format(arena, "%s%s %s", known, i ? "," : "", labels->items[i]);
-            fail_input("--marks: the program has no mark '%.*s'; %s", (int)length, kept, known);
-        }
-        bitset_add(chosen, label);
-        kept += length + (kept[length] == ',');
+    for (const char *rest; *kept; kept = rest) {
+        uint32_t label = find_label(labels, kept, first_name(kept, &rest));
+        if (label != NONE) bitset_add(chosen, label);
     }
     return chosen;
 }

@@ -109,9 +109,8 @@ static void set_origin(Copier *copier, Origin origin, Role role) {
 static void leave(Copier *copier, uint32_t next, Origin origin) {
     Linker *linker = copier->linker;
     const Coroutine *coroutine = linker->coroutine;
-    Bitset live = coroutine->subroutines.items[next].live, stores = live;
-    VECTOR_EACH (edge, coroutine->edges)
-        if (edge->from == copier->subroutine && edge->to == next) stores = edge->stores;
+    Bitset live = coroutine->subroutines.items[next].live;
+    Bitset stores = next ? coro_edge(coroutine, copier->subroutine, next)->stores : live;
     set_origin(copier, origin, ROLE_FRAME);
     frame_store(linker, copier->place, stores, live, field_values(copier, stores));
     set_origin(copier, origin, ROLE_SCHEDULER);

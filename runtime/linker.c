@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coro/coro.h"
 #include "isa/passes.h"
 #include "isa/ptx.h"
 
@@ -91,6 +92,19 @@ IrModule *linker_read(Arena *arena, const PtxUnit *units, uint32_t count, uint32
         ir_link(module, read);
     }
     return module;
+}
+
+void linker_require_marks(Arena *arena, const PtxUnit *units, uint32_t count, const char *marks) {
+    if (!marks) return;
+    Arena *scratch = arena_child(arena);
+    StringVector labels = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        IrModule *module = ptx_read(scratch, units[i].name, units[i].text, strlen(units[i].text));
+        StringVector found = coro_read_marks(module, NULL);
+        VECTOR_EACH (label, found) VECTOR_PUSH(scratch, labels, *label);
+    }
+    coro_require_labels(scratch, &labels, marks);
+    arena_destroy(scratch);
 }
 
 const char *linker_name(Arena *arena, const IrModule *module, uint32_t unit, const char *name) {

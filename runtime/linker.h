@@ -15,5 +15,8 @@ void linker_group(PtxUnit *units, uint32_t count);
 // Reads the units of a group and links them.
 IrModule *linker_read(Arena *arena, const PtxUnit *units, uint32_t count, uint32_t group);
 
+// Refuses a label in `marks`, which may be NULL, that no unit has.
+void linker_require_marks(Arena *arena, const PtxUnit *units, uint32_t count, const char *marks);
+
 // What a unit's kernel or variable is called in its group's module.
 const char *linker_name(Arena *arena, const IrModule *module, uint32_t unit, const char *name);

@@ -118,6 +118,7 @@ static void unpack_new_images(void) {
 static const Module *load(uint32_t unit) {
     if (modules.items[unit].code) return &modules.items[unit];
     uint32_t group = units.items[unit].group;
+    linker_require_marks(context.arena, units.items, units.count, context.settings.marks);
     SchedOptions options = {.scheduler = context.settings.scheduler,
                             .marks = context.settings.marks,
                             .poison = context.settings.poison};

@@ -147,7 +147,7 @@ static void run_part(HdJob job, HdDim first, HdDim largest) {
     state->scheduler->run(&job);
 }
 
-void job_run(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch) {
+void launch_as_jobs(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch) {
     HdDim grid = launch->grid, block = launch->block;
     HdJob job = kernel->job;
     job.stream = launch->stream;

@@ -64,6 +64,7 @@ static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
     uint32_t index = module->marked ? ir_find_function(module->marked, name) : NONE;
     if (index != NONE && coro_is_coroutine(module->marked, index)) {
         kernel->coroutine = coro_split(module->arena, module->marked, &module->labels, index);
+        if (module->poison) coro_check(kernel->coroutine);
         kernel->job = describe_coroutine(module, kernel->coroutine);
         VECTOR_EACH (warning, kernel->coroutine->warnings)
             if (module->choice.scheduler->run) fprintf(stderr, "heddle: warning: %s\n", *warning);
@@ -92,7 +93,7 @@ SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uin
 
 void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launch) {
     if (module->marked && module->choice.scheduler->run && sched_coroutine(module, kernel)) {
-        job_run(module, split_kernel(module, kernel), launch);
+        launch_as_jobs(module, split_kernel(module, kernel), launch);
         return;
     }
     HdLaunch direct = *launch;

@@ -49,4 +49,4 @@ struct HdJobState {
 SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel);
 
 // Runs a launch of a coroutine, as one job or several.
-void job_run(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch);
+void launch_as_jobs(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch);
