@@ -32,7 +32,7 @@ typedef float FloatChunk __attribute__((vector_size(4 * CHUNK_LANES)));
 #endif
 #define INTERLEAVING(i) ((i) / 2 + (i) % 2 * CHUNK_LANES)
 #define PARTING(i) ((i) % CHUNK_LANES * 2 + (i) / CHUNK_LANES)
-#define BIT(i) (int32_t)(1U << (i))
+#define LANE_BIT(i) (int32_t)(1U << (i))
 
 INLINE Chunk chunk_at(const uint32_t *row, size_t first) {
     return *(const Chunk *)(row + first);
@@ -48,11 +48,20 @@ INLINE Chunk merge_chunk(Chunk inside, Chunk outside, uint32_t mask, size_t firs
     return (Chunk)_mm512_mask_mov_epi32((__m512i)outside, (__mmask16)(mask >> first),
                                         (__m512i)inside);
 #else
-    static const Row bits = {{EIGHT_INDICES(BIT, 0), EIGHT_INDICES(BIT, 8), EIGHT_INDICES(BIT, 16),
-                              EIGHT_INDICES(BIT, 24)}};
+    static const Row bits = {{EIGHT_INDICES(LANE_BIT, 0), EIGHT_INDICES(LANE_BIT, 8),
+                              EIGHT_INDICES(LANE_BIT, 16), EIGHT_INDICES(LANE_BIT, 24)}};
     Chunk chosen = (chunk_at(bits.lane, first) & (int32_t)mask) == chunk_at(bits.lane, first);
     return (inside & chosen) | (outside & ~chosen);
 #endif
+}
+
+INLINE Chunk zero_outside(Chunk chunk, uint32_t mask, size_t first) {
+    return merge_chunk(chunk, chunk_of(0), mask, first);
+}
+
+// The lanes of the chunk that starts at `first`.
+INLINE uint32_t chunk_mask(size_t first) {
+    return (uint32_t)low_bits(CHUNK_LANES) << first;
 }
 
 INLINE void store_chunk(uint32_t *row, Chunk chunk, uint32_t mask, size_t first) {

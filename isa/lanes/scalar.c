@@ -13,6 +13,7 @@ typedef struct {
 
 // clang-format off
 #define ANY_TYPE(function) {function, function, function, function}
+#define INTEGER(function) {function, NULL, NULL, NULL}
 static const Meaning meanings[OP_COUNT] = {
     [OP_MOV] = ANY_TYPE(lane_mov),   [OP_SELP] = ANY_TYPE(lane_selp),
     [OP_SLCT] = ANY_TYPE(lane_slct), [OP_SETP] = ANY_TYPE(lane_setp),
@@ -38,18 +39,24 @@ static const Meaning meanings[OP_COUNT] = {
     [OP_COPYSIGN] = {NULL,     lane_copysign,      lane_copysign,       NULL},
     [OP_TESTP]    = {NULL,     lane_testp,         lane_testp,          NULL},
 
-    [OP_ADD3] = {lane_add3},   [OP_MAD] = {lane_mad},     [OP_MUL24] = {lane_mul24},
-    [OP_MAD24] = {lane_mad24}, [OP_REM] = {lane_rem},     [OP_SAD] = {lane_sad},
-    [OP_DP4A] = {lane_dp4a},   [OP_DP2A] = {lane_dp2a},   [OP_ADDC] = {lane_addc},
-    [OP_SUBC] = {lane_subc},   [OP_MADC] = {lane_madc},   [OP_AND] = {lane_and},
-    [OP_OR] = {lane_or},       [OP_XOR] = {lane_xor},     [OP_NOT] = {lane_not},
-    [OP_CNOT] = {lane_cnot},   [OP_LOP3] = {lane_lop3},   [OP_SHL] = {lane_shl},
-    [OP_SHR] = {lane_shr},     [OP_SHF] = {lane_shf},     [OP_PRMT] = {lane_prmt},
-    [OP_POPC] = {lane_popc},   [OP_CLZ] = {lane_clz},     [OP_BFIND] = {lane_bfind},
-    [OP_FNS] = {lane_fns},     [OP_BREV] = {lane_brev},   [OP_BFE] = {lane_bfe},
-    [OP_BFI] = {lane_bfi},     [OP_BMSK] = {lane_bmsk},   [OP_SZEXT] = {lane_szext},
+    [OP_ADD3] = INTEGER(lane_add3),         [OP_MAD] = INTEGER(lane_mad),
+    [OP_MUL24] = INTEGER(lane_mul24),       [OP_MAD24] = INTEGER(lane_mad24),
+    [OP_REM] = INTEGER(lane_rem),           [OP_SAD] = INTEGER(lane_sad),
+    [OP_DP4A] = INTEGER(lane_dp4a),         [OP_DP2A] = INTEGER(lane_dp2a),
+    [OP_ADDC] = INTEGER(lane_addc),         [OP_SUBC] = INTEGER(lane_subc),
+    [OP_MADC] = INTEGER(lane_madc),         [OP_AND] = INTEGER(lane_and),
+    [OP_OR] = INTEGER(lane_or),             [OP_XOR] = INTEGER(lane_xor),
+    [OP_NOT] = INTEGER(lane_not),           [OP_CNOT] = INTEGER(lane_cnot),
+    [OP_LOP3] = INTEGER(lane_lop3),         [OP_SHL] = INTEGER(lane_shl),
+    [OP_SHR] = INTEGER(lane_shr),           [OP_SHF] = INTEGER(lane_shf),
+    [OP_PRMT] = INTEGER(lane_prmt),         [OP_POPC] = INTEGER(lane_popc),
+    [OP_CLZ] = INTEGER(lane_clz),           [OP_BFIND] = INTEGER(lane_bfind),
+    [OP_FNS] = INTEGER(lane_fns),           [OP_BREV] = INTEGER(lane_brev),
+    [OP_BFE] = INTEGER(lane_bfe),           [OP_BFI] = INTEGER(lane_bfi),
+    [OP_BMSK] = INTEGER(lane_bmsk),         [OP_SZEXT] = INTEGER(lane_szext),
 
-    [OP_SHR_ADD] = {lane_shr_add}, [OP_TEST] = {lane_test}, [OP_DIV_CHECK] = {lane_div_check},
+    [OP_SHR_ADD] = INTEGER(lane_shr_add),   [OP_TEST] = INTEGER(lane_test),
+    [OP_DIV_CHECK] = INTEGER(lane_div_check),
 };
 // clang-format on
 

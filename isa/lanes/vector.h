@@ -24,10 +24,20 @@ INLINE void interleave(Values *values, Chunk low, Chunk high) {
     values->chunks[1] = REARRANGED(low, high, INTERLEAVING, CHUNK_LANES);
 }
 
-INLINE bool holds_nan(const Values *values) {
+INLINE Chunk low_words(const Values *values) {
+    return REARRANGED(values->chunks[0], values->chunks[1], PARTING, 0);
+}
+
+INLINE Chunk high_words(const Values *values) {
+    return REARRANGED(values->chunks[0], values->chunks[1], PARTING, CHUNK_LANES);
+}
+
+// A bit for each double that is a NaN.
+INLINE uint32_t nan_lanes(const Values *values) {
     typedef double Doubles __attribute__((vector_size(sizeof(Chunk))));
-    Doubles sum = (Doubles)values->chunks[0] + (Doubles)values->chunks[1];
-    return chunk_signs((Chunk)(sum != sum)); // NOLINT(misc-redundant-expression)
+    Doubles a = (Doubles)values->chunks[0], b = (Doubles)values->chunks[1];
+    Values nans = {.chunks = {(Chunk)(a != a), (Chunk)(b != b)}}; // NOLINT(misc-redundant-*)
+    return chunk_signs(low_words(&nans));
 }
 
 INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
@@ -39,7 +49,8 @@ INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
 // to multiply or divide one. So such operations get zeros there.
 #define MINDS_SUBNORMALS(op, type)                                                                 \
     (((type) == TYPE_F32 || (type) == TYPE_F64) &&                                                 \
-     ((op) == OP_MUL || (op) == OP_FMA || (op) == OP_DIV || (op) == OP_RCP || (op) == OP_SQRT))
+     ((op) == OP_MUL || (op) == OP_FMA || (op) == OP_DIV || (op) == OP_RCP || (op) == OP_SQRT ||   \
+      (op) == OP_RSQRT))
 
 // clang-format off
 // For each way to hold a source: its operands, finding it, fetching a chunk, and a lane's value.
@@ -47,19 +58,22 @@ enum { SIZE_X = 0, SIZE_W = 1, SIZE_D = 2, SIZE_P = 1, SIZE_I = 1 };
 #define FIND_X(x, index)
 #define FIND_W(x, index) const uint32_t *x##_top = source_row(file, inst, index); \
                          const Modifiers x##_modifiers = MODIFIERS(index);
-#define FIND_D(x, index) const uint32_t *x##_low = source_row(file, inst, index); FIND_W(x, (index) + 1)
+#define FIND_D(x, index) const uint32_t *x##_low = source_row(file, inst, index); \
+                         FIND_W(x, (index) + 1)
 #define FIND_P(x, index) const uint32_t x##_bits = read_predicate(file, inst, index);
 #define FIND_I(x, index) const uint32_t x##_bits = source_row(file, inst, index)[0];
-#define MODIFIERS(index) MODIFIES ? modifiers_of(inst, index, SOURCE_TYPE) : (Modifiers){~0U, 0, 0}
+#define MODIFIERS(index) MODIFIES ? modifiers_of(inst, index, SOURCE_TYPE) : (Modifiers){0}
 
 #define FETCH_X(x, whole)
 #define FETCH_W(x, whole) Values x; (x).chunks[0] = TOP(x, whole);
 #define FETCH_D(x, whole) Values x; interleave(&(x), LIVE(x##_low, whole), TOP(x, whole));
-#define FETCH_P(x, whole) Values x; (x).chunks[0] = merge_chunk(chunk_of(~0U), chunk_of(0), x##_bits, first);
+#define FETCH_P(x, whole) Values x; (x).chunks[0] = zero_outside(chunk_of(~0U), x##_bits, first);
 #define FETCH_I(x, whole)
-#define TOP(x, whole) (MODIFIES ? modified_chunk(LIVE(x##_top, whole), x##_modifiers) : LIVE(x##_top, whole))
-#define LIVE(row, whole) (ZEROES && !(whole) ? merge_chunk(chunk_at(row, first), chunk_of(0), mask, first) \
-                                             : chunk_at(row, first))
+#define TOP(x, whole) \
+    (MODIFIES ? modified_chunk(LIVE(x##_top, whole), x##_modifiers) : LIVE(x##_top, whole))
+#define LIVE(row, whole) \
+    (ZEROES && !(whole) ? zero_outside(chunk_at(row, first), mask, first) : chunk_at(row, first))
+
 #define VALUE_X(x) 0
 #define VALUE_W(x) (x).words[i]
 #define VALUE_D(x) (x).doubles[i]
@@ -83,11 +97,11 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
 #define KEEP_C(value) KEEP_W(value) ((uint32_t *)&result.chunks[1])[i] = -(uint32_t)lane.carry;
 #define KEEP_P(value) result.words[i] = -(uint32_t)(value);
 
-#define STORE(row, chunk, whole) ((whole) ? (void)(*(Chunk *)((row) + first) = (chunk)) : store_chunk(row, chunk, mask, first));
+#define STORE(row, chunk, whole) if (whole) *(Chunk *)((row) + first) = (chunk); \
+                                 else store_chunk(row, chunk, mask, first);
 #define STORE_W(whole) STORE(low, result.chunks[0], whole)
-#define STORE_D(whole) STORE(low, REARRANGED(result.chunks[0], result.chunks[1], PARTING, 0), whole) \
-                       STORE(high, REARRANGED(result.chunks[0], result.chunks[1], PARTING, CHUNK_LANES), whole)
-#define STORE_F(whole) if (holds_nan(&result)) again |= (uint32_t)low_bits(CHUNK_LANES) << first; \
+#define STORE_D(whole) STORE(low, low_words(&result), whole) STORE(high, high_words(&result), whole)
+#define STORE_F(whole) if (nan_lanes(&result) << first & mask) again |= chunk_mask(first); \
                        else { STORE_D(whole) }
 #define STORE_S STORE_W
 #define STORE_C(whole) STORE_W(whole) bits |= chunk_signs(result.chunks[1]) << first;
@@ -116,7 +130,7 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
 #define UNROLLED _Pragma("GCC unroll 8")
 #define BODY_WARM(...) CHUNKS(false, __VA_ARGS__)
 #define BODY_HOT(...) if (COMPARES || mask == ALL_LANES) { UNROLLED CHUNKS(true, __VA_ARGS__) } \
-                         else { UNROLLED CHUNKS(false, __VA_ARGS__) }
+                      else { UNROLLED CHUNKS(false, __VA_ARGS__) }
 
 #define FORM_OF(op_, type_, ...) {.op = OP_##op_, .type = TYPE_##type_, __VA_ARGS__}
 #define FROM(type, round) .source_type = TYPE_##type, .rounding = ROUND_##round
@@ -124,8 +138,12 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
 
 #define LOOP(name, function, heat, variant, R, A, B, C, D, op, type, ...) \
     static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) { \
-        enum { MODIFIES = VARIANT_##variant != VARIANT_PLAIN, GENERAL = VARIANT_##variant == VARIANT_GENERAL, \
-               ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type), COMPARES = OP_##op == OP_SETP }; \
+        enum { \
+            MODIFIES = VARIANT_##variant != VARIANT_PLAIN, \
+            GENERAL = VARIANT_##variant == VARIANT_GENERAL, \
+            ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type), \
+            COMPARES = OP_##op == OP_SETP, \
+        }; \
         Form form = FORM_OF(op, type, __VA_ARGS__); \
         if (GENERAL) form.flags |= inst->form.flags & FLAG_FTZ; \
         if (GENERAL) begin_rounding(inst->form); \

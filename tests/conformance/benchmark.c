@@ -7,7 +7,7 @@
 #include "tests/conformance/probe.h"
 
 #define FROM(type) .source_type = (type)
-#define APPROXIMATE .flags = FLAG_APPROX | FLAG_FTZ
+enum { FAST = FLAG_APPROX | FLAG_FTZ };
 
 static const struct {
     const char *name;
@@ -33,9 +33,9 @@ static const struct {
     TIME("fma.rn.f32", 1, 3, OP_FMA, TYPE_F32, .rounding = ROUND_RN),
     TIME("fma.rm.f32", 1, 3, OP_FMA, TYPE_F32, .rounding = ROUND_RM),
     TIME("min.f32", 1, 2, OP_MIN, .type = TYPE_F32),
-    TIME("rcp.approx.ftz.f32", 1, 1, OP_RCP, TYPE_F32, APPROXIMATE),
-    TIME("rsqrt.approx.ftz.f32", 1, 1, OP_RSQRT, TYPE_F32, APPROXIMATE),
-    TIME("ex2.approx.ftz.f32", 1, 1, OP_EX2, TYPE_F32, APPROXIMATE),
+    TIME("rcp.approx.ftz.f32", 1, 1, OP_RCP, TYPE_F32, .flags = FAST),
+    TIME("rsqrt.approx.ftz.f32", 1, 1, OP_RSQRT, TYPE_F32, .flags = FAST),
+    TIME("ex2.approx.ftz.f32", 1, 1, OP_EX2, TYPE_F32, .flags = FAST),
     TIME("cvt.rn.f32.u32", 1, 1, OP_CVT, TYPE_F32, FROM(TYPE_U32), .rounding = ROUND_RN),
     TIME("cvt.rzi.s32.f32", 1, 1, OP_CVT, TYPE_S32, FROM(TYPE_F32), .rounding = ROUND_RZI),
     TIME("fma.rn.f64", 1, 3, OP_FMA, TYPE_F64, .rounding = ROUND_RN),

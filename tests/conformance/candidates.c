@@ -118,11 +118,13 @@ static void vary_modes(Listing *listing, Form form) {
 
 ProbeVector probe_candidates(Arena *arena) {
     Listing listing = {.arena = arena};
-    for (uint8_t op = 0; op < OP_COUNT; op++)
-        for (uint8_t type = 0; type < TYPE_COUNT && probe_covers(op); type++)
-            for (uint8_t source = 0; source < TYPE_COUNT; source++)
+    for (Op op = 0; op < OP_COUNT; op++)
+        for (Type type = 0; type < TYPE_COUNT && probe_covers(op); type++)
+            for (Type source = 0; source < TYPE_COUNT; source++)
                 if (op_table[op].types >> type & 1 && source_types(op) >> source & 1)
-                    vary_modes(&listing, (Form){.op = op, .type = type, .source_type = source});
+                    vary_modes(&listing, (Form){.op = (uint8_t)op,
+                                                .type = (uint8_t)type,
+                                                .source_type = (uint8_t)source});
     return listing.probes;
 }
 

@@ -11,7 +11,8 @@ MachineInst probe_machine_inst(const Probe *probe) {
         inst.result_count += (uint8_t)type_words(form_result_type(probe->form, i));
     for (uint32_t i = 0; i < probe->source_count; i++)
         inst.source_count += (uint8_t)type_words(form_source_type(probe->form, i));
-    for (uint16_t i = 0; i < MACHINE_OPERANDS; i++) inst.operands[i] = FIRST_OPERAND + i;
+    for (uint32_t i = 0; i < MACHINE_OPERANDS; i++)
+        inst.operands[i] = (uint16_t)(FIRST_OPERAND + i);
     return inst;
 }
 
