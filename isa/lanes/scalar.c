@@ -91,7 +91,7 @@ static void scatter(LaneFile *file, const MachineInst *inst, const uint64_t *val
     if (type == TYPE_PRED) {
         uint32_t bits = 0;
         EACH_LANE (lane, mask) bits |= (uint32_t)values[lane] << lane;
-        if (inst->form.op != OP_SETP)
+        if (inst->result_count == 1)
             write_predicate(file, inst, 0, bits, mask);
         else
             write_comparisons(file, inst, bits, is_pair(inst->form.type) ? carries : ~bits, mask);

@@ -116,16 +116,28 @@ static void vary_modes(Listing *listing, Form form) {
         vary_qualifiers(listing, form);
 }
 
-ProbeVector probe_candidates(Arena *arena) {
+static bool is_machine_only(Op op) {
+    return op_table[op].accepts & ACCEPTS_MACHINE && op_table[op].effect == EFFECT_PURE;
+}
+
+static ProbeVector list_probes(Arena *arena, bool wanted(Op op)) {
     Listing listing = {.arena = arena};
     for (Op op = 0; op < OP_COUNT; op++)
-        for (Type type = 0; type < TYPE_COUNT && probe_covers(op); type++)
+        for (Type type = 0; type < TYPE_COUNT && wanted(op); type++)
             for (Type source = 0; source < TYPE_COUNT; source++)
                 if (op_table[op].types >> type & 1 && source_types(op) >> source & 1)
                     vary_modes(&listing, (Form){.op = (uint8_t)op,
                                                 .type = (uint8_t)type,
                                                 .source_type = (uint8_t)source});
     return listing.probes;
+}
+
+ProbeVector probe_candidates(Arena *arena) {
+    return list_probes(arena, probe_covers);
+}
+
+ProbeVector probe_machine_candidates(Arena *arena) {
+    return list_probes(arena, is_machine_only);
 }
 
 const char *probe_name(Arena *arena, const Probe *probe) {

@@ -108,7 +108,8 @@ static void compare_levels(const Probe *probe, const Sources *sources) {
 
 static void levels_agree(void **state) {
     ProbeVector probes = probe_candidates(*state);
-    VECTOR_PUSH(*state, probes, (Probe){PLAIN(OP_ADD3, TYPE_U32), 1, 3, 0});
+    ProbeVector lowered = probe_machine_candidates(*state);
+    VECTOR_EACH (probe, lowered) VECTOR_PUSH(*state, probes, *probe);
     Sources *sources = ARENA_NEW(*state, Sources, 1);
     uint32_t compared = 0;
     VECTOR_EACH (probe, probes) {

@@ -35,6 +35,9 @@ typedef struct {
 // move a value. Many are not PTX: ptxas sorts those out when a recording is made.
 ProbeVector probe_candidates(Arena *arena);
 
+// The same for the pure rows that only lowering makes, which no GPU can be asked about.
+ProbeVector probe_machine_candidates(Arena *arena);
+
 // Whether a row of the instruction table has probes.
 bool probe_covers(Op op);
 
