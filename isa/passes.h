@@ -55,28 +55,15 @@ typedef struct {
 bool pass_run(const Pass *pass, IrModule *module, IrFunction *function);
 bool pass_is_skipped(const char *name);
 
-bool pass_inline(IrModule *module, IrFunction *function);
-bool pass_fold(IrModule *module, IrFunction *function);
-bool pass_propagate_copies(IrModule *module, IrFunction *function);
-bool pass_simplify_algebra(IrModule *module, IrFunction *function);
-bool pass_share_values(IrModule *module, IrFunction *function);
-bool pass_infer_spaces(IrModule *module, IrFunction *function);
-bool pass_promote_slots(IrModule *module, IrFunction *function);
-bool pass_remove_dead_code(IrModule *module, IrFunction *function);
-bool pass_simplify_flow(IrModule *module, IrFunction *function);
-bool pass_thread_jumps(IrModule *module, IrFunction *function);
-bool pass_coalesce_moves(IrModule *module, IrFunction *function);
+#define PASS(id, name, run) bool run(IrModule *module, IrFunction *function);
+#include "isa/passes.def"
+#undef PASS
 
-// Gives each web of definitions and uses a register of its own, and drops unused registers.
-bool pass_rename_webs(IrModule *module, IrFunction *function);
+typedef enum {
+#define PASS(id, ...) PASS_##id,
+#include "isa/passes.def"
+#undef PASS
+    PASS_COUNT
+} PassId;
 
-// The passes of ir_tune.
-bool pass_simplify_ranges(IrModule *module, IrFunction *function);
-bool pass_narrow_registers(IrModule *module, IrFunction *function);
-bool pass_fold_offsets(IrModule *module, IrFunction *function);
-bool pass_widen_products(IrModule *module, IrFunction *function);
-bool pass_share_loads(IrModule *module, IrFunction *function);
-bool pass_merge_accesses(IrModule *module, IrFunction *function);
-bool pass_hoist_invariants(IrModule *module, IrFunction *function);
-bool pass_unroll_loops(IrModule *module, IrFunction *function);
-bool pass_aggregate_atomics(IrModule *module, IrFunction *function);
+extern const Pass pass_table[PASS_COUNT];

@@ -12,40 +12,30 @@ enum { MOST_ROUNDS = 24 };
 // Unrolling a loop fully may make the one round it innermost.
 enum { MOST_UNROLLINGS = 3 };
 
-static const Pass inline_calls = {"inline", pass_inline};
-static const Pass rename_webs = {"rename-webs", pass_rename_webs};
-static const Pass unroll_loops = {"unroll-loops", pass_unroll_loops};
+const Pass pass_table[PASS_COUNT] = {
+#define PASS(id, name, run) {name, run},
+#include "isa/passes.def"
+#undef PASS
+};
 
 // These run round and round until none changes anything.
-static const Pass simplifying[] = {
-    {"fold", pass_fold},
-    {"simplify-flow", pass_simplify_flow},
-    {"promote-slots", pass_promote_slots},
-    {"propagate-copies", pass_propagate_copies},
-    {"simplify-algebra", pass_simplify_algebra},
-    {"infer-spaces", pass_infer_spaces},
-    {"share-values", pass_share_values},
-    {"remove-dead-code", pass_remove_dead_code},
-    {"thread-jumps", pass_thread_jumps},
-};
+static const PassId simplifying[] = {PASS_FOLD,
+                                     PASS_SIMPLIFY_FLOW,
+                                     PASS_PROMOTE_SLOTS,
+                                     PASS_PROPAGATE_COPIES,
+                                     PASS_SIMPLIFY_ALGEBRA,
+                                     PASS_INFER_SPACES,
+                                     PASS_SHARE_VALUES,
+                                     PASS_REMOVE_DEAD_CODE,
+                                     PASS_THREAD_JUMPS};
 
-static const Pass tidying[] = {
-    {"coalesce-moves", pass_coalesce_moves},
-    {"simplify-flow", pass_simplify_flow},
-    {"rename-webs", pass_rename_webs},
-};
+static const PassId tidying[] = {PASS_COALESCE_MOVES, PASS_SIMPLIFY_FLOW, PASS_RENAME_WEBS};
 
-// Each of these runs once. ir_tune goes through them before unrolling, and again after.
-static const Pass tuning[] = {
-    {"simplify-ranges", pass_simplify_ranges},   {"narrow-registers", pass_narrow_registers},
-    {"fold-offsets", pass_fold_offsets},         {"widen-products", pass_widen_products},
-    {"simplify-algebra", pass_simplify_algebra}, {"propagate-copies", pass_propagate_copies},
-    {"share-loads", pass_share_loads},           {"propagate-copies", pass_propagate_copies},
-    {"remove-dead-code", pass_remove_dead_code}, {"merge-accesses", pass_merge_accesses},
-    {"hoist-invariants", pass_hoist_invariants},
-};
-
-static const Pass aggregate_atomics = {"aggregate-atomics", pass_aggregate_atomics};
+// ir_tune goes through these before unrolling, and again after.
+static const PassId tuning[] = {PASS_SIMPLIFY_RANGES, PASS_NARROW_REGISTERS, PASS_FOLD_OFFSETS,
+                                PASS_WIDEN_PRODUCTS,  PASS_SIMPLIFY_ALGEBRA, PASS_PROPAGATE_COPIES,
+                                PASS_SHARE_LOADS,     PASS_PROPAGATE_COPIES, PASS_REMOVE_DEAD_CODE,
+                                PASS_MERGE_ACCESSES,  PASS_HOIST_INVARIANTS};
 
 // Whether the variable's list, with commas between, has the name or "all".
 static bool is_listed(const char *variable, const char *name) {
@@ -84,33 +74,37 @@ bool pass_run(const Pass *pass, IrModule *module, IrFunction *function) {
     return changed;
 }
 
-static void run_all(const Pass *passes, size_t count, IrModule *module, IrFunction *function) {
-    for (size_t i = 0; i < count; i++) pass_run(&passes[i], module, function);
+static bool run(PassId pass, IrModule *module, IrFunction *function) {
+    return pass_run(&pass_table[pass], module, function);
+}
+
+static void run_all(const PassId *passes, size_t count, IrModule *module, IrFunction *function) {
+    for (size_t i = 0; i < count; i++) run(passes[i], module, function);
 }
 
 static void simplify(IrModule *module, IrFunction *function) {
     uint32_t length = COUNT_OF(simplifying);
     for (uint32_t quiet = 0, step = 0; quiet < length && step < MOST_ROUNDS * length; step++) {
-        if (step % length == 0) pass_run(&rename_webs, module, function);
-        quiet = pass_run(&simplifying[step % length], module, function) ? 0 : quiet + 1;
+        if (step % length == 0) run(PASS_RENAME_WEBS, module, function);
+        quiet = run(simplifying[step % length], module, function) ? 0 : quiet + 1;
     }
     run_all(tidying, COUNT_OF(tidying), module, function);
 }
 
 void ir_optimise(IrModule *module, IrFunction *function) {
-    pass_run(&inline_calls, module, function);
+    run(PASS_INLINE, module, function);
     // Folding may make an indirect call direct.
     uint32_t round = 0;
     do simplify(module, function);
-    while (++round < MOST_ROUNDS && pass_run(&inline_calls, module, function));
+    while (++round < MOST_ROUNDS && run(PASS_INLINE, module, function));
 }
 
 void ir_tune(IrModule *module, IrFunction *function, const uint64_t *addresses) {
     ir_place_variables(module, function, SPACE_SHARED, addresses);
-    pass_run(&aggregate_atomics, module, function);
+    run(PASS_AGGREGATE_ATOMICS, module, function);
     run_all(tuning, COUNT_OF(tuning), module, function);
     bool is_unrolled = false;
-    for (uint32_t i = 0; i < MOST_UNROLLINGS && pass_run(&unroll_loops, module, function); i++) {
+    for (uint32_t i = 0; i < MOST_UNROLLINGS && run(PASS_UNROLL_LOOPS, module, function); i++) {
         simplify(module, function);
         is_unrolled = true;
     }
