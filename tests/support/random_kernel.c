@@ -63,6 +63,9 @@ static const char *const simple[] = {
 };
 
 static const char *const compound[] = {
+    // The first runs long, and is never nested.
+    "mov.b32 i$n, $k; A$#: xor.b32 $r, $r, i$n; add.s32 $r, $r, $r; mad.lo.s32 r0, r0, 3, r1; mad.lo.s32 r1, r1, 5, r2; "
+    "mad.lo.s32 r2, r2, 7, r0; xor.b32 r0, r0, r2; add.s32 i$n, i$n, 3; setp.le.u32 q, i$n, 850; @q bra A$#;",
     "@$p bra A$#; $b A$#:",
     "@!$p bra A$#; $b bra B$#; A$#: $b B$#:",
     "@$p bra A$#; $b @$p bra B$#; A$#: $b B$#:",
@@ -71,7 +74,6 @@ static const char *const compound[] = {
     "@$p bra A$#; $b mov.b32 t, 0; bra B$#; A$#: $b mov.b32 t, 1; T$#: .branchtargets C$#, D$#, E$#; "
     "B$#: brx.idx t, T$#; C$#: $b bra E$#; D$#: $b E$#:",
     "mov.b32 i$n, $k; A$#: $b add.s32 i$n, i$n, 1; setp.lt.s32 q, i$n, 6; @q bra A$#;",
-    "mov.b32 i$n, 0; A$#: xor.b32 $r, $r, i$n; add.s32 $r, $r, $r; add.s32 i$n, i$n, 3; setp.le.u32 q, i$n, 2000; @q bra A$#;",
     "and.b32 e$n, $r, 15; mov.b32 i$n, $k; A$#: $b add.s32 i$n, i$n, 1; setp.lt.s32 q, i$n, e$n; @q bra A$#; add.s32 $r, $r, i$n;",
     "and.b32 i$n, $r, 14; add.s32 i$n, i$n, 2; A$#: add.s32 i$n, i$n, -2; $b setp.eq.s32 q, i$n, 0; @q bra B$#; bra A$#; B$#:",
     "and.b32 i$n, $r, 31; and.b32 e$n, $r, 7; A$#: $b setp.le.s32 q, e$n, i$n; add.s32 i$n, i$n, -3; @q bra A$#;",
@@ -167,8 +169,10 @@ static void write_template(Generator *generator, const char *text) {
 static void write_block(Generator *generator, uint32_t count) {
     for (; count > 0; count--) {
         bool nests = generator->depth < DEEPEST && !below(generator, 6);
-        write_template(generator, nests ? compound[below(generator, COUNT_OF(compound))]
-                                        : simple[below(generator, COUNT_OF(simple))]);
+        uint32_t first = generator->depth > 0;
+        write_template(generator,
+                       nests ? compound[first + below(generator, COUNT_OF(compound) - first)]
+                             : simple[below(generator, COUNT_OF(simple))]);
     }
 }
 
