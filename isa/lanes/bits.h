@@ -38,7 +38,8 @@ INLINE uint32_t blend(uint32_t selector, uint32_t if_set, uint32_t if_clear) {
 
 // Two neighbouring entries of a truth table, picked by each bit of `selector`.
 INLINE uint32_t table_entries(uint32_t table, uint32_t first, uint32_t selector) {
-    return blend(selector, -(table >> (first + 1) & 1), -(table >> first & 1));
+    static const uint32_t if_clear[] = {0, ~0U, 0, ~0U}, change[] = {0, ~0U, ~0U, 0};
+    return if_clear[table >> first & 3] ^ (selector & change[table >> first & 3]);
 }
 
 LANE_FUNCTION(lop3) {

@@ -142,7 +142,7 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
             MODIFIES = VARIANT_##variant != VARIANT_PLAIN, \
             GENERAL = VARIANT_##variant == VARIANT_GENERAL, \
             ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type), \
-            COMPARES = OP_##op == OP_SETP, \
+            COMPARES = OP_##op == OP_SETP || OP_##op == OP_TEST, \
         }; \
         Form form = FORM_OF(op, type, __VA_ARGS__); \
         if (GENERAL) form.flags |= inst->form.flags & FLAG_FTZ; \
