@@ -6,6 +6,7 @@
 #ifndef __CUDACC__
 #define __CUDACC__ 1
 #endif
+#define __NVCC__ 1 // programs test this, too, before they use the qualifiers
 // The release whose API these headers follow; programs test it to choose the `_sync` intrinsics.
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 0

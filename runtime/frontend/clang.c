@@ -4,14 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "runtime/frontend/compiler.h"
+#include "runtime/frontend/launch_syntax.h"
 #include "runtime/frontend/managed.h"
 #include "runtime/frontend/process.h"
 #include "runtime/frontend/words.h"
 
 #define IR_FILE "code.ll"
 #define ASSEMBLY_FILE "code.s"
+#define TIDIED_FILE "tidied.cu"
 #define RULE_FILE "code.d"
 
 // What nvcc and gcc accept, and clang by default refuses or warns of.
@@ -64,6 +67,9 @@ static StringVector source_command(const Job *job) {
                   arena_format(arena, "--cuda-path=%s", headers), "-Xclang",
                   "-target-sdk-version=11.5", "-Xclang", "-fcuda-allow-variadic-functions",
                   "-include", arena_format(arena, "%s/cuda_runtime.h", headers));
+        if (path_exists(job_path(job, TIDIED_FILE)))
+            WORDS_ADD(arena, &command, "-Xclang", "-remap-file", "-Xclang",
+                      arena_format(arena, "%s;%s", job->source, job_path(job, TIDIED_FILE)));
         // Both sides must derive the same names for static variables.
         if (options->relocatable)
             WORDS_ADD(arena, &command, "-fgpu-rdc", "-D__CUDACC_RDC__",
@@ -164,7 +170,7 @@ static bool compile_host_with_managed(Job *job, StringVector command) {
     if (!job_run_command(job, command)) return false;
     const char *ir = job_read(job, IR_FILE);
     StringVector variables = managed_variables(arena, ir);
-    job_write(job, IR_FILE, managed_edit_host_ir(arena, ir, variables));
+    job_write(job, IR_FILE, managed_edit_host_ir(arena, ir, variables, job->options->relocatable));
     if (!continue_host(job, IR_FILE, "-S", ASSEMBLY_FILE)) return false;
     job_write(job, ASSEMBLY_FILE,
               managed_edit_host_assembly(arena, job_read(job, ASSEMBLY_FILE), variables));
@@ -179,11 +185,16 @@ static bool compile_host(Job *job, StringVector command) {
 static bool compile(Job *job) {
     Arena *arena = job->arena;
     bool has_managed = false;
+    if (job->language == LANGUAGE_CUDA) {
+        // clang reads the copy under the source's own name.
+        const char *tidied = tidy_launches(arena, file_read(arena, job->source, NULL));
+        if (tidied) job_write(job, TIDIED_FILE, tidied);
+    }
     StringVector command = source_command(job);
     // Without contraction, the host's results are the same on x86-64 and Arm.
     WORDS_ADD(arena, &command, "-O2", "-ffp-contract=off");
     words_append(arena, &command, job->options->host);
-    WORDS_ADD(arena, &command, "-fPIC");
+    WORDS_ADD(arena, &command, "-fPIC", "-fno-openmp"); // clang's OpenMP library is seldom there
     if (job->language == LANGUAGE_CUDA) {
         if (!compile_device(job, &has_managed)) return false;
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",

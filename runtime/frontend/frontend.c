@@ -158,12 +158,21 @@ static Build *attempt(Arena *arena, const BuildRequest *request, Compiler compil
     return build;
 }
 
-// The header of NVIDIA's that clang's messages miss, or NULL.
+#define TOOLKIT_HEADER                                                                             \
+    "(thrust/|cub/|cuda/|cuda_|nv[a-z]|cooperative_groups/|cu(blas|dnn|fft|rand|solver|sparse)|"   \
+    "mma\\.h|nccl|npp)[^:']*"
+
+// The header of NVIDIA's that clang could not find, or found among the system's and could not
+// compile; NULL if there is none.
 static const char *missing_toolkit_header(const Build *build) {
-    return text_match(
-        build->arena, words_join(build->arena, build->messages, ""),
-        "error: '((thrust/|cub/|cuda|nv|cooperative_groups|cu(blas|dnn|fft|rand|solver|"
-        "sparse)|mma\\.h|nccl|npp)[^']*)' file not found");
+    Arena *arena = build->arena;
+    const char *messages = words_join(arena, build->messages, "");
+    const char *absent =
+        text_match(arena, messages, "error: '(" TOOLKIT_HEADER ")' file not found");
+    if (absent || strcmp(build->compiler.name, "clang") != 0) return absent;
+    const char *place =
+        text_match(arena, messages, "(/usr(/local)?/include/" TOOLKIT_HEADER "):[0-9]+:");
+    return place ? text_match(arena, place, "/include/(.*)") : NULL;
 }
 
 static const char *reason_for_nvcc(const Build *refused) {
@@ -217,14 +226,16 @@ static Build *choose_and_attempt(Arena *arena, const BuildRequest *request, bool
 static Build *build_or_raise(Arena *arena, const BuildRequest *request, bool links) {
     if (request->sources.count == 0) fail_input("there is no source file to build");
     Build *build = choose_and_attempt(arena, request, links);
+    const char *header = build->failure ? missing_toolkit_header(build) : NULL;
+    if (header)
+        fail_input("%s: <%s> is part of the CUDA toolkit, so it needs nvcc", build->failure,
+                   header);
     const char *messages = words_join(arena, build->messages, "");
     fputs(messages, stderr);
     if (!build->failure) return build;
 
-    const char *header = missing_toolkit_header(build);
-    if (header)
-        fail_input("%s: <%s> is part of the CUDA toolkit, so it needs nvcc", build->failure,
-                   header);
+    if (text_match(arena, messages, "error.*['\"](texture|tex[123]D|surf[123]D|cudaBindTexture)"))
+        fail_input("%s: Heddle does not model textures or surfaces", build->failure);
     const char *call =
         text_match(arena, messages, "undefined reference to .((cu|npp|nccl|nvrtc)[A-Za-z0-9_]*)");
     if (call) fail_input("%s: Heddle does not provide %s", build->failure, call);

@@ -40,46 +40,54 @@ static void find_registrations(Arena *arena, const char *object, StringVector *n
 
 // An object with relocatable device code registers it through a function of its own name, which
 // NVIDIA's device linker would write. Ours register each object alone, and the runtime links them.
+// Being the last file linked, this one's constructor runs when all have, and fills in the pointers
+// to managed variables.
 static void add_registrations(Job *job, StringVector *command) {
+    static const char start[] =
+        "void **__cudaRegisterFatBinary(void *wrapper);\n"
+        "void __cudaRegisterFatBinaryEnd(void **handle);\n"
+        "char __cudaInitModule(void **handle);\n"
+        "static void **handles[COUNT];\n"
+        "static int count;\n"
+        "__attribute__((constructor)) static void finish(void) {\n"
+        "    for (int i = 0; i < count; i++) __cudaInitModule(handles[i]);\n"
+        "}\n";
+    static const char each[] = "void NAME(void (*describe)(void **), void *wrapper) {\n"
+                               "    describe(handles[count] = __cudaRegisterFatBinary(wrapper));\n"
+                               "    __cudaRegisterFatBinaryEnd(handles[count++]);\n"
+                               "}\n";
     Arena *arena = job->arena;
-    StringVector names = {0}, lines = {0};
+    StringVector names = {0}, pieces = {0};
     VECTOR_EACH (input, job->step.inputs) find_registrations(arena, *input, &names);
     if (names.count == 0) return;
-    WORDS_ADD(arena, &lines, "void **__cudaRegisterFatBinary(void *wrapper);",
-              "void __cudaRegisterFatBinaryEnd(void **handle);");
-    VECTOR_EACH (name, names)
-        WORDS_ADD(arena, &lines,
-                  arena_format(arena, "void %s(void (*describe)(void **), void *wrapper) {", *name),
-                  "    void **handle = __cudaRegisterFatBinary(wrapper);", "    describe(handle);",
-                  "    __cudaRegisterFatBinaryEnd(handle);", "}\n");
-    job_write(job, "register.c", words_join(arena, lines, "\n"));
+    WORDS_ADD(arena, &pieces, arena_format(arena, "enum { COUNT = %u };\n", names.count), start);
+    VECTOR_EACH (name, names) WORDS_ADD(arena, &pieces, text_replace(arena, each, "NAME", *name));
+    job_write(job, "register.c", words_join(arena, pieces, ""));
     WORDS_ADD(arena, command, "-fPIC", "-x", "c", job_path(job, "register.c"), "-x", "none");
 }
 
 const char *link_program(Job *job, const char *name, StringVector objects, StringVector flags) {
     Arena *arena = job->arena;
     const char *library = frontend_library_folder(arena);
-    StringVector words = {0};
-    words_append(arena, &words, objects);
-    // -Xlinker, because -Wl would split the path at commas.
-    WORDS_ADD(arena, &words, arena_format(arena, "-L%s", library), "-lheddle", "-Xlinker", "-rpath",
-              "-Xlinker", library, "-Wl,--as-needed");
+    StringVector command = {0};
+    words_append(arena, &command, job->compiler->linker);
+    words_append(arena, &command, objects);
+    WORDS_ADD(arena, &command, "-Wl,--as-needed");
     VECTOR_EACH (flag, flags)
-        if (!is_nvidia_library(arena, *flag)) VECTOR_PUSH(arena, words, *flag);
-    WORDS_ADD(arena, &words, "-lm", "-pthread");
+        if (!is_nvidia_library(arena, *flag))
+            VECTOR_PUSH(arena, command, text_after(*flag, "-fopenmp") ? "-lgomp" : *flag);
 
-    WORDS_ADD(arena, &job->step.recipe, name);
-    words_append(arena, &job->step.recipe, words);
+    WORDS_ADD(arena, &job->step.recipe, name, library);
+    words_append(arena, &job->step.recipe, command);
     if (cache_find(arena, &job->step)) return job_path(job, name);
 
     cache_begin(arena, &job->step);
     words_append(arena, &job->step.inputs, objects);
     add_archives(job, flags);
-    StringVector command = {0};
-    words_append(arena, &command, job->compiler->linker);
     add_registrations(job, &command);
-    words_append(arena, &command, words);
-    WORDS_ADD(arena, &command, "-o", job_path(job, name));
+    // -Xlinker, because -Wl would split the path at commas.
+    WORDS_ADD(arena, &command, arena_format(arena, "-L%s", library), "-lheddle", "-Xlinker",
+              "-rpath", "-Xlinker", library, "-lm", "-pthread", "-o", job_path(job, name));
     if (!job_run_command(job, command)) {
         cache_abandon(&job->step);
         return NULL;

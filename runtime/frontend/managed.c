@@ -52,23 +52,27 @@ static const char *declare_pointer(Arena *arena, const char *line, const char *n
                         name, type, pointer);
 }
 
-static const char *edit_registration(Arena *arena, const char *line, StringVector variables) {
+static const char *edit_registration(Arena *arena, const char *line, StringVector variables,
+                                     bool relocatable) {
     const char *renamed = text_replace(arena, line, REGISTER, REGISTER_MANAGED);
     if (text_after(line, "declare "))
         return arena_format(arena, "%s\n%s\ndeclare i8 @__cudaInitModule(i8**)", line, renamed);
     const char *name = text_match(arena, strstr(line, REGISTER) + 1, "@([^ ,]+)");
     if (!name || !words_contain(variables, name)) return line;
+    if (relocatable) return renamed;
     return arena_format(arena, "%s\n  %%loaded.%s = call i8 @__cudaInitModule(i8** %%0)", renamed,
                         name);
 }
 
-const char *managed_edit_host_ir(Arena *arena, const char *ir, StringVector variables) {
+const char *managed_edit_host_ir(Arena *arena, const char *ir, StringVector variables,
+                                 bool relocatable) {
     StringVector lines = words_split(arena, ir, "\n");
     VECTOR_EACH (line, lines) {
         const char *name = declared_variable(arena, *line);
         if (name) *line = declare_pointer(arena, *line, name);
         if (strstr(*line, REGISTER_MANAGED)) *line = ""; // HIP's, which has other parameters
-        if (strstr(*line, REGISTER)) *line = edit_registration(arena, *line, variables);
+        if (strstr(*line, REGISTER))
+            *line = edit_registration(arena, *line, variables, relocatable);
     }
     return words_join(arena, lines, "\n");
 }

@@ -68,13 +68,15 @@ static const Option options[] = {
     {"-Xcompiler --compiler-options", HOST_OPTIONS, .text = NULL},
     {"-x --x", WHEN, .text = "-x=cu", .value = "cu"},
     {"-rdc --relocatable-device-code", WHEN, .text = "-rdc=true", .value = "true"},
+    {"-default-stream --default-stream", WHEN, .text = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM",
+     .value = "per-thread"},
     {"-fmad --fmad", WHEN, .text = "-ffp-contract=off", .value = "false"},
     // These choose machine code, the host's tools or diagnostics, or allow what always is allowed.
     {"-arch --gpu-architecture -code --gpu-code -gencode --generate-code -ccbin --compiler-bindir "
      "-cudart --cudart -cudadevrt --cudadevrt -Xptxas --ptxas-options -Xnvlink --nvlink-options "
      "-Xcudafe -Xfatbin -Werror --Werror -diag-suppress --diag-suppress --threads -t --machine "
-     "-prec-div --prec-div -prec-sqrt --prec-sqrt -ftz --ftz -dopt --dopt -keep-dir --keep-dir "
-     "-default-stream --default-stream", IGNORE_VALUE, .text = NULL},
+     "-prec-div --prec-div -prec-sqrt --prec-sqrt -ftz --ftz -dopt --dopt -keep-dir --keep-dir",
+     IGNORE_VALUE, .text = NULL},
     {"-G --device-debug -lineinfo --generate-line-info -m64 -pg --profile -v --verbose -MP "
      "-keep --keep -res-usage --resource-usage -src-in-ptx --source-in-ptx -restrict --restrict "
      "-extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda -dlto "

@@ -7,45 +7,46 @@
 
 // Allocation
 
-template <class T> cudaError_t cudaMalloc(T **pointer, size_t bytes) {
+template <class Item> cudaError_t cudaMalloc(Item **pointer, size_t bytes) {
     return ::cudaMalloc((void **)pointer, bytes);
 }
 
-template <class T>
-cudaError_t cudaMallocPitch(T **pointer, size_t *pitch, size_t width, size_t height) {
+template <class Item>
+cudaError_t cudaMallocPitch(Item **pointer, size_t *pitch, size_t width, size_t height) {
     return ::cudaMallocPitch((void **)pointer, pitch, width, height);
 }
 
-template <class T>
-cudaError_t cudaMallocManaged(T **pointer, size_t bytes, unsigned flags = cudaMemAttachGlobal) {
+template <class Item>
+cudaError_t cudaMallocManaged(Item **pointer, size_t bytes, unsigned flags = cudaMemAttachGlobal) {
     return ::cudaMallocManaged((void **)pointer, bytes, flags);
 }
 
-template <class T> cudaError_t cudaHostAlloc(T **pointer, size_t bytes, unsigned flags) {
+template <class Item> cudaError_t cudaHostAlloc(Item **pointer, size_t bytes, unsigned flags) {
     return ::cudaHostAlloc((void **)pointer, bytes, flags);
 }
 
-template <class T> cudaError_t cudaMallocHost(T **pointer, size_t bytes, unsigned flags = 0) {
+template <class Item> cudaError_t cudaMallocHost(Item **pointer, size_t bytes, unsigned flags = 0) {
     return ::cudaHostAlloc((void **)pointer, bytes, flags);
 }
 
-template <class T> cudaError_t cudaMallocAsync(T **pointer, size_t bytes, cudaStream_t stream) {
+template <class Item>
+cudaError_t cudaMallocAsync(Item **pointer, size_t bytes, cudaStream_t stream) {
     return ::cudaMallocAsync((void **)pointer, bytes, stream);
 }
 
-template <class T>
-cudaError_t cudaMallocAsync(T **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+template <class Item>
+cudaError_t cudaMallocAsync(Item **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
     return ::cudaMallocFromPoolAsync((void **)pointer, bytes, pool, stream);
 }
 
-template <class T>
-cudaError_t cudaMallocFromPoolAsync(T **pointer, size_t bytes, cudaMemPool_t pool,
+template <class Item>
+cudaError_t cudaMallocFromPoolAsync(Item **pointer, size_t bytes, cudaMemPool_t pool,
                                     cudaStream_t stream) {
     return ::cudaMallocFromPoolAsync((void **)pointer, bytes, pool, stream);
 }
 
-template <class T>
-cudaError_t cudaHostGetDevicePointer(T **onDevice, void *onHost, unsigned flags) {
+template <class Item>
+cudaError_t cudaHostGetDevicePointer(Item **onDevice, void *onHost, unsigned flags) {
     return ::cudaHostGetDevicePointer((void **)onDevice, onHost, flags);
 }
 
@@ -63,35 +64,35 @@ inline cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAd
 
 // Variables
 
-template <class T> cudaError_t cudaGetSymbolAddress(void **pointer, const T &symbol) {
+template <class Item> cudaError_t cudaGetSymbolAddress(void **pointer, const Item &symbol) {
     return ::cudaGetSymbolAddress(pointer, (const void *)&symbol);
 }
 
-template <class T> cudaError_t cudaGetSymbolSize(size_t *bytes, const T &symbol) {
+template <class Item> cudaError_t cudaGetSymbolSize(size_t *bytes, const Item &symbol) {
     return ::cudaGetSymbolSize(bytes, (const void *)&symbol);
 }
 
-template <class T>
-cudaError_t cudaMemcpyToSymbol(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
-                               cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
+template <class Item>
+cudaError_t cudaMemcpyToSymbol(const Item &symbol, const void *from, size_t bytes,
+                               size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
     return ::cudaMemcpyToSymbol((const void *)&symbol, from, bytes, offset, kind);
 }
 
-template <class T>
-cudaError_t cudaMemcpyToSymbolAsync(const T &symbol, const void *from, size_t bytes,
+template <class Item>
+cudaError_t cudaMemcpyToSymbolAsync(const Item &symbol, const void *from, size_t bytes,
                                     size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice,
                                     cudaStream_t stream = 0) {
     return ::cudaMemcpyToSymbolAsync((const void *)&symbol, from, bytes, offset, kind, stream);
 }
 
-template <class T>
-cudaError_t cudaMemcpyFromSymbol(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+template <class Item>
+cudaError_t cudaMemcpyFromSymbol(void *to, const Item &symbol, size_t bytes, size_t offset = 0,
                                  cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
     return ::cudaMemcpyFromSymbol(to, (const void *)&symbol, bytes, offset, kind);
 }
 
-template <class T>
-cudaError_t cudaMemcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+template <class Item>
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const Item &symbol, size_t bytes, size_t offset = 0,
                                       cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
                                       cudaStream_t stream = 0) {
     return ::cudaMemcpyFromSymbolAsync(to, (const void *)&symbol, bytes, offset, kind, stream);
@@ -105,14 +106,14 @@ inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned flags) {
 
 // Kernels
 
-template <class T>
-cudaError_t cudaLaunchKernel(T *kernel, dim3 grid, dim3 block, void **arguments,
+template <class Item>
+cudaError_t cudaLaunchKernel(Item *kernel, dim3 grid, dim3 block, void **arguments,
                              size_t sharedBytes = 0, cudaStream_t stream = 0) {
     return ::cudaLaunchKernel((const void *)kernel, grid, block, arguments, sharedBytes, stream);
 }
 
-template <class T>
-cudaError_t cudaLaunchCooperativeKernel(T *kernel, dim3 grid, dim3 block, void **arguments,
+template <class Item>
+cudaError_t cudaLaunchCooperativeKernel(Item *kernel, dim3 grid, dim3 block, void **arguments,
                                         size_t sharedBytes = 0, cudaStream_t stream = 0) {
     return ::cudaLaunchCooperativeKernel((const void *)kernel, grid, block, arguments, sharedBytes,
                                          stream);
@@ -130,59 +131,61 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
 }
 #endif
 
-template <class T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, T *kernel) {
+template <class Item>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Item *kernel) {
     return ::cudaFuncGetAttributes(attributes, (const void *)kernel);
 }
 
-template <class T>
-cudaError_t cudaFuncSetAttribute(T *kernel, cudaFuncAttribute attribute, int value) {
+template <class Item>
+cudaError_t cudaFuncSetAttribute(Item *kernel, cudaFuncAttribute attribute, int value) {
     return ::cudaFuncSetAttribute((const void *)kernel, attribute, value);
 }
 
-template <class T> cudaError_t cudaFuncSetCacheConfig(T *kernel, cudaFuncCache config) {
+template <class Item> cudaError_t cudaFuncSetCacheConfig(Item *kernel, cudaFuncCache config) {
     return ::cudaFuncSetCacheConfig((const void *)kernel, config);
 }
 
-template <class T> cudaError_t cudaFuncSetSharedMemConfig(T *kernel, cudaSharedMemConfig config) {
+template <class Item>
+cudaError_t cudaFuncSetSharedMemConfig(Item *kernel, cudaSharedMemConfig config) {
     return ::cudaFuncSetSharedMemConfig((const void *)kernel, config);
 }
 
-template <class T> cudaError_t cudaFuncGetName(const char **name, T *kernel) {
+template <class Item> cudaError_t cudaFuncGetName(const char **name, Item *kernel) {
     return ::cudaFuncGetName(name, (const void *)kernel);
 }
 
-template <class T> cudaError_t cudaGetKernel(cudaKernel_t *handle, T *kernel) {
+template <class Item> cudaError_t cudaGetKernel(cudaKernel_t *handle, Item *kernel) {
     return ::cudaGetKernel(handle, (const void *)kernel);
 }
 
 // Occupancy
 
-template <class T>
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, T kernel, int threads,
+template <class Item>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Item kernel, int threads,
                                                           size_t sharedBytes) {
     return ::cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void *)kernel, threads,
                                                            sharedBytes);
 }
 
-template <class T>
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, T kernel,
+template <class Item>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, Item kernel,
                                                                    int threads, size_t sharedBytes,
                                                                    unsigned flags) {
     return ::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (const void *)kernel,
                                                                     threads, sharedBytes, flags);
 }
 
-template <class T>
-cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, T *kernel, int blocks,
+template <class Item>
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, Item *kernel, int blocks,
                                                       int threads) {
     return ::cudaOccupancyAvailableDynamicSMemPerBlock(sharedBytes, (const void *)kernel, blocks,
                                                        threads);
 }
 
 // The largest block that keeps the most threads resident, and the grid that then fills the chip.
-template <class T, class SharedBytesOfBlock>
+template <class Item, class SharedBytesOfBlock>
 cudaError_t
-cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *gridSize, int *blockSize, T kernel,
+cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *gridSize, int *blockSize, Item kernel,
                                                         SharedBytesOfBlock sharedBytes,
                                                         int blockLimit = 0, unsigned flags = 0) {
     if (!gridSize || !blockSize) return cudaErrorInvalidValue;
@@ -209,10 +212,10 @@ cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *gridSize, int *bloc
     return cudaSuccess;
 }
 
-template <class T, class SharedBytesOfBlock>
-cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMem(int *gridSize, int *blockSize, T kernel,
-                                                           SharedBytesOfBlock sharedBytes,
-                                                           int blockLimit = 0) {
+template <class Item, class SharedBytesOfBlock>
+cudaError_t
+cudaOccupancyMaxPotentialBlockSizeVariableSMem(int *gridSize, int *blockSize, Item kernel,
+                                               SharedBytesOfBlock sharedBytes, int blockLimit = 0) {
     return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(gridSize, blockSize, kernel,
                                                                    sharedBytes, blockLimit);
 }
@@ -224,8 +227,8 @@ struct __heddle_fixed_shared_bytes {
     }
 };
 
-template <class T>
-cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int *gridSize, int *blockSize, T kernel,
+template <class Item>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int *gridSize, int *blockSize, Item kernel,
                                                         size_t sharedBytes = 0, int blockLimit = 0,
                                                         unsigned flags = 0) {
     __heddle_fixed_shared_bytes fixed = {sharedBytes};
@@ -233,8 +236,8 @@ cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int *gridSize, int *bloc
                                                                    fixed, blockLimit, flags);
 }
 
-template <class T>
-cudaError_t cudaOccupancyMaxPotentialBlockSize(int *gridSize, int *blockSize, T kernel,
+template <class Item>
+cudaError_t cudaOccupancyMaxPotentialBlockSize(int *gridSize, int *blockSize, Item kernel,
                                                size_t sharedBytes = 0, int blockLimit = 0) {
     return cudaOccupancyMaxPotentialBlockSizeWithFlags(gridSize, blockSize, kernel, sharedBytes,
                                                        blockLimit);
