@@ -167,8 +167,15 @@ void read_carrying(Reader *reader, const Opcode *opcode) {
     uint32_t count = 0;
     while (count < (opcode->form.op == OP_MADC ? 3U : 2U))
         sources[count++] = read_next_source(reader, opcode->form.type);
+    // Hardware's flag after a subtraction is the complement of the borrow, which shows when an
+    // addition reads it, or the other way round.
+    bool subtracts = opcode->form.op == OP_SUBC;
+    body->carry.negated = subtracts != body->carry_is_borrow;
     sources[count++] = opcode->reads_carry ? body->carry : ir_immediate(0);
-    if (opcode->writes_carry) results[1] = body->carry;
+    if (opcode->writes_carry) {
+        results[1] = ir_register(body->carry.index);
+        body->carry_is_borrow = subtracts;
+    }
     emit(reader, opcode->form, results, 2, sources, count);
 }
 

@@ -70,7 +70,7 @@ typedef struct {
     uint64_t declared_registers;
     IndexVector inputs, outputs; // the symbols of a device function's signature
     Operand carry;
-    bool has_vectors, has_given_up;
+    bool carry_is_borrow, has_vectors, has_given_up;
     uint32_t location; // the current one, or NONE
     // The instruction being read.
     Token opcode;

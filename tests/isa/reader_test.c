@@ -156,6 +156,18 @@ static void carries_and_bytes_keep_their_meaning(void **state) {
                   0x84038201);
 }
 
+// The values are an H100's.
+static void a_chain_that_mixes_sums_and_differences_is_as_on_hardware(void **state) {
+    assert_stores(*state,
+                  KERNEL("sub.cc.u32 %r2, 1, 2; addc.u32 %r0, 0, 0; sub.cc.u32 %r2, 2, 1;"
+                         "addc.u32 %r1, 0, 0; mov.b64 %d1, {%r0, %r1};" STORE_D1),
+                  0x100000000);
+    assert_stores(*state,
+                  KERNEL("add.cc.u32 %r2, -1, 2; subc.u32 %r0, 0, 0; add.cc.u32 %r2, 1, 2;"
+                         "subc.u32 %r1, 0, 0; mov.b64 %d1, {%r0, %r1};" STORE_D1),
+                  0xffffffff00000000);
+}
+
 static void initialisers_give_bytes_and_relocations(void **state) {
     IrModule *module =
         test_module(*state, file_read(*state, SOURCE_DIR "/tests/isa/breadth.ptx", NULL));
@@ -189,19 +201,18 @@ static void assert_origin(const IrModule *module, Origin origin, const char *fil
 }
 
 static void origins_are_the_innermost_lines_of_the_user(void **state) {
-    IrModule *
-        module = test_module(*state, KERNEL(
-                                         ".loc 1 10 1 .loc 2 20 1, function_name $a, inlined_at 1 "
-                                         "10 1\n"
-                                         ".loc 3 30 1, function_name $b+4, inlined_at 2 20 1\n"
-                                         ".loc 3 40 1, function_name $c, inlined_at 3 30 1 not.b32 "
-                                         "%r0, %r0;\n"
-                                         ".loc 1 0 7 not.b32 %r0, %r0; .loc 3 50 1 not.b32 %r0, "
-                                         "%r0;") "\n.func f() {\ntrap; }"
-                                                 ".file 1 \"main.cu\", 123, 45 .file 2 \"/my "
-                                                 "caf\\303\\251\" \"util.h\""
-                                                 ".file 3 \"/usr/local/cuda/include/x.h\" .section "
-                                                 ".debug_str { $a: .b8 95, 0 .b64 $a+1 }");
+    IrModule *module =
+        test_module(*state, KERNEL(".loc 1 10 1 .loc 2 20 1, function_name $a, inlined_at 1 "
+                                   "10 1\n"
+                                   ".loc 3 30 1, function_name $b+4, inlined_at 2 20 1\n"
+                                   ".loc 3 40 1, function_name $c, inlined_at 3 30 1 not.b32 "
+                                   "%r0, %r0;\n"
+                                   ".loc 1 0 7 not.b32 %r0, %r0; .loc 3 50 1 not.b32 %r0, "
+                                   "%r0;") "\n.func f() {\ntrap; }"
+                                           ".file 1 \"main.cu\", 123, 45 .file 2 \"/my "
+                                           "caf\\303\\251\" \"util.h\""
+                                           ".file 3 \"/usr/local/cuda/include/x.h\" .section "
+                                           ".debug_str { $a: .b8 95, 0 .b64 $a+1 }");
     for (uint32_t round = 0; round < 2;
          round++, module = test_module(*state, test_print(*state, module))) {
         IrFunction *kernel = test_function(module, "k");
@@ -314,6 +325,7 @@ int main(void) {
         cmocka_unit_test(aggregates_pass_as_words),
         cmocka_unit_test(a_parameter_whose_address_is_taken_lives_in_a_slot),
         cmocka_unit_test(carries_and_bytes_keep_their_meaning),
+        cmocka_unit_test(a_chain_that_mixes_sums_and_differences_is_as_on_hardware),
         cmocka_unit_test(initialisers_give_bytes_and_relocations),
         cmocka_unit_test(origins_are_the_innermost_lines_of_the_user),
         cmocka_unit_test(only_kernels_that_reach_an_unsupported_instruction_are_refused),
