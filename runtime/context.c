@@ -44,11 +44,15 @@ const char *context_current_call(void) {
     return current_call;
 }
 
+static void finish_program(void);
+
 static void open_device(void) {
     owner = getpid();
     signals_install();
     context.arena = arena_child(context.process_arena);
     context.device = settings_open_device(&context.settings, reporter_listener());
+    // A GPU's driver is gone by the time that destructors run.
+    if (!context.device->info.is_simulated) atexit(finish_program);
     if (context.settings.diff) diff_request_attach(context.settings.diff, context.device);
     reporter_device(
         sched_resolve(context.arena, context.settings.scheduler, &context.device->info));
@@ -136,6 +140,7 @@ void context_close(void) {
 // This runs after the program's own exit handlers and destructors, which may still use the device.
 __attribute__((destructor)) static void finish_program(void) {
     if (owner != getpid()) return;
+    owner = 0;
     context_lock("exit");
     if (context.device) finish_work();
     if (context.settings.diff) diff_request_finish();

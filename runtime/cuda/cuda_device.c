@@ -1,6 +1,20 @@
 // Opening and closing the GPU, and turning the driver's errors into ours.
+#include <stdlib.h>
+
 #include "base/error.h"
 #include "runtime/cuda/gpu.h"
+
+// The driver shuts down in an exit handler, and the program's older handlers may call us after it.
+static bool is_exiting;
+
+static void note_exit(void) {
+    is_exiting = true;
+}
+
+void gpu_require_driver(void) {
+    if (is_exiting)
+        fail_input("the program uses the GPU while it exits, after the driver has shut down");
+}
 
 static HdFaultKind fault_of(CuResult result) {
     switch (result) {
@@ -34,7 +48,7 @@ static void note_fault(Gpu *gpu, HdFaultKind kind, const char *cause) {
 
 bool gpu_check(Gpu *gpu, CuResult result, const char *call) {
     if (result == CU_OK) return true;
-    if (gpu->device.fault) return false;
+    if (gpu->device.fault || is_exiting) return false;
     const char *cause = driver_explain(&gpu->driver, result);
     if (result == CU_OUT_OF_MEMORY) fail_input("the GPU is out of memory");
     if (!fault_of(result)) fail_internal("the CUDA driver failed in %s: %s", call, cause);
@@ -104,6 +118,7 @@ HdDevice *cuda_device_open(const CudaOptions *options) {
         hd_fail(HD_ERROR_NO_GPU,
                 "this needs a real GPU, and NVIDIA's driver could not open one (%s)",
                 driver_explain(&driver, result));
+    atexit(note_exit);
     Arena *arena = arena_create();
     Gpu *gpu = ARENA_NEW(arena, Gpu, 1);
     *gpu = (Gpu){.device.close = close_gpu,

@@ -12,5 +12,6 @@ typedef struct {
     bool exact_addresses;
 } CudaOptions;
 
-// Raises HD_ERROR_NO_GPU, with one sentence, where there is no driver or no GPU.
+// Raises HD_ERROR_NO_GPU, with one sentence, where there is no driver or no GPU. At exit, the
+// device works only in the handlers that were registered after this call.
 HdDevice *cuda_device_open(const CudaOptions *options);

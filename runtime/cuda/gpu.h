@@ -80,6 +80,9 @@ Gpu *gpu_enter(HdDevice *device);
 bool gpu_check(Gpu *gpu, CuResult result, const char *call);
 #define GPU_CALL(gpu, member, ...) gpu_check(gpu, (gpu)->driver.member(__VA_ARGS__), #member)
 
+// For work that must not be dropped, as freeing and waiting are once the process is exiting.
+void gpu_require_driver(void);
+
 uint32_t gpu_attribute(Gpu *gpu, int attribute);
 
 // Each of these fills in its members of the HdDevice.

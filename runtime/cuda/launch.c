@@ -92,6 +92,7 @@ static void launch_repeatedly(Gpu *gpu, const HdLaunch *launch) {
 
 void gpu_launch(HdDevice *device, const HdLaunch *launch) {
     Gpu *gpu = gpu_enter(device);
+    gpu_require_driver();
     if (device->fault) return;
     refresh_constants(gpu, launch->kernel, launch->stream);
     if (gpu->options.repeat && !launch->functional && !launch->kernel->runs_once) {

@@ -112,6 +112,7 @@ static void describe_kernel(Gpu *gpu, HdKernel *kernel) {
 
 static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) {
     const IrFunction *source = module->ir->functions.items[index];
+    gpu_require_driver();
     ptx_require_supported(module->ir, source);
     Arena *scratch = arena_child(gpu->arena);
     Extract extract = extract_kernel(scratch, module->ir, index, module->addresses);

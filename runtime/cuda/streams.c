@@ -24,6 +24,7 @@ static CuRows rows_at(uint64_t address, uint64_t pitch, bool is_host) {
 static void copy(HdDevice *device, HdStream stream, const HdCopy *what) {
     Gpu *gpu = gpu_enter(device);
     CuStream queue = gpu_stream(gpu, stream);
+    gpu_require_driver();
     if (!what->bytes) return;
     note_write(gpu, what->to);
     if (what->rows > 1 &&
