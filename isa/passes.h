@@ -55,7 +55,7 @@ typedef struct {
 bool pass_run(const Pass *pass, IrModule *module, IrFunction *function);
 bool pass_is_skipped(const char *name);
 
-#define PASS(id, name, run) bool run(IrModule *module, IrFunction *function);
+#define PASS(id, name, run, kind) bool pass_##run(IrModule *module, IrFunction *function);
 #include "isa/passes.def"
 #undef PASS
 

@@ -1,6 +1,5 @@
 // Algebraic identities on integers and predicates, and pairs of instructions that undo each other.
 // It needs pass_fold to have made constants immediates. Floating arithmetic is left alone.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -278,10 +277,8 @@ static bool simplify(Values *values, uint32_t at) {
     return (rule && rule(&site)) || simplify_on_choice(&site);
 }
 
-bool pass_simplify_algebra(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_simplify_algebra(Values *values) {
     EACH_PLACE (at, values)
         while (simplify(values, at)) {
         }
-    return values_finish(values);
 }

@@ -2,7 +2,6 @@
 // does it once for all. Each lane gets the result that it would have had in order of lanes.
 //   An addition of one amount:           the amount times the number of lanes.
 //   A 32-bit reduction with no result:   the lanes' reduction.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -84,11 +83,10 @@ static bool is_candidate(const Inst *inst) {
            (form.space == SPACE_GLOBAL || form.space == SPACE_SHARED) && !ir_is_guarded(inst);
 }
 
-bool pass_aggregate_atomics(IrModule *module, IrFunction *function) {
+void view_aggregate_atomics(Values *values) {
     bool has_candidate = false;
-    EACH_INST (inst, function) has_candidate |= is_candidate(inst);
-    if (!has_candidate) return false;
-    Values *values = values_analyse(module, function);
+    EACH_INST (inst, values->function) has_candidate |= is_candidate(inst);
+    if (!has_candidate) return;
     Bitset fixed = find_fixed(values);
     EACH_PLACE (at, values) {
         const Inst *inst = values->items[at].inst;
@@ -104,5 +102,4 @@ bool pass_aggregate_atomics(IrModule *module, IrFunction *function) {
         if (is_counted ? !is_increment : !has_result && type_bytes(inst->form.type) == 4)
             aggregate(values, at, is_counted);
     }
-    return values_finish(values);
 }

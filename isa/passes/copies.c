@@ -1,6 +1,5 @@
 // Copy propagation: reads go to the register that a value was moved from, while it still holds it.
 // The moves themselves are left for pass_remove_dead_code.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -41,8 +40,7 @@ static bool is_move(const IrFunction *function, const Inst *inst) {
            (is_copy(inst) || type == TYPE_PRED);
 }
 
-bool pass_propagate_copies(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_propagate_copies(Values *values) {
     uint32_t *moves = none_array(values->arena, values->count);
     for (uint32_t at = 0; at < values->count; at++) {
         Inst *inst = values->items[at].inst;
@@ -50,12 +48,11 @@ bool pass_propagate_copies(IrModule *module, IrFunction *function) {
         if (!inst || values->items[at].result) continue;
         for (uint32_t i = 0; i < ir_read_count(inst); i++)
             propagate(values, moves, at, ir_read(inst, i));
-        if (!is_move(function, inst)) continue;
+        if (!is_move(values->function, inst)) continue;
         if (operands_equal(inst->results[0], inst->sources[0]) ||
             values_source(values, at, 0) == UNDEFINED_VALUE)
             values_remove(values, at);
         else if (!ir_is_guarded(inst))
             moves[at] = at;
     }
-    return values_finish(values);
 }

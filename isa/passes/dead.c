@@ -1,5 +1,4 @@
 // Removes instructions whose results nothing needs, and discards the unneeded results of the rest.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -45,8 +44,7 @@ static bool may_discard(const Inst *inst, uint32_t index) {
     return effect == EFFECT_ATOMIC || is_removable(inst);
 }
 
-bool pass_remove_dead_code(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_remove_dead_code(Values *values) {
     Marker marker = {.values = values,
                      .needed = bitset_create(values->arena, values->count),
                      .kept = bitset_create(values->arena, values->count)};
@@ -61,5 +59,4 @@ bool pass_remove_dead_code(IrModule *module, IrFunction *function) {
             values->changed = true;
         }
     }
-    return values_finish(values);
 }

@@ -7,13 +7,20 @@ typedef struct Insertion {
     InstVector before, after;
 } Insertion;
 
+static void note_reshaping(Values *values, uint32_t at) {
+    if (!values->reshaped.words)
+        values->reshaped = bitset_create(values->arena, values->function->blocks.count);
+    bitset_add(values->reshaped, values->items[at].block);
+    values->changed = true;
+}
+
 static Builder inserter(Values *values, uint32_t at, bool is_after) {
     const Value *value = &values->items[at];
     if (!values->insertions)
         values->insertions = ARENA_NEW(values->arena, Insertion *, values->count);
     Insertion **insertion = &values->insertions[at - value->result];
     if (!*insertion) *insertion = ARENA_NEW(values->arena, Insertion, 1);
-    values->changed = true;
+    note_reshaping(values, at);
     return (Builder){values->module, values->function, value->block,
                      is_after ? &(*insertion)->after : &(*insertion)->before, value->inst->origin};
 }
@@ -48,7 +55,7 @@ void values_replace_by_move(Values *values, uint32_t at, Operand source) {
 void values_remove(Values *values, uint32_t at) {
     Inst *inst = values->items[at].inst;
     *inst = (Inst){.form = PLAIN(OP_NOP, TYPE_NONE), .origin = inst->origin};
-    values->changed = true;
+    note_reshaping(values, at);
 }
 
 static void append_all(Arena *arena, InstVector *output, const InstVector *insts) {
@@ -56,6 +63,7 @@ static void append_all(Arena *arena, InstVector *output, const InstVector *insts
 }
 
 static void rebuild_block(Values *values, uint32_t block, InstVector *scratch) {
+    if (!values->reshaped.words || !bitset_has(values->reshaped, block)) return;
     scratch->count = 0;
     for (uint32_t at = values->blocks[block].first; at < values->blocks[block].end; at++) {
         const Value *value = &values->items[at];

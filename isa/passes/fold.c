@@ -1,7 +1,6 @@
 // Conditional constant propagation. A constant is a number or the address of a symbol, in its own
 // space or generic. Constants go into the instructions that read them, and decide guards, branches
 // and switches; the blocks that this cuts off are left for pass_simplify_flow.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 #include "isa/verify.h"
@@ -293,13 +292,11 @@ static void rewrite(const Folder *folder, uint32_t at) {
     }
 }
 
-bool pass_fold(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_fold(Values *values) {
     Folder folder = {values, ARENA_NEW(values->arena, Fact, values->count),
-                     bitset_create(values->arena, function->blocks.count)};
+                     bitset_create(values->arena, values->function->blocks.count)};
     bitset_add(folder.reached, 0);
     values_solve(values, update, &folder);
     EACH_PLACE (at, values)
         if (bitset_has(folder.reached, values->items[at].block)) rewrite(&folder, at);
-    return values_finish(values);
 }

@@ -1,6 +1,5 @@
 // Moves what does not change out of innermost loops. It keeps to small loops, and to what every
 // trip runs, because each value that it moves takes a register for the whole loop.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -61,8 +60,7 @@ static InstVector take_invariants(Hoister *hoister, uint32_t loop) {
     return taken;
 }
 
-bool pass_hoist_invariants(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_hoist_invariants(Values *values) {
     Hoister hoister = {values, ARENA_NEW(values->arena, uint32_t, values->register_count),
                        bitset_create(values->arena, values->count)};
     for (uint32_t at = 0; at < values->count; at++)
@@ -72,11 +70,11 @@ bool pass_hoist_invariants(IrModule *module, IrFunction *function) {
         InstVector taken =
             is_worth_it(values, loop) ? take_invariants(&hoister, loop) : (InstVector){0};
         if (!taken.count) continue;
-        Builder builder = {module, function, ir_add_block(module, function), NULL,
+        Builder builder = {values->module, values->function,
+                           ir_add_block(values->module, values->function), NULL,
                            VECTOR_LAST(taken).origin};
-        function->blocks.items[builder.block].insts = taken;
+        values->function->blocks.items[builder.block].insts = taken;
         build_jump(&builder, values->flow.loops.items[loop].header);
-        redirect_entries(function, &values->flow, loop, builder.block);
+        redirect_entries(values->function, &values->flow, loop, builder.block);
     }
-    return values_finish(values);
 }

@@ -1,7 +1,6 @@
 // Moves the constant terms of addresses into the accesses' offsets. A value that serves only to
 // make addresses is computed without its constant, its bias, which its readers then carry on. So
 // a[i + 1] and a[i + 2] come to share one base, once pass_share_values has run.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/facts.h"
 
@@ -124,8 +123,7 @@ static void fold_into_access(Folder *folder, uint32_t at) {
     inst->offset += term.bias;
 }
 
-bool pass_fold_offsets(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_fold_offsets(Values *values) {
     Folder folder = {values, find_known_bits(values), bitset_create(values->arena, values->count),
                      ARENA_NEW(values->arena, int64_t, values->count)};
     find_exact(&folder);
@@ -137,5 +135,4 @@ bool pass_fold_offsets(IrModule *module, IrFunction *function) {
                  has_one_result(inst) && !bitset_has(folder.exact, at))
             strip_constants(&folder, at);
     }
-    return values_finish(values);
 }

@@ -4,6 +4,7 @@
 
 #include "isa/passes.h"
 #include "isa/passes/common.h"
+#include "isa/passes/values.h"
 #include "isa/ptx.h"
 
 // Only unoptimised code that keeps pointers to pointers in local slots needs more than a few.
@@ -12,22 +13,52 @@ enum { MOST_ROUNDS = 24 };
 // Unrolling a loop fully may make the one round it innermost.
 enum { MOST_UNROLLINGS = 3 };
 
+// In a function of this size, rounds stop once one gains less than a part in a few hundred.
+enum { LARGE_FUNCTION = 1000, LEAST_GAIN_DIVISOR = 300 };
+
+typedef void ViewPass(Values *values);
+
+// A run of passes over one function. The view lasts from pass to pass until one changes something.
+typedef struct {
+    IrModule *module;
+    IrFunction *function;
+    Values *view;
+} Session;
+
+static bool run_on_own_view(ViewPass *run, IrModule *module, IrFunction *function) {
+    Values *values = values_analyse(module, function);
+    run(values);
+    return values_finish(values);
+}
+
+#define DEFINE_WHOLE(run)
+#define DEFINE_VIEW(run)                                                                           \
+    bool pass_##run(IrModule *module, IrFunction *function) {                                      \
+        return run_on_own_view(view_##run, module, function);                                      \
+    }
+#define PASS(id, name, run, kind) DEFINE_##kind(run)
+#include "isa/passes.def"
+#undef PASS
+
 const Pass pass_table[PASS_COUNT] = {
-#define PASS(id, name, run) {name, run},
+#define PASS(id, name, run, kind) {name, pass_##run},
+#include "isa/passes.def"
+#undef PASS
+};
+
+static ViewPass *const view_passes[PASS_COUNT] = {
+#define ENTRY_WHOLE(run) NULL,
+#define ENTRY_VIEW(run) view_##run,
+#define PASS(id, name, run, kind) ENTRY_##kind(run)
 #include "isa/passes.def"
 #undef PASS
 };
 
 // These run round and round until none changes anything.
-static const PassId simplifying[] = {PASS_FOLD,
-                                     PASS_SIMPLIFY_FLOW,
-                                     PASS_PROMOTE_SLOTS,
-                                     PASS_PROPAGATE_COPIES,
-                                     PASS_SIMPLIFY_ALGEBRA,
-                                     PASS_INFER_SPACES,
-                                     PASS_SHARE_VALUES,
-                                     PASS_REMOVE_DEAD_CODE,
-                                     PASS_THREAD_JUMPS};
+static const PassId simplifying[] = {
+    PASS_FOLD,          PASS_THREAD_JUMPS,     PASS_SIMPLIFY_FLOW,
+    PASS_PROMOTE_SLOTS, PASS_PROPAGATE_COPIES, PASS_SIMPLIFY_ALGEBRA,
+    PASS_INFER_SPACES,  PASS_SHARE_VALUES,     PASS_REMOVE_DEAD_CODE};
 
 static const PassId tidying[] = {PASS_COALESCE_MOVES, PASS_SIMPLIFY_FLOW, PASS_RENAME_WEBS};
 
@@ -66,50 +97,91 @@ static void dump(const char *name, IrModule *module, const IrFunction *function)
     arena_destroy(scratch);
 }
 
+static void report(const char *name, IrModule *module, const IrFunction *function) {
+    if (is_listed("HEDDLE_DUMP", name)) dump(name, module, function);
+    if (is_listed("HEDDLE_VERIFY", "1")) ir_verify(module, function);
+}
+
 bool pass_run(const Pass *pass, IrModule *module, IrFunction *function) {
     if (!function->blocks.count || pass_is_skipped(pass->name)) return false;
     bool changed = pass->run(module, function);
-    if (is_listed("HEDDLE_DUMP", pass->name)) dump(pass->name, module, function);
-    if (is_listed("HEDDLE_VERIFY", "1")) ir_verify(module, function);
+    report(pass->name, module, function);
     return changed;
 }
 
-static bool run(PassId pass, IrModule *module, IrFunction *function) {
-    return pass_run(&pass_table[pass], module, function);
+static void drop_view(Session *session) {
+    if (session->view) values_finish(session->view);
+    session->view = NULL;
 }
 
-static void run_all(const PassId *passes, size_t count, IrModule *module, IrFunction *function) {
-    for (size_t i = 0; i < count; i++) run(passes[i], module, function);
-}
-
-static void simplify(IrModule *module, IrFunction *function) {
-    uint32_t length = COUNT_OF(simplifying);
-    for (uint32_t quiet = 0, step = 0; quiet < length && step < MOST_ROUNDS * length; step++) {
-        if (step % length == 0) run(PASS_RENAME_WEBS, module, function);
-        quiet = run(simplifying[step % length], module, function) ? 0 : quiet + 1;
+static bool run(Session *session, PassId id) {
+    const Pass *pass = &pass_table[id];
+    if (!view_passes[id]) {
+        bool changed = pass_run(pass, session->module, session->function);
+        // Renaming renumbers registers even when it reports no change.
+        if (changed || id == PASS_RENAME_WEBS) drop_view(session);
+        return changed;
     }
-    run_all(tidying, COUNT_OF(tidying), module, function);
+    if (pass_is_skipped(pass->name)) return false;
+    if (!session->view) session->view = values_analyse(session->module, session->function);
+    view_passes[id](session->view);
+    bool changed = session->view->changed;
+    if (changed) drop_view(session);
+    report(pass->name, session->module, session->function);
+    return changed;
+}
+
+static bool run_all(Session *session, const PassId *passes, size_t count) {
+    bool changed = false;
+    for (size_t i = 0; i < count; i++) changed |= run(session, passes[i]);
+    return changed;
+}
+
+// Returns whether another round is worth its time. `quiet` counts the passes since the last change.
+static bool run_round(Session *session, uint32_t *quiet, bool is_first) {
+    int64_t size = count_insts(session->function);
+    bool opens_more = is_first;
+    run(session, PASS_RENAME_WEBS);
+    for (size_t i = 0; i < COUNT_OF(simplifying); i++) {
+        PassId id = simplifying[i];
+        *quiet = run(session, id) ? 0 : *quiet + 1;
+        if (*quiet == COUNT_OF(simplifying)) return false;
+        opens_more |= !*quiet && (id == PASS_PROMOTE_SLOTS || id == PASS_INFER_SPACES);
+    }
+    int64_t gain = size - count_insts(session->function);
+    return opens_more || size < LARGE_FUNCTION || llabs(gain) * LEAST_GAIN_DIVISOR >= size;
+}
+
+static void simplify(Session *session) {
+    uint32_t quiet = 0;
+    for (uint32_t round = 0; round < MOST_ROUNDS && run_round(session, &quiet, !round);) round++;
+    run_all(session, tidying, COUNT_OF(tidying));
 }
 
 void ir_optimise(IrModule *module, IrFunction *function) {
-    run(PASS_INLINE, module, function);
+    Session session = {module, function, NULL};
+    if (!function->blocks.count) return;
+    run(&session, PASS_INLINE);
     // Folding may make an indirect call direct.
     uint32_t round = 0;
-    do simplify(module, function);
-    while (++round < MOST_ROUNDS && run(PASS_INLINE, module, function));
+    do simplify(&session);
+    while (++round < MOST_ROUNDS && run(&session, PASS_INLINE));
+    drop_view(&session);
 }
 
 void ir_tune(IrModule *module, IrFunction *function, const uint64_t *addresses) {
+    Session session = {module, function, NULL};
     ir_place_variables(module, function, SPACE_SHARED, addresses);
-    run(PASS_AGGREGATE_ATOMICS, module, function);
-    run_all(tuning, COUNT_OF(tuning), module, function);
-    bool is_unrolled = false;
-    for (uint32_t i = 0; i < MOST_UNROLLINGS && run(PASS_UNROLL_LOOPS, module, function); i++) {
-        simplify(module, function);
+    bool is_untidy = run(&session, PASS_AGGREGATE_ATOMICS), is_unrolled = false;
+    is_untidy |= run_all(&session, tuning, COUNT_OF(tuning));
+    for (uint32_t i = 0; i < MOST_UNROLLINGS && run(&session, PASS_UNROLL_LOOPS); i++) {
+        simplify(&session);
         is_unrolled = true;
+        is_untidy = false;
     }
     // Until now, unrolling could still make an index into constant memory constant.
     if (ir_place_variables(module, function, SPACE_CONST, addresses) || is_unrolled)
-        run_all(tuning, COUNT_OF(tuning), module, function);
-    simplify(module, function);
+        is_untidy |= run_all(&session, tuning, COUNT_OF(tuning));
+    if (is_untidy) simplify(&session);
+    drop_view(&session);
 }

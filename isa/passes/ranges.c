@@ -1,6 +1,5 @@
 // Simplifies by known bits: masks that clear nothing, comparisons that cannot go both ways, and
 // signed divisions of what is never negative.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/facts.h"
 
@@ -56,9 +55,7 @@ static void simplify(Values *values, const Bits *known, uint32_t at) {
     }
 }
 
-bool pass_simplify_ranges(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_simplify_ranges(Values *values) {
     const Bits *known = find_known_bits(values);
     EACH_PLACE (at, values) simplify(values, known, at);
-    return values_finish(values);
 }

@@ -2,7 +2,6 @@
 // is shared across a suspend mark, since the value would then need room in the frame, and no load
 // across anything that may change memory.
 #include "base/map.h"
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -130,8 +129,7 @@ static void share(Sharer *sharer, uint32_t at, uint32_t epoch) {
         map_put(values->arena, &sharer->seen, &key, length, at);
 }
 
-static bool share_all(IrModule *module, IrFunction *function, bool with_loads) {
-    Values *values = values_analyse(module, function);
+static void share_all(Values *values, bool with_loads) {
     Sharer sharer = {.values = values,
                      .leaders = ARENA_NEW(values->arena, uint32_t, values->count)};
     for (uint32_t i = 0; i < values->count; i++) sharer.leaders[i] = i;
@@ -144,13 +142,12 @@ static bool share_all(IrModule *module, IrFunction *function, bool with_loads) {
         else if (with_loads && is_plain_load(inst))
             share(&sharer, at, between_writes[at]);
     }
-    return values_finish(values);
 }
 
-bool pass_share_values(IrModule *module, IrFunction *function) {
-    return share_all(module, function, false);
+void view_share_values(Values *values) {
+    share_all(values, false);
 }
 
-bool pass_share_loads(IrModule *module, IrFunction *function) {
-    return share_all(module, function, true);
+void view_share_loads(Values *values) {
+    share_all(values, true);
 }

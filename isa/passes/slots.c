@@ -2,7 +2,6 @@
 // accesses. A slot that is only accessed so, and named by scope marks, is cut into members at the
 // edges of its accesses. Stores go if nothing can load them, and so do slots that nothing names.
 #include "base/map.h"
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -229,16 +228,15 @@ static bool drop_unnamed_slots(IrModule *module, IrFunction *function) {
     return changed;
 }
 
-bool pass_promote_slots(IrModule *module, IrFunction *function) {
-    if (!function->slots.count) return false;
-    Values *values = values_analyse(module, function);
+void view_promote_slots(Values *values) {
+    if (values->function->slots.count)
+        values->changed = drop_unnamed_slots(values->module, values->function);
+    if (!values->function->slots.count) return;
     Promoter promoter = {.values = values,
                          .targets = none_array(values->arena, values->count),
-                         .slots = ARENA_NEW(values->arena, SlotUse, function->slots.count)};
+                         .slots = ARENA_NEW(values->arena, SlotUse, values->function->slots.count)};
     values_solve(values, update, &promoter);
     EACH_PLACE (at, values) note_uses(&promoter, at);
     EACH_PLACE (at, values) rewrite_access(&promoter, at);
     EACH_PLACE (at, values) rewrite_mark(&promoter, at);
-    bool changed = values_finish(values);
-    return drop_unnamed_slots(module, function) || changed;
 }

@@ -1,7 +1,6 @@
 // Address-space inference. A generic access whose address can only have come from `cvta` of one
 // space becomes an access to that space. The address arithmetic is repeated in shadow registers
 // that hold the space's own addresses; dead-code removal then takes the generic arithmetic away.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -166,9 +165,8 @@ static bool has_conversion(const IrFunction *function) {
     return false;
 }
 
-bool pass_infer_spaces(IrModule *module, IrFunction *function) {
-    if (!has_conversion(function)) return false;
-    Values *values = values_analyse(module, function);
+void view_infer_spaces(Values *values) {
+    if (!has_conversion(values->function)) return;
     Inference inference = {.values = values,
                            .sorts = ARENA_NEW(values->arena, Sorts, values->count),
                            .shadows = none_array(values->arena, values->register_count),
@@ -177,5 +175,4 @@ bool pass_infer_spaces(IrModule *module, IrFunction *function) {
     EACH_PLACE (at, values) specialise(&inference, at);
     while (inference.pending.count)
         build_shadow(&inference, inference.pending.items[--inference.pending.count]);
-    return values_finish(values);
 }

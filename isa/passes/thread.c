@@ -4,7 +4,6 @@
 // Lanes from different predecessors then no longer meet at that block. So it is done only if they
 // would part again at once: no two predecessors may share an outcome, other than the point where
 // all outcomes meet anyway. A loop's header and its back edges are never stepped over.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -138,18 +137,15 @@ static void take_route(IrModule *module, IrFunction *function, const Route *rout
         if (*next == route->through.items[0]) *next = builder.block;
 }
 
-bool pass_thread_jumps(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_thread_jumps(Values *values) {
     Arena *arena = values->arena;
     Threader threader = {.values = values,
-                         .meeting = flow_post_dominators(arena, function, &values->flow),
+                         .meeting = flow_post_dominators(arena, values->function, &values->flow),
                          .known = ARENA_NEW(arena, Operand, values->count),
                          .stamps = ARENA_NEW(arena, uint32_t, values->count),
-                         .claims = none_array(arena, function->blocks.count),
-                         .touched = bitset_create(arena, function->blocks.count)};
+                         .claims = none_array(arena, values->function->blocks.count),
+                         .touched = bitset_create(arena, values->function->blocks.count)};
     VECTOR_EACH (block, values->flow.order) choose_routes(&threader, *block);
-    VECTOR_EACH (route, threader.chosen) take_route(module, function, route);
-    bool changed = threader.chosen.count > 0;
-    values_finish(values);
-    return changed;
+    VECTOR_EACH (route, threader.chosen) take_route(values->module, values->function, route);
+    values->changed = threader.chosen.count > 0;
 }

@@ -230,7 +230,7 @@ bool pass_unroll_loops(IrModule *module, IrFunction *function) {
     const Flow *flow = &values->flow;
     VECTOR(Plan) plans = {0};
     Bitset divergent = {0};
-    for (uint32_t loop = 0, growth = 0; loop < flow->loops.count && !flow->irreducible; loop++) {
+    for (uint32_t loop = 0, growth = 0; loop < flow->loops.count; loop++) {
         Plan plan = {.loop = loop};
         uint32_t added = make_plan(values, &divergent, &plan);
         if (!added || growth + added > MOST_GROWTH) continue;

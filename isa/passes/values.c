@@ -15,60 +15,45 @@ typedef struct History {
 } History;
 
 typedef struct {
-    uint32_t count;       // of writes
-    uint32_t block, inst; // of the last
+    uint32_t count;       // of writes, and then of merges too
+    uint32_t first_block; // that of the first write
     bool needs_merges;
-    IndexVector blocks;
+    IndexVector blocks; // those of the other writes
 } Writes;
 
-static Writes *count_writes(const Values *values) {
+// Most registers need no merge, because their one write dominates every read. In reverse
+// postorder, such a write is seen before its reads.
+static void note_operands(const Values *values, Writes *writes, uint32_t block, const Inst *inst) {
+    for (uint32_t i = 0; i < ir_read_count(inst); i++) {
+        const Operand *read = ir_read(inst, i);
+        if (!ir_is_register(*read)) continue;
+        Writes *entry = &writes[read->index];
+        entry->needs_merges |=
+            !entry->count || (entry->first_block != block &&
+                              !flow_dominates(&values->flow, entry->first_block, block));
+    }
+    for (uint32_t i = 0; i < inst->result_count; i++) {
+        if (!ir_is_register(inst->results[i])) continue;
+        Writes *entry = &writes[inst->results[i].index];
+        entry->needs_merges |= entry->count || ir_is_guarded(inst);
+        if (!entry->count++)
+            entry->first_block = block;
+        else if (!entry->blocks.count || VECTOR_LAST(entry->blocks) != block)
+            VECTOR_PUSH(values->arena, entry->blocks, block);
+    }
+}
+
+// Also counts the values that instructions have.
+static Writes *find_writes(const Values *values, uint32_t *total) {
     Writes *writes = ARENA_NEW(values->arena, Writes, values->register_count);
-    VECTOR_EACH (argument, values->function->arguments)
-        writes[*argument] = (Writes){.count = 1, .inst = NONE};
+    VECTOR_EACH (argument, values->function->arguments) writes[*argument].count = 1;
     VECTOR_EACH (block, values->flow.order) {
-        const InstVector *insts = &values->function->blocks.items[*block].insts;
-        for (uint32_t at = 0; at < insts->count; at++) {
-            const Inst *inst = &insts->items[at];
-            for (uint32_t i = 0; i < inst->result_count; i++) {
-                if (!ir_is_register(inst->results[i])) continue;
-                Writes *entry = &writes[inst->results[i].index];
-                entry->needs_merges |= entry->count++ || ir_is_guarded(inst);
-                entry->block = *block;
-                entry->inst = at;
-            }
+        VECTOR_EACH (inst, values->function->blocks.items[*block].insts) {
+            note_operands(values, writes, *block, inst);
+            *total += MAX(inst->result_count, 1);
         }
     }
     return writes;
-}
-
-// Most registers need no merge, because their one write dominates every read.
-static void find_undominated_reads(const Values *values, Writes *writes) {
-    VECTOR_EACH (block, values->flow.order) {
-        const InstVector *insts = &values->function->blocks.items[*block].insts;
-        for (uint32_t at = 0; at < insts->count; at++) {
-            for (uint32_t i = 0; i < ir_read_count(&insts->items[at]); i++) {
-                const Operand *read = ir_read(&insts->items[at], i);
-                if (!ir_is_register(*read)) continue;
-                Writes *entry = &writes[read->index];
-                if (entry->block == *block)
-                    entry->needs_merges |= entry->inst != NONE && entry->inst >= at;
-                else
-                    entry->needs_merges |= !flow_dominates(&values->flow, entry->block, *block);
-            }
-        }
-    }
-}
-
-static void list_written_blocks(const Values *values, Writes *writes) {
-    VECTOR_EACH (block, values->flow.order) {
-        VECTOR_EACH (inst, values->function->blocks.items[*block].insts) {
-            for (uint32_t i = 0; i < inst->result_count; i++) {
-                if (!ir_is_register(inst->results[i])) continue;
-                Writes *entry = &writes[inst->results[i].index];
-                if (entry->needs_merges) VECTOR_PUSH(values->arena, entry->blocks, *block);
-            }
-        }
-    }
 }
 
 static IndexVector *find_frontiers(const Values *values) {
@@ -93,6 +78,8 @@ static IndexVector *place_merges(const Values *values, Writes *writes) {
     uint32_t *visitor = none_array(values->arena, block_count);
     for (uint32_t holder = 0; holder < values->register_count; holder++) {
         IndexVector *pending = &writes[holder].blocks;
+        if (!writes[holder].needs_merges) continue;
+        VECTOR_PUSH(values->arena, *pending, writes[holder].first_block);
         while (pending->count) {
             uint32_t block = pending->items[--pending->count];
             if (visitor[block] == holder) continue;
@@ -124,16 +111,13 @@ static void number_block(Values *values, uint32_t block, const IndexVector *merg
 }
 
 // Returns, for each block, where the values of the blocks that it dominates end.
-static uint32_t *number_values(Values *values, const IndexVector *merges) {
+static uint32_t *number_values(Values *values, const IndexVector *merges, uint32_t total) {
     const IrFunction *function = values->function;
     const Flow *flow = &values->flow;
     uint32_t *tree_order = ARENA_NEW(values->arena, uint32_t, flow->order.count);
-    uint32_t total = 1 + function->arguments.count;
     VECTOR_EACH (block, flow->order) {
         tree_order[flow->tree_enter[*block]] = *block;
         total += merges[*block].count;
-        VECTOR_EACH (inst, function->blocks.items[*block].insts)
-            total += MAX(inst->result_count, 1);
     }
     values->items = ARENA_NEW(values->arena, Value, total);
     values->blocks = ARENA_NEW(values->arena, ValueRange, function->blocks.count);
@@ -234,10 +218,9 @@ Values *values_analyse(IrModule *module, IrFunction *function) {
                        .function = function,
                        .flow = flow_analyse(arena, function),
                        .register_count = function->registers.count};
-    Writes *writes = count_writes(values);
-    find_undominated_reads(values, writes);
-    list_written_blocks(values, writes);
-    const uint32_t *ends = number_values(values, place_merges(values, writes));
+    uint32_t total = 1 + function->arguments.count;
+    Writes *writes = find_writes(values, &total);
+    const uint32_t *ends = number_values(values, place_merges(values, writes), total);
     write_histories(values, writes, ends);
     connect_merges(values, writes);
     return values;

@@ -43,6 +43,7 @@ typedef struct {
     uint32_t register_count;
     struct History *histories;
     struct Insertion **insertions;
+    Bitset reshaped; // the blocks with insertions or removals
     Bitset pending;
     bool changed;
 } Values;
@@ -102,3 +103,10 @@ void values_replace(Values *values, uint32_t at, Form form, const Operand *sourc
                     uint32_t source_count);
 void values_replace_by_move(Values *values, uint32_t at, Operand source);
 void values_remove(Values *values, uint32_t at);
+
+// The passes that work on the view. They set `changed` if they change anything.
+#define DECLARE_WHOLE(run)
+#define DECLARE_VIEW(run) void view_##run(Values *values);
+#define PASS(id, name, run, kind) DECLARE_##kind(run)
+#include "isa/passes.def"
+#undef PASS

@@ -2,7 +2,6 @@
 // the address is known to be aligned. Like ptxas it leaves global memory alone, since a pointer's
 // alignment is not known. A vector never touches a byte that the program did not.
 #include "base/map.h"
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/facts.h"
 
@@ -134,11 +133,10 @@ static void merge(Merger *merger, const uint32_t *places, uint32_t count, int64_
     for (uint32_t i = 0; i < count; i++) values_remove(values, places[i]);
 }
 
-bool pass_merge_accesses(IrModule *module, IrFunction *function) {
+void view_merge_accesses(Values *values) {
     uint32_t candidates = 0;
-    EACH_INST (inst, function) candidates += is_candidate(inst);
-    if (candidates < 2) return false;
-    Values *values = values_analyse(module, function);
+    EACH_INST (inst, values->function) candidates += is_candidate(inst);
+    if (candidates < 2) return;
     Merger merger = {.values = values,
                      .known = find_known_bits(values),
                      .firsts = ARENA_NEW(values->arena, Element, values->count)};
@@ -152,5 +150,4 @@ bool pass_merge_accesses(IrModule *module, IrFunction *function) {
             break;
         }
     }
-    return values_finish(values);
 }

@@ -1,6 +1,5 @@
 // Makes wide multiply-adds of the 64-bit arithmetic that indexes an array with a 32-bit number:
 // an extension, a shift or multiplication, and an addition become one instruction.
-#include "isa/passes.h"
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -52,8 +51,7 @@ static void fuse_sum(Values *values, uint32_t at) {
     }
 }
 
-bool pass_widen_products(IrModule *module, IrFunction *function) {
-    Values *values = values_analyse(module, function);
+void view_widen_products(Values *values) {
     EACH_PLACE (at, values) {
         Form form = values->items[at].inst->form;
         if (!is_integer(form.type) || type_bytes(form.type) != 8 || form.flags) continue;
@@ -62,5 +60,4 @@ bool pass_widen_products(IrModule *module, IrFunction *function) {
         else if (form.op == OP_ADD)
             fuse_sum(values, at);
     }
-    return values_finish(values);
 }
