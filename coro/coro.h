@@ -84,7 +84,7 @@ const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to
 void coro_check(const Coroutine *coroutine);
 
 // The distance between the frames of a pool, on average for HD_SOA. It leaves out token and home.
-uint32_t coro_frame_stride(const Coroutine *coroutine, HdLayout layout);
+uint32_t coro_frame_stride(const Coroutine *coroutine, HdMemory memory, HdLayout layout);
 
 // What the generated code may take for granted about a launch.
 typedef struct {

@@ -67,6 +67,83 @@ static void complete_shared_words(const Coroutine *coroutine, const CoroEdge *ed
                     bitset_add(edge->stores, other);
 }
 
+// The words of a frame, while their order is improved.
+typedef struct {
+    uint64_t accesses; // a bit for each subroutine's loads and each edge's stores that take it
+    uint32_t original;
+    bool is_paired; // holds half of a 64-bit value
+} Word;
+
+static void note_access(const Coroutine *coroutine, Word *words, Bitset fields, uint32_t number) {
+    BITSET_EACH (index, fields) {
+        const CoroField *field = &coroutine->fields.items[index];
+        for (uint32_t bit = 0; bit < field->width; bit += 32)
+            words[(field->bit + bit) / 32].accesses |= UINT64_C(1) << number % 64;
+    }
+}
+
+// For the sector that holds a word: the accesses that touch it, that touch each of its chunks, and
+// that take only a part of a chunk.
+static int sector_cost(const Word *words, uint32_t word) {
+    uint64_t in_sector = 0;
+    int cost = 0;
+    for (uint32_t first = word / SECTOR_WORDS * SECTOR_WORDS, i = 0; i < SECTOR_WORDS;
+         i += CHUNK_WORDS) {
+        uint64_t any = 0, all = UINT64_MAX;
+        for (uint32_t k = 0; k < CHUNK_WORDS; k++) {
+            any |= words[first + i + k].accesses;
+            all &= words[first + i + k].accesses;
+        }
+        in_sector |= any;
+        cost += 2 * __builtin_popcountll(any) + __builtin_popcountll(any & ~all);
+    }
+    return cost + 2 * __builtin_popcountll(in_sector);
+}
+
+static void swap_words(Word *words, uint32_t a, uint32_t b, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        Word kept = words[a + i];
+        words[a + i] = words[b + i];
+        words[b + i] = kept;
+    }
+}
+
+static bool swap_if_better(Word *words, uint32_t a, uint32_t b, uint32_t count) {
+    if (count == 1 && (words[a].is_paired || words[b].is_paired)) return false;
+    int before = sector_cost(words, a) + sector_cost(words, b);
+    swap_words(words, a, b, count);
+    if (sector_cost(words, a) + sector_cost(words, b) < before) return true;
+    swap_words(words, a, b, count);
+    return false;
+}
+
+// Exchanges words, pairs and chunks after the objects while that saves accesses or sectors.
+static void gather_words(const Split *split) {
+    Coroutine *coroutine = split->coroutine;
+    uint32_t first = 0, end = coroutine->frame_words, number = 0;
+    Word *words = ARENA_NEW(split->scratch, Word, round_up(end, SECTOR_WORDS));
+    for (uint32_t i = 0; i < end; i++) words[i].original = i;
+    VECTOR_EACH (field, coroutine->fields) {
+        uint32_t word = field->bit / 32;
+        if (field->kind == FIELD_OBJECT) first = MAX(first, word + field->width / 32);
+        if (field->width == 64) words[word].is_paired = words[word + 1].is_paired = true;
+    }
+    VECTOR_EACH (subroutine, coroutine->subroutines)
+        note_access(coroutine, words, subroutine->loads, number++);
+    VECTOR_EACH (edge, coroutine->edges) note_access(coroutine, words, edge->stores, number++);
+    for (bool improved = true; improved;) {
+        improved = false;
+        for (uint32_t count = 1; count <= CHUNK_WORDS; count *= 2)
+            for (uint32_t a = first; a < end; a += count)
+                for (uint32_t b = a + count; b + count <= end; b += count)
+                    improved |= swap_if_better(words, a, b, count);
+    }
+    uint32_t *places = ARENA_NEW(split->scratch, uint32_t, end);
+    for (uint32_t i = 0; i < end; i++) places[words[i].original] = i;
+    VECTOR_EACH (field, coroutine->fields)
+        field->bit = 32 * places[field->bit / 32] + field->bit % 32;
+}
+
 void lay_out_frame(Split *split) {
     Coroutine *coroutine = split->coroutine;
     uint32_t count = coroutine->fields.count;
@@ -82,5 +159,6 @@ void lay_out_frame(Split *split) {
         coroutine->frame_words = MAX(coroutine->frame_words, end);
     }
     VECTOR_EACH (edge, coroutine->edges) complete_shared_words(coroutine, edge);
+    gather_words(split);
     coroutine->frame_bytes = 4 * (coroutine->frame_words + 1) + coroutine->home_bytes;
 }

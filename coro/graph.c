@@ -20,7 +20,7 @@ typedef struct Graph {
     uint32_t *field_of; // for each variable, or NONE
 } Graph;
 
-static bool needs_id(const Coroutine *coroutine, const Inst *inst) {
+bool needs_id(const Coroutine *coroutine, const Inst *inst) {
     if (inst->source_count && inst->sources[0].kind == OPERAND_SLOT)
         return coroutine->home_offsets[inst->sources[0].index] != NONE;
     return follows_from_id(inst);

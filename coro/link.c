@@ -27,10 +27,14 @@ static HdLayout layout_argument(const Linker *linker, const Call *call, uint32_t
     return constant_argument(linker, call, index, HD_SOA + 1, "a frame's layout");
 }
 
+static HdMemory memory_argument(const Linker *linker, const Call *call, uint32_t index) {
+    return constant_argument(linker, call, index, HD_IN_GLOBAL + 1, "a frame's memory");
+}
+
 static FramePlace frame_argument(Linker *linker, const Call *call, uint32_t first) {
-    HdMemory memory = constant_argument(linker, call, first, HD_IN_GLOBAL + 1, "a frame's memory");
-    return frame_locate(linker, memory, layout_argument(linker, call, first + 1),
-                        call->arguments[first + 2], call->arguments[first + 3]);
+    return frame_locate(linker, memory_argument(linker, call, first),
+                        layout_argument(linker, call, first + 1), call->arguments[first + 2],
+                        call->arguments[first + 3]);
 }
 
 static void give(Linker *linker, const Call *call, uint32_t value) {
@@ -49,7 +53,9 @@ static void expand_token_count(Linker *linker, const Call *call) {
 }
 
 static void expand_frame_stride(Linker *linker, const Call *call) {
-    give(linker, call, coro_frame_stride(linker->coroutine, layout_argument(linker, call, 0)));
+    give(linker, call,
+         coro_frame_stride(linker->coroutine, memory_argument(linker, call, 0),
+                           layout_argument(linker, call, 1)));
 }
 
 static void expand_start(Linker *linker, const Call *call) {
@@ -105,7 +111,7 @@ enum { STAGE_COUNT = 3 };
 static const Hook hooks[] = {
     {"__heddle_constant", 1, 0, expand_constant},
     {"__heddle_token_count", 0, 0, expand_token_count},
-    {"__heddle_frame_stride", 1, 1, expand_frame_stride},
+    {"__heddle_frame_stride", 2, 1, expand_frame_stride},
     {"__heddle_start", 5, 2, expand_start},
     {"__heddle_resume", 5, 2, expand_resume},
     {"__heddle_exchange", 10, 2, expand_exchange},

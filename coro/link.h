@@ -37,6 +37,16 @@ Operand instance_special(Linker *linker, Operand id, Special special);
 // The generic address of a place in that instance's home.
 Operand instance_home(Linker *linker, Operand id, uint64_t offset);
 
+// The body's blocks at whose start each field is loaded, and each instruction of a subroutine's
+// first block runs.
+typedef struct {
+    uint32_t *fields, *insts;
+} Placement;
+
+// `flow` is that of the subroutine alone.
+Placement sink_start(Arena *arena, const Coroutine *coroutine, uint32_t subroutine,
+                     const Flow *flow);
+
 // Where the code of a subroutine leaves its token, if that is wanted, and goes on.
 typedef struct {
     Operand token;

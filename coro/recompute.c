@@ -15,7 +15,7 @@ typedef struct {
     Bitset *valid;    // for each block, the recipes that would give the register's value on entry
 } Recomputer;
 
-static bool can_recompute(const Inst *inst) {
+bool can_recompute(const Inst *inst) {
     uint32_t results = 0;
     for (uint32_t i = 0; i < inst->result_count; i++) results += ir_is_register(inst->results[i]);
     switch (form_effect(inst->form)) {

@@ -132,6 +132,7 @@ Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *
     pass_rename_webs(module, body);
 
     cut_at_marks(&split);
+    drop_undefined_values(&split);
     recompute_values(&split);
     place_objects(&split);
     build_graph(&split);

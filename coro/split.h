@@ -15,14 +15,23 @@ typedef struct {
     struct Graph *graph;
 } Split;
 
-// The words that one vector access moves.
-enum { CHUNK_WORDS = 4 };
+// The words that one vector access moves, and those that memory moves at a time.
+enum { CHUNK_WORDS = 4, SECTOR_WORDS = 8 };
 
 // Whether the value of this special register belongs to the instance, and follows from its id.
 bool follows_from_id(const Inst *inst);
 
+// Whether the instruction reads such a register, or takes the address of a home.
+bool needs_id(const Coroutine *coroutine, const Inst *inst);
+
+// Whether running it again, in any thread, gives the same results from the same sources.
+bool can_recompute(const Inst *inst);
+
 // Inlines what must be in the kernel itself, and refuses what a coroutine cannot hold.
 void admit_kernel(IrModule *module, uint32_t kernel);
+
+// Defines, after each mark, the live registers that are undefined on every path to it.
+void drop_undefined_values(Split *split);
 
 // Puts code after each mark that computes again the values that are cheaper to compute than to
 // save.

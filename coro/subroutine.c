@@ -24,9 +24,10 @@ typedef struct {
     Bitset headers;     // of those loops
     uint32_t *copies;   // for each block and level; 0 until it is made
     VECTOR(Pending) pending;
+    Placement placement;
 } Copier;
 
-static bool is_irreducible(const Copier *copier) {
+static Flow flow_alone(const Copier *copier) {
     const Coroutine *coroutine = copier->linker->coroutine;
     Arena *scratch = copier->linker->scratch;
     IrFunction alone = *copier->body;
@@ -35,17 +36,17 @@ static bool is_irreducible(const Copier *copier) {
     for (uint32_t i = 1; i < coroutine->subroutines.count; i++)
         alone.blocks.items[coroutine->subroutines.items[i].suspends].successors.count = 0;
     uint32_t start = coroutine->subroutines.items[copier->subroutine].start;
-    alone.blocks.items[0].successors = (IndexVector){&start, 1, 1};
-    return flow_analyse(scratch, &alone).irreducible;
+    if (start) alone.blocks.items[0].successors = (IndexVector){&start, 1, 1};
+    return flow_analyse(scratch, &alone);
 }
 
-static void plan_peeling(Copier *copier, uint32_t start) {
+static void plan_peeling(Copier *copier, uint32_t start, bool is_irreducible) {
     Arena *scratch = copier->linker->scratch;
     uint32_t count = copier->body->blocks.count;
     copier->levels = 1;
     copier->depth = ARENA_NEW(scratch, uint32_t, count);
     copier->headers = bitset_create(scratch, count);
-    if (copier->subroutine && is_irreducible(copier)) {
+    if (copier->subroutine && is_irreducible) {
         Flow flow = flow_analyse(scratch, copier->body);
         for (uint32_t i = flow.loop[start]; i != NONE; i = flow.loops.items[i].parent) {
             VECTOR_EACH (block, flow.loops.items[i].blocks) copier->depth[*block]++;
@@ -144,12 +145,30 @@ static void copy_inst(Copier *copier, const Inst *original) {
     build_append(&linker->builder, inst);
 }
 
+// Loads the fields, and copies the instructions of the first block, that were placed in this one.
+static void copy_placed(Copier *copier, uint32_t block) {
+    Linker *linker = copier->linker;
+    const CoroSubroutine *self = &linker->coroutine->subroutines.items[copier->subroutine];
+    Bitset fields = bitset_clone(linker->scratch, self->loads);
+    BITSET_EACH (field, self->loads)
+        if (copier->placement.fields[field] != block) bitset_remove(fields, field);
+    set_origin(copier, self->origin, ROLE_FRAME);
+    if (bitset_count(fields))
+        frame_load(linker, copier->place, fields, field_values(copier, fields));
+    const InstVector *first = &copier->body->blocks.items[self->start].insts;
+    for (uint32_t i = 0; i + 1 < first->count; i++)
+        if (copier->placement.insts[i] == block) copy_inst(copier, &first->items[i]);
+}
+
 static void copy_block(Copier *copier, Pending pending) {
     Builder *builder = &copier->linker->builder;
     const IrBlock *block = &copier->body->blocks.items[pending.block];
     builder->block = pending.copy;
     builder->function->blocks.items[pending.copy].no_unroll = block->no_unroll;
-    for (uint32_t i = 0; i + 1 < block->insts.count; i++) copy_inst(copier, &block->insts.items[i]);
+    copy_placed(copier, pending.block);
+    if (pending.block != copier->linker->coroutine->subroutines.items[copier->subroutine].start)
+        for (uint32_t i = 0; i + 1 < block->insts.count; i++)
+            copy_inst(copier, &block->insts.items[i]);
     const Inst *terminator = ir_terminator(block);
     uint32_t next = subroutine_after(copier->linker->coroutine, pending.block);
     if (next != NONE || terminator->form.op == OP_EXIT) {
@@ -160,7 +179,7 @@ static void copy_block(Copier *copier, Pending pending) {
     VECTOR_EACH (successor, block->successors) {
         uint32_t target = copy_of(copier, *successor, pending.level);
         VECTOR_PUSH(builder->module->arena,
-                    builder->function->blocks.items[pending.copy].successors, target);
+                    builder->function->blocks.items[builder->block].successors, target);
     }
 }
 
@@ -177,10 +196,11 @@ void subroutine_emit(Linker *linker, uint32_t subroutine, const FramePlace *plac
                      .continuation = continuation,
                      .id = ir_add_register(builder->module, builder->function, TYPE_B32),
                      .registers = ARENA_NEW(linker->scratch, Operand, body->registers.count)};
-    plan_peeling(&copier, self->start);
+    Flow flow = flow_alone(&copier);
+    plan_peeling(&copier, self->start, flow.irreducible);
+    copier.placement = sink_start(linker->scratch, linker->coroutine, subroutine, &flow);
     set_origin(&copier, self->origin, ROLE_FRAME);
     if (subroutine == 0) build_move(builder, copier.id, id);
-    frame_load(linker, place, self->loads, field_values(&copier, self->loads));
     build_jump(builder, copy_of(&copier, self->start, copier.levels - 1));
     for (uint32_t i = 0; i < copier.pending.count; i++)
         copy_block(&copier, copier.pending.items[i]);

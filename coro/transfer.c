@@ -10,9 +10,12 @@ enum {
 
 #define JUNK 0xa5c3e1f7U
 
-uint32_t coro_frame_stride(const Coroutine *coroutine, HdLayout layout) {
-    uint32_t words = coroutine->frame_words;
-    return 4 * (layout == HD_SOA || words <= 2 ? words : (uint32_t)round_up(words, CHUNK_WORDS));
+uint32_t coro_frame_stride(const Coroutine *coroutine, HdMemory memory, HdLayout layout) {
+    uint32_t words = coroutine->frame_words, chunks = (uint32_t)divide_up(words, CHUNK_WORDS);
+    if (memory == HD_IN_THREAD || layout == HD_SOA || words <= 2) return 4 * words;
+    // An odd number of chunks spreads neighbours over the banks; an even one fills whole sectors.
+    if (chunks > 1 && chunks % 2 == (memory == HD_IN_GLOBAL)) chunks++;
+    return 4 * CHUNK_WORDS * chunks;
 }
 
 static Space space_of(HdMemory memory) {
@@ -24,8 +27,7 @@ static uint32_t word_step(const FramePlace *place) {
 }
 
 static uint32_t stride_words(const Linker *linker, const FramePlace *place) {
-    HdLayout layout = place->memory == HD_IN_THREAD ? HD_SOA : place->layout;
-    return coro_frame_stride(linker->coroutine, layout) / 4;
+    return coro_frame_stride(linker->coroutine, place->memory, place->layout) / 4;
 }
 
 static Operand new_register(Linker *linker, Type type) {
@@ -41,7 +43,7 @@ FramePlace frame_locate(Linker *linker, HdMemory memory, HdLayout layout, Operan
                         Operand slot) {
     if (memory == HD_IN_THREAD) return (FramePlace){memory, layout, {0}};
     Builder *builder = &linker->builder;
-    uint32_t stride = coro_frame_stride(linker->coroutine, layout);
+    uint32_t stride = coro_frame_stride(linker->coroutine, memory, layout);
     Operand base =
         build_value(builder, FORM(OP_CVTA_TO, TYPE_U64, .space = space_of(memory)), &pool, 1);
     if (layout == HD_AOS) return (FramePlace){memory, layout, advance(builder, base, slot, stride)};

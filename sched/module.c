@@ -46,15 +46,17 @@ static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coro
     const char *place = coroutine->name;
     if (origin.file < files->count)
         place = arena_format(module->arena, "%s:%u", files->items[origin.file], origin.line);
-    return (HdJob){.device = module->device,
-                   .settings = module->choice.settings,
-                   .coroutine = coroutine->name,
-                   .place = place,
-                   .token_count = count,
-                   .subroutines = names,
-                   .edges = edges,
-                   .frame_strides = {[HD_AOS] = coro_frame_stride(coroutine, HD_AOS),
-                                     [HD_SOA] = coro_frame_stride(coroutine, HD_SOA)}};
+    HdJob job = {.device = module->device,
+                 .settings = module->choice.settings,
+                 .coroutine = coroutine->name,
+                 .place = place,
+                 .token_count = count,
+                 .subroutines = names,
+                 .edges = edges};
+    for (HdMemory memory = HD_IN_THREAD; memory <= HD_IN_GLOBAL; memory++)
+        for (HdLayout layout = HD_AOS; layout <= HD_SOA; layout++)
+            job.frame_strides[memory][layout] = coro_frame_stride(coroutine, memory, layout);
+    return job;
 }
 
 static const SplitKernel *split_kernel(SchedModule *module, const char *name) {

@@ -13,7 +13,7 @@ typedef struct {
 } Arguments;
 
 static uint64_t shared_bytes(const HdJob *job, uint32_t threads, uint32_t spares) {
-    return hd_job_pool_bytes(job, job->settings[LAYOUT], threads) +
+    return hd_job_pool_bytes(job, HD_IN_SHARED, job->settings[LAYOUT], threads) +
            PERSISTENT_TABLE_BYTES(threads, spares, job->token_count);
 }
 
@@ -25,7 +25,7 @@ static void require_room(const HdJob *job, uint32_t threads, uint32_t spares) {
             "%s: this coroutine's frame is too large for shared memory: %u frames of %u bytes need "
             "%llu bytes with their tables, and a block can have %u; %suse --sched wavefront, or "
             "keep less across marks (see heddle inspect)",
-            job->place, threads, job->frame_strides[job->settings[LAYOUT]],
+            job->place, threads, job->frame_strides[HD_IN_SHARED][job->settings[LAYOUT]],
             (unsigned long long)shared_bytes(job, threads, spares), limit,
             fewer_fit ? "give persistent a smaller block=N, " : "");
 }
@@ -53,8 +53,8 @@ static void run(const HdJob *job) {
                            .batch = threads * lesser(job->settings[FETCH], loads / blocks),
                            .instance_count = job->instance_count};
     if (spares)
-        arguments.spare_frames =
-            hd_job_memory(job, "frames", blocks * hd_job_pool_bytes(job, HD_AOS, spares * threads));
+        arguments.spare_frames = hd_job_memory(
+            job, "frames", blocks * hd_job_pool_bytes(job, HD_IN_GLOBAL, HD_AOS, spares * threads));
     device->fill(device, job->stream, arguments.claimed, 0, sizeof(uint32_t));
     hd_job_launch(job, &kernel, blocks, shared, &arguments, sizeof arguments, (HdLaunchNote){0});
 }

@@ -29,10 +29,10 @@ WARP_FUNCTION Block find_tables(char *spare_frames) {
     block.layout = hd_constant(PERSISTENT_LAYOUT);
     block.spares = hd_constant(PERSISTENT_SPARES);
     block.frames = heddle_block_memory;
-    block.spare_frames =
-        spare_frames + blockIdx.x * hd_pool_bytes(HD_AOS, block.spares * block.threads);
-    block.state =
-        (PersistentState *)(heddle_block_memory + hd_pool_bytes(block.layout, block.threads));
+    block.spare_frames = spare_frames + blockIdx.x * hd_pool_bytes(HD_IN_GLOBAL, HD_AOS,
+                                                                   block.spares * block.threads);
+    block.state = (PersistentState *)(heddle_block_memory +
+                                      hd_pool_bytes(HD_IN_SHARED, block.layout, block.threads));
     block.counts = (unsigned *)(block.state + 1);
     block.incoming = block.counts + hd_token_count();
     block.order = (unsigned short *)(block.incoming + block.threads);

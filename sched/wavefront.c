@@ -133,8 +133,8 @@ static void run(const HdJob *job) {
     Wavefront self = {
         .job = job,
         .capacity = capacity,
-        .frames =
-            hd_job_memory(job, "frames", hd_job_pool_bytes(job, job->settings[LAYOUT], capacity)),
+        .frames = hd_job_memory(
+            job, "frames", hd_job_pool_bytes(job, HD_IN_GLOBAL, job->settings[LAYOUT], capacity)),
         .tokens = hd_job_memory(job, "tokens", word_bytes),
         .queues = hd_job_memory(job, "queues", word_bytes * job->token_count),
         .counters = hd_job_memory(job, "counters", 2 * LENGTH_BYTES + COMPACT_BYTES),

@@ -34,7 +34,7 @@ typedef struct {
 
 HD_VALUE_HOOK unsigned __heddle_constant(unsigned index);
 HD_VALUE_HOOK unsigned __heddle_token_count(void);
-HD_VALUE_HOOK unsigned __heddle_frame_stride(unsigned layout);
+HD_VALUE_HOOK unsigned __heddle_frame_stride(unsigned memory, unsigned layout);
 HD_CODE_HOOK unsigned __heddle_start(unsigned id, unsigned memory, unsigned layout, void *pool,
                                      unsigned slot);
 HD_CODE_HOOK unsigned __heddle_resume(unsigned token, unsigned memory, unsigned layout, void *pool,
@@ -53,8 +53,8 @@ HD_HOOK_WRAPPER unsigned hd_token_count(void) {
     return __heddle_token_count();
 }
 
-HD_HOOK_WRAPPER unsigned long long hd_pool_bytes(unsigned layout, unsigned slots) {
-    return (unsigned long long)__heddle_frame_stride(layout) * ((slots + 31) & ~31U);
+HD_HOOK_WRAPPER unsigned long long hd_pool_bytes(unsigned memory, unsigned layout, unsigned slots) {
+    return (unsigned long long)__heddle_frame_stride(memory, layout) * ((slots + 31) & ~31U);
 }
 
 // The one frame that each thread can keep in its registers.

@@ -25,14 +25,15 @@ typedef struct {
     uint32_t token_count;
     const char *const *subroutines; // their names
     const bool *edges;              // edges[from * token_count + to]
-    uint32_t frame_strides[2];      // for each HdLayout
+    uint32_t frame_strides[3][2];   // for each HdMemory and HdLayout
 
     struct HdJobState *state; // Heddle's own
 } HdJob;
 
 // The bytes of a pool of frames.
-static inline uint64_t hd_job_pool_bytes(const HdJob *job, HdLayout layout, uint32_t slots) {
-    return (uint64_t)job->frame_strides[layout] * ((slots + 31) & ~31U);
+static inline uint64_t hd_job_pool_bytes(const HdJob *job, HdMemory memory, HdLayout layout,
+                                         uint32_t slots) {
+    return (uint64_t)job->frame_strides[memory][layout] * ((slots + 31) & ~31U);
 }
 
 // One of the scheduler's kernels, with the job's coroutine in it.
