@@ -1,15 +1,11 @@
 // What nvcc accepts and plain clang does not: launches as Visual Studio formats them, and a
-// program's own versions of CUDA's functions.
+// program's own overloads of CUDA's functions.
 #include <algorithm>
 #include <iostream>
 
 #include "expect.h"
 
 using namespace std;
-
-int max(int a, int b) {
-    return a > b ? a : b;
-}
 
 // clang-format off
 template <class Item> struct Box;
@@ -30,7 +26,7 @@ template <class Item> __global__ void largest(Item *result, int limit) {
 int main() {
     float *results = managed_array<float>(2);
     largest << <1, 256 >> 3 >> > (results, min(20, 21));
-    largest<float> < < <1, max(8, 4)> > > (results + 1, (int)min(size_t(99), sizeof(long) * 8));
+    largest<float> <<<1, max(8, 4) >> > (results + 1, (int)min(size_t(99), sizeof(long) * 8));
     cudaDeviceSynchronize();
     EXPECT(results[0] == 20 && results[1] == 7 && min(1.5, 2.5F) == 1.5 && max(1.0F, 2.0F) == 2);
     return verdict();
