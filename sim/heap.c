@@ -1,12 +1,23 @@
 #include "sim/heap.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 
 Heap heap_create(Arena *arena, HdAddress base, uint64_t bytes, uint64_t alignment) {
     return (Heap){
         .arena = arena, .base = base, .end = base + bytes, .next = base, .alignment = alignment};
+}
+
+Heap heap_open(Arena *arena, HeapName name) {
+    const uint64_t gib = UINT64_C(1) << 30, scratch = DEVICE_HEAP_BASE + DEVICE_HEAP_BYTES;
+    switch (name) {
+    case HEAP_SCRATCH: return heap_create(arena, scratch, 32 * gib, DEVICE_HEAP_ALIGNMENT);
+    case HEAP_INTERNAL: return heap_create(arena, scratch + 32 * gib, 8 * gib, 256);
+    case HEAP_HOST: return heap_create(arena, HOST_HEAP_BASE, 128 * gib, (uint64_t)getpagesize());
+    default: return heap_create(arena, DEVICE_HEAP_BASE, DEVICE_HEAP_BYTES, DEVICE_HEAP_ALIGNMENT);
+    }
 }
 
 static uint32_t count_up_to(const Heap *heap, HdAddress address) {

@@ -6,8 +6,19 @@
 #include "heddle/device.h"
 
 #define DEVICE_HEAP_BASE UINT64_C(0x200000000000)
-#define DEVICE_HEAP_BYTES (UINT64_C(96) << 30)
+#define DEVICE_HEAP_BYTES (UINT64_C(88) << 30)
 #define DEVICE_HEAP_ALIGNMENT 512
+#define HOST_HEAP_BASE UINT64_C(0x300000000000)
+
+// Each has its own range, so that what a scheduler or a module takes moves none of the program's
+// addresses.
+typedef enum {
+    HEAP_DEVICE,
+    HEAP_SCRATCH,
+    HEAP_INTERNAL, // modules' variables and device malloc
+    HEAP_HOST,     // pinned and managed memory, at one address on host and device
+    HEAP_COUNT
+} HeapName;
 
 typedef struct {
     HdAllocation allocation;
@@ -21,6 +32,7 @@ typedef struct {
     VECTOR(HeapBlock) blocks; // the live ones, by address
 } Heap;
 
+Heap heap_open(Arena *arena, HeapName name);
 Heap heap_create(Arena *arena, HdAddress base, uint64_t bytes, uint64_t alignment);
 
 // Returns NULL when there is no room. A gap follows each block, so that an overrun meets no

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "heddle/device.h"
+#include "heddle/warp_policy.h"
 #include "isa/machine.h"
 #include "sim/model.h"
 
 typedef struct {
     GpuModel model;
     HdListener listener;
+    const HdWarpPolicy *warp_policy; // a user's, in place of the model's
     bool functional;
     bool flush_caches; // before each launch
     bool check_races, check_init;

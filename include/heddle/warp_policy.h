@@ -1,0 +1,35 @@
+// A warp scheduler's policy: which ready warp issues next. Each sub-core has its own copy of the
+// policy's state, and sub-cores run on several host threads, so a policy keeps nothing elsewhere.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { HD_POLICY_WARPS = 16, HD_POLICY_STATE_BYTES = 4096 };
+
+// A sub-core's resident warps, oldest first. Positions move down when an older warp exits; a
+// warp's slot, which is below 64, stays the same for its life.
+typedef struct {
+    uint64_t cycle;
+    uint32_t count;
+    uint32_t last; // the position of the warp that issued last, or `count` if that one has exited
+    uint32_t waiting_on_memory; // a bit for each position
+    uint8_t slot[HD_POLICY_WARPS];
+    uint64_t born[HD_POLICY_WARPS]; // the cycle at which each warp started
+} HdWarps;
+
+typedef struct {
+    uint32_t state_bytes; // at most HD_POLICY_STATE_BYTES; the state starts as zeros
+
+    // `ready` has a bit for each position that can issue, and is never 0. Returns one of them.
+    uint32_t (*pick)(void *state, const HdWarps *warps, uint32_t ready);
+
+    // These may be NULL. `line` numbers a 128-byte line. An eviction is told to the sub-core of the
+    // warp that brought the line in.
+    void (*started)(void *state, uint32_t slot);
+    void (*missed)(void *state, uint32_t slot, uint32_t line);
+    void (*evicted)(void *state, uint32_t slot, uint32_t line);
+} HdWarpPolicy;
+
+// What a user's policy file defines.
+extern const HdWarpPolicy hd_warp_policy;

@@ -1,0 +1,102 @@
+// A memory instruction: forming its addresses, and sending each lane to its space.
+#include "sim/access.h"
+
+// Adds the offset. Returns whether the high words of the lanes in `mask` are all the same.
+VECTORISED static bool add_offset(const uint32_t *restrict low, const uint32_t *restrict high,
+                                  int32_t offset, uint32_t mask, Row *restrict sums) {
+    uint32_t first = first_lane(mask), added = (uint32_t)offset, sign = offset < 0, differs = 0;
+    uint32_t first_high = high[first] + (low[first] + added < added) - sign;
+#pragma omp simd reduction(| : differs)
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t sum = low[lane] + added, upper = high[lane] + (sum < added) - sign;
+        sums[0].lane[lane] = sum;
+        sums[1].lane[lane] = upper;
+        differs |= (upper ^ first_high) & -(mask >> lane & 1);
+    }
+    return !differs;
+}
+
+bool access_fits(Sm *sm, const Warp *warp, const Access *access, Space space, uint32_t bytes) {
+    if (access->is_aligned && (uint64_t)access->most + access->size <= bytes) return true;
+    EACH_LANE (lane, access->mask) {
+        uint32_t address = access->low[lane];
+        bool is_inside = (uint64_t)address + access->size <= bytes;
+        if (is_inside && address % access->size == 0) continue;
+        HdFaultKind kind = is_inside ? HD_FAULT_MISALIGNED : HD_FAULT_ADDRESS;
+        if (!is_inside && space == SPACE_LOCAL && warp->grid->kernel->code->has_stack)
+            kind = HD_FAULT_STACK;
+        sm_fault(sm, warp, lane, (SmFault){.kind = kind, .address = address, .space = space});
+    }
+    return false;
+}
+
+// Program order: an access waits for this SM's pending atomics on its words. It waits only once,
+// since later atomics cannot be earlier in the program.
+static bool meets_pending_atomic(const Sm *sm, const Row *addresses, uint32_t mask, uint32_t size) {
+    uint32_t lane_words = (1U << MAX(size / 4, 1)) - 1;
+    EACH_LANE (lane, mask) {
+        uint64_t address = (uint64_t)addresses[1].lane[lane] << 32 | addresses[0].lane[lane];
+        const PendingLine *pending = store_buffer_find(&sm->stores, line_of(address));
+        if (pending && pending->atomic_words & lane_words << (address / 4 % 32)) return true;
+    }
+    return false;
+}
+
+static void access_space(Sm *sm, Warp *warp, Access *access, Space space) {
+    switch (space) {
+    case SPACE_SHARED: access_shared(sm, warp, access); break;
+    case SPACE_LOCAL: access_local(sm, warp, access); break;
+    case SPACE_CONST:
+    case SPACE_PARAM: access_constant(sm, warp, access, space); break;
+    default: access_global(sm, warp, access);
+    }
+}
+
+static Space space_under(uint32_t high) {
+    uint32_t space = high - WINDOW_OF(0);
+    return space >= SPACE_SHARED && space < SPACE_COUNT ? (Space)space : SPACE_GLOBAL;
+}
+
+bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+    static const Row zeros;
+    const MachineInst *inst = &step->inst;
+    Form form = inst->form;
+    bool is_wide = form.space == SPACE_GLOBAL || form.space == SPACE_GENERIC;
+    Access access; // access_select fills in the rest
+    access.size = step->access_bytes;
+    access.kind = form.op == OP_LD ? ACCESS_LOAD : form.op == OP_ST ? ACCESS_STORE : ACCESS_ATOMIC;
+    access.first_value = is_wide ? 2 : 1;
+    access.step = step;
+    access.tally = sm_tally(sm, warp->grid);
+    access.counted = &access.tally->steps[warp->pc];
+
+    Row addresses[2];
+    const uint32_t *high = is_wide ? warp_source(warp, inst, 1) : zeros.lane;
+    bool is_one_group = add_offset(warp_source(warp, inst, 0), high, inst->offset, mask, addresses);
+    if (is_wide && sm->stores.has_atomics && access.kind != ACCESS_ATOMIC && !warp->is_replaying &&
+        meets_pending_atomic(sm, addresses, mask, access.size)) {
+        warp->is_replaying = true;
+        access.counted->instructions--;
+        access.counted->lanes -= lane_count(warp->mask);
+        warp_hold_for_quantum(sm, warp, STALL_LONG_SCOREBOARD);
+        return false;
+    }
+    warp->is_replaying = false;
+    if (inst->result_count && (form.order != ORDER_WEAK || access.kind == ACCESS_ATOMIC))
+        warp->has_polled = true;
+    access.counted->accessing_lanes += lane_count(mask);
+
+    while (mask) {
+        access.high = addresses[1].lane[first_lane(mask)];
+        uint32_t group = mask;
+        if (is_wide && !is_one_group)
+            EACH_LANE (lane, mask)
+                if (addresses[1].lane[lane] != access.high) group &= ~(1U << lane);
+        access_select(&access, addresses[0].lane, group);
+        access_space(sm, warp, &access,
+                     form.space == SPACE_GENERIC ? space_under(access.high) : form.space);
+        if (sm->fault.kind) return false;
+        mask &= ~access.mask; // global memory takes one allocation's lanes at a time
+    }
+    return true;
+}

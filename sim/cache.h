@@ -1,0 +1,77 @@
+// The tags of a sectored, 16-way cache with least-recently-used replacement. No data is kept.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "sim/simd.h"
+
+enum {
+    LINE_BYTES = 128,
+    SECTOR_BYTES = 32,
+    CACHE_WAYS = 16,
+    SET_BYTES = CACHE_WAYS * LINE_BYTES,
+};
+
+// A line's number. The top two bits tell memories apart, and 0 is no line.
+typedef uint32_t Line;
+
+static inline Line line_of(uint64_t address) {
+    return (Line)((address / LINE_BYTES & 0x3fffffff) | address >> 44 << 30);
+}
+
+typedef struct {
+    uint32_t arrival; // the low bits of the cycle at which the sectors in `filling` are there
+    uint8_t valid;    // a bit for each sector
+    uint8_t filling;
+    union {
+        uint8_t dirty; // L2
+        uint8_t owner; // L1: the slot of the warp that brought the line in
+    };
+    bool unanswered; // L1: the fill was asked for in this quantum, and `arrival` names the request
+} CacheWay;
+
+// All zeros is an empty set.
+typedef struct {
+    _Alignas(64) Line lines[CACHE_WAYS];
+    CacheWay ways[CACHE_WAYS];
+    uint8_t recency[CACHE_WAYS]; // 16 for the latest used; the least is the victim
+} CacheSet;
+
+// Multiplying by the golden ratio spreads runs and strides alike evenly over any number of places.
+static inline uint32_t spread(uint32_t value) {
+    return value * 0x9e3779b1U;
+}
+
+static inline uint32_t scale(uint32_t hash, uint32_t count) {
+    return (uint32_t)((uint64_t)hash * count >> 32);
+}
+
+static inline CacheWay *cache_touch(CacheSet *set, uint32_t way) {
+    uint8_t old = set->recency[way];
+    for (uint32_t i = 0; i < CACHE_WAYS; i++)
+        set->recency[i] = (uint8_t)(set->recency[i] - (set->recency[i] > old));
+    set->recency[way] = CACHE_WAYS;
+    return &set->ways[way];
+}
+
+// The way that holds the line, or CACHE_WAYS.
+static inline uint32_t cache_find(const CacheSet *set, Line line) {
+    return (uint32_t)__builtin_ctz(words_equal(set->lines, line) | 1U << CACHE_WAYS);
+}
+
+static inline uint32_t cache_victim(const CacheSet *set) {
+    uint32_t unused = bytes_equal(set->recency, 0);
+    return (uint32_t)__builtin_ctz(unused ? unused : bytes_equal(set->recency, 1));
+}
+
+// How long after `now` the way's fill arrives. No fill takes as long as the bound here, so a larger
+// difference is an arrival long past.
+static inline uint32_t cache_fill_wait(const CacheWay *way, uint64_t now) {
+    uint32_t wait = way->arrival - (uint32_t)now;
+    return wait < 1U << 22 ? wait : 0;
+}
+
+static inline uint32_t sector_count(uint32_t sectors) {
+    return (uint32_t)(UINT64_C(0x4332322132212110) >> 4 * sectors & 7);
+}

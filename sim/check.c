@@ -1,0 +1,255 @@
+// Each word remembers its last write and two reads. Vector clocks, one for each warp of a block,
+// say whether a barrier or a pair of fences lies between two accesses.
+#include "sim/check.h"
+
+#include <string.h>
+
+#include "base/demangle.h"
+
+// Global memory's history is a table of this many words, in which new ones displace old.
+enum { GLOBAL_HISTORY = 1 << 20 };
+
+typedef struct {
+    uint64_t block; // its serial in the run, from 1
+    uint32_t pc, clock;
+    uint16_t thread, warp_syncs;
+    uint8_t bytes; // a bit for each; 0 for no access
+    bool is_strong; // atomic or volatile
+} Touch;
+
+typedef struct {
+    Touch write, reads[2];
+    uint64_t word; // global memory's: the address over 4
+    uint8_t written;
+} History;
+
+struct BlockShadow {
+    uint64_t serial;
+    uint32_t clocks[WARP_SIZE][WARP_SIZE]; // what each warp knows of each other's clock
+    uint32_t fenced[WARP_SIZE];            // what fences have published
+    uint16_t warp_syncs[WARP_SIZE];
+    History *words;
+    uint32_t capacity;
+};
+
+struct Checker {
+    Arena *arena;
+    bool races, init;
+    History *global;
+    uint64_t launch, first_serial, next_serial; // the latest launch, and its blocks' serials
+    Map reported;
+};
+
+// One lane's access to one word.
+typedef struct {
+    Sm *sm;
+    const Warp *warp;
+    const Access *access;
+    Touch touch;
+    uint64_t address;
+    bool is_shared, changes;
+} Visit;
+
+Checker *checker_create(Arena *arena, const SimOptions *options) {
+    Checker *checker = ARENA_NEW(arena, Checker, 1);
+    *checker = (Checker){.arena = arena, .races = options->check_races, .init = options->check_init, .next_serial = 1};
+    if (checker->races) checker->global = ARENA_NEW(arena, History, GLOBAL_HISTORY);
+    return checker;
+}
+
+void check_start_block(Sm *sm, Block *block) {
+    Checker *checker = sm->chip->checker;
+    const Grid *grid = block->grid;
+    if (checker->launch != grid->index + 1) {
+        checker->launch = grid->index + 1;
+        checker->first_serial = checker->next_serial;
+        checker->next_serial += grid->block_count;
+    }
+    if (!block->shadow) block->shadow = ARENA_NEW(sm->arena, BlockShadow, 1);
+    BlockShadow *shadow = block->shadow;
+    uint32_t words = (uint32_t)divide_up(grid->shared_bytes, 4), capacity = MAX(words, shadow->capacity);
+    History *history = words > shadow->capacity ? ARENA_NEW(sm->arena, History, words) : shadow->words;
+    if (words) memset(history, 0, words * sizeof *history);
+    *shadow = (BlockShadow){.serial = checker->first_serial + block->number, .words = history, .capacity = capacity};
+    for (uint32_t i = 0; i < WARP_SIZE; i++) shadow->clocks[i][i] = 1;
+}
+
+static void merge(uint32_t *into, const uint32_t *from) {
+    for (uint32_t i = 0; i < WARP_SIZE; i++) into[i] = MAX(into[i], from[i]);
+}
+
+void check_barrier(Block *block, uint32_t arrived, uint32_t waiting) {
+    BlockShadow *shadow = block->shadow;
+    uint32_t met[WARP_SIZE] = {0};
+    EACH_LANE (warp, arrived | ~block->live_warps) merge(met, shadow->clocks[warp]);
+    EACH_LANE (warp, waiting) merge(shadow->clocks[warp], met);
+    EACH_LANE (warp, arrived) shadow->clocks[warp][warp]++;
+}
+
+void check_fence(const Warp *warp) {
+    BlockShadow *shadow = warp->block->shadow;
+    merge(shadow->fenced, shadow->clocks[warp->index]);
+    merge(shadow->clocks[warp->index], shadow->fenced);
+    shadow->clocks[warp->index][warp->index]++;
+}
+
+void check_warp_sync(const Warp *warp) {
+    warp->block->shadow->warp_syncs[warp->index]++;
+}
+
+static bool is_first_report(const Visit *visit, HdFaultKind kind, uint32_t other_pc) {
+    Checker *checker = visit->sm->chip->checker;
+    const HdKernel *kernel = visit->warp->grid->kernel;
+    uint32_t own = kernel->line_index[visit->touch.pc], other = kernel->line_index[other_pc];
+    uint64_t key[] = {(uintptr_t)kernel, kind, MIN(own, other), MAX(own, other)};
+    if (map_get(&checker->reported, key, sizeof key) != NONE) return false;
+    map_put(checker->arena, &checker->reported, key, sizeof key, 0);
+    return true;
+}
+
+static const char *location(const Visit *visit) {
+    Arena *arena = visit->warp->grid->arena;
+    if (visit->is_shared) return arena_format(arena, "at byte %lu of shared memory", visit->address);
+    return address_text(arena, &visit->sm->chip->memory, visit->address);
+}
+
+static const char *touch_text(const Visit *visit, const Touch *touch) {
+    const Grid *grid = visit->warp->grid;
+    Op op = grid->kernel->steps[touch->pc].inst.form.op;
+    uint64_t block = visit->warp->block->number + (touch->block - visit->touch.block);
+    return arena_format(grid->arena, "%s: %s by %s", place_text(grid->arena, grid->kernel, touch->pc),
+                        op == OP_LD   ? "read"
+                        : op == OP_ST ? "write"
+                                      : "atomic",
+                        thread_text(grid->arena, grid, block, touch->thread));
+}
+
+static void report(const Visit *visit, HdFault fault, const char *what, const char *detail) {
+    const Grid *grid = visit->warp->grid;
+    fault.message = arena_format(grid->arena, "%s: %s in %s, %s\n  %s",
+                                 place_text(grid->arena, grid->kernel, visit->touch.pc), what,
+                                 demangle_bare(grid->arena, grid->kernel->function->name), location(visit), detail);
+    chip_tell_fault(visit->sm->chip, fault, grid, visit->touch.pc, visit->warp->block->number, visit->touch.thread);
+}
+
+static bool is_ordered(const Visit *visit, const Touch *earlier) {
+    const Grid *grid = visit->warp->grid;
+    if (earlier->block != visit->touch.block) {
+        // Fences may order blocks in ways that are not followed here.
+        uint64_t first_serial = visit->touch.block - visit->warp->block->number;
+        return earlier->block - first_serial >= grid->block_count || grid->kernel->has_fence;
+    }
+    uint32_t own = visit->warp->index, other = earlier->thread / WARP_SIZE;
+    if (own != other) return earlier->clock <= visit->warp->block->shadow->clocks[own][other];
+    return earlier->thread == visit->touch.thread || earlier->clock != visit->touch.clock ||
+           earlier->warp_syncs != visit->touch.warp_syncs;
+}
+
+static void compare(const Visit *visit, const Touch *earlier) {
+    const Touch *touch = &visit->touch;
+    if (!(earlier->bytes & touch->bytes) || (earlier->is_strong && touch->is_strong) || is_ordered(visit, earlier))
+        return;
+    bool in_one_warp = earlier->block == touch->block && earlier->thread / WARP_SIZE == visit->warp->index;
+    bool is_half_strong = earlier->is_strong || touch->is_strong;
+    if (in_one_warp && (is_half_strong || !visit->is_shared) && earlier->pc != touch->pc) return;
+    if ((is_half_strong && !visit->is_shared) || !is_first_report(visit, HD_FAULT_RACE, earlier->pc)) return;
+    const char *advice = in_one_warp                      ? "lanes of a warp need a __syncwarp between them"
+                         : earlier->block == touch->block ? "no __syncthreads lies between them"
+                                                          : "nothing orders two blocks";
+    HdFault fault = {.kind = HD_FAULT_RACE, .is_warning = in_one_warp || is_half_strong || !visit->is_shared};
+    report(visit, fault, "data race",
+           arena_format(visit->warp->grid->arena, "%s\n  %s\n  %s", touch_text(visit, earlier), touch_text(visit, touch), advice));
+}
+
+static void check_race(const Visit *visit, History *history) {
+    const Touch *touch = &visit->touch;
+    if (visit->access->kind == ACCESS_LOAD) {
+        compare(visit, &history->write);
+        // Keep readers of two warps, since a writer can share a warp with only one of them.
+        Touch *first = &history->reads[0];
+        bool is_other = first->block != touch->block || first->thread / WARP_SIZE != visit->warp->index;
+        if (is_other) history->reads[1] = *first;
+        *first = *touch;
+        return;
+    }
+    // Writing what another thread has just written, as when all set one flag, changes nothing.
+    if (visit->changes) {
+        compare(visit, &history->write);
+        compare(visit, &history->reads[0]);
+        compare(visit, &history->reads[1]);
+    }
+    if (visit->changes || !history->write.bytes || is_ordered(visit, &history->write)) history->write = *touch;
+}
+
+static void report_unwritten(const Visit *visit) {
+    bool is_program = visit->warp->grid->kernel->code->origins[visit->touch.pc].role == ROLE_PROGRAM;
+    if (is_program && is_first_report(visit, HD_FAULT_UNINITIALISED, visit->touch.pc))
+        report(visit, (HdFault){.kind = HD_FAULT_UNINITIALISED}, "read of memory that was never written",
+               touch_text(visit, &visit->touch));
+}
+
+// `held` is what memory holds at the lane's address, where that is known.
+static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t lane, const uint8_t *held) {
+    const BlockShadow *shadow = warp->block->shadow;
+    Form form = access->step->inst.form;
+    Touch touch = {.block = shadow->serial,
+                   .pc = warp->pc,
+                   .clock = shadow->clocks[warp->index][warp->index],
+                   .thread = (uint16_t)(warp->index * WARP_SIZE + lane),
+                   .warp_syncs = shadow->warp_syncs[warp->index],
+                   .bytes = (uint8_t)(((1U << MIN(access->size, 4)) - 1) << access->low[lane] % 4),
+                   .is_strong = form.op == OP_ATOM || form.order != ORDER_WEAK};
+    Visit visit = {.sm = sm, .warp = warp, .access = access, .touch = touch, .address = access->low[lane], .changes = true};
+    if (access->kind != ACCESS_STORE) return visit;
+    _Alignas(16) uint8_t value[32], earlier[32];
+    lane_store(warp, access, lane, value);
+    visit.changes = memcmp(value, held, access->size) != 0;
+    EACH_LANE (other, access->mask & ((1U << lane) - 1)) {
+        if (access->low[other] != access->low[lane]) continue;
+        lane_store(warp, access, other, earlier);
+        visit.changes = memcmp(value, earlier, access->size) != 0;
+    }
+    return visit;
+}
+
+void check_shared(Sm *sm, const Warp *warp, const Access *access) {
+    const Checker *checker = sm->chip->checker;
+    EACH_LANE (lane, access->mask) {
+        Visit visit = visit_of(sm, warp, access, lane, warp->block->shared + access->low[lane]);
+        visit.is_shared = true;
+        History *first = &warp->block->shadow->words[access->low[lane] / 4];
+        bool was_written = false;
+        for (History *history = first; history < first + MAX(access->size / 4, 1); history++) {
+            was_written |= (history->written & visit.touch.bytes) != 0;
+            if (checker->races) check_race(&visit, history);
+            if (access->kind != ACCESS_LOAD) history->written |= visit.touch.bytes;
+        }
+        if (checker->init && access->kind != ACCESS_STORE && !was_written) report_unwritten(&visit);
+    }
+}
+
+void check_global(Sm *sm, const Warp *warp, const Access *access, const RecentAllocation *allocation) {
+    const Checker *checker = sm->chip->checker;
+    EACH_LANE (lane, access->mask) {
+        HdAddress address = (uint64_t)access->high << 32 | access->low[lane];
+        uint64_t offset = address - allocation->address;
+        _Alignas(16) uint8_t held[32];
+        if (access->kind == ACCESS_STORE) {
+            const PendingLine *pending = store_buffer_find(&sm->stores, line_of(address));
+            memcpy(held, allocation->backing->bytes + offset, access->size);
+            if (pending) pending_overlay(pending, address % LINE_BYTES, access->size, held);
+        }
+        Visit visit = visit_of(sm, warp, access, lane, held);
+        visit.address = address;
+        for (uint64_t word = address / 4; checker->races && word * 4 < address + access->size; word++) {
+            History *history = &checker->global[(word + spread((uint32_t)(word / GLOBAL_HISTORY))) % GLOBAL_HISTORY];
+            if (history->word != word) *history = (History){.word = word};
+            check_race(&visit, history);
+        }
+        uint8_t *written = allocation->backing->written;
+        if (!written) continue;
+        // A wide load may take in a struct's padding, so one written byte is enough.
+        if (access->kind != ACCESS_STORE && !memchr(written + offset, 1, access->size)) report_unwritten(&visit);
+        if (access->kind != ACCESS_LOAD) memset(written + offset, 1, access->size);
+    }
+}

@@ -1,0 +1,17 @@
+// --check race and --check init. What they find is reported once for each pair of source lines, and
+// the kernel runs on.
+#pragma once
+
+#include "sim/access.h"
+#include "sim/chip.h"
+
+Checker *checker_create(Arena *arena, const SimOptions *options);
+
+void check_start_block(Sm *sm, Block *block);
+void check_shared(Sm *sm, const Warp *warp, const Access *access);
+void check_global(Sm *sm, const Warp *warp, const Access *access, const RecentAllocation *allocation);
+
+// What orders accesses. `arrived` and `waiting` have a bit for each warp of the block.
+void check_barrier(Block *block, uint32_t arrived, uint32_t waiting);
+void check_fence(const Warp *warp);
+void check_warp_sync(const Warp *warp);

@@ -1,0 +1,76 @@
+// The chip: SMs and L2, advanced a quantum at a time. In each, the SMs first run apart, seeing
+// memory as it stood plus their own stores. Then the L2 slices apply what they sent, in an order
+// that does not depend on the host threads.
+#pragma once
+
+#include "sim/crew.h"
+#include "sim/l2.h"
+#include "sim/sim.h"
+#include "sim/sm.h"
+
+typedef struct Checker Checker;
+
+typedef struct {
+    Request *request;
+    Line line;
+    uint32_t sm;
+} Ordered;
+
+// A host thread's own.
+typedef struct {
+    _Alignas(64) Arena *arena;
+    VECTOR(Ordered) order;
+    uint64_t work, latest;
+    bool has_traffic;
+} Worker;
+
+struct Chip {
+    Arena *arena;
+    HdDevice *device;
+    SimOptions options;
+    const GpuModel *model;
+    Memory memory;
+    L2 l2;
+    Crew crew;
+    Worker *workers;
+    Checker *checker; // with --check
+    Sm *sms;
+    VECTOR(Sm *) active; // those with blocks or traffic
+    VECTOR(Grid *) grids; // running, oldest first
+    uint64_t now;
+    double dispatch_clock;
+    uint32_t dispatch_cursor;
+    HdFaultKind fault;
+    HdError fault_error; // what waiting raises from then on
+    double progress_told;
+};
+
+void chip_open(Chip *chip, Arena *arena, const SimOptions *options);
+void chip_close(Chip *chip);
+
+// Timed and untimed grids do not mix, and a flush needs an empty chip.
+bool chip_accepts(const Chip *chip, const Grid *grid);
+void chip_start(Chip *chip, Grid *grid, uint64_t cycle);
+
+// Runs until a grid ends, and returns it with its last cycle. Returns NULL on reaching `until`, and
+// after a fault.
+Grid *chip_run(Chip *chip, uint64_t until, uint64_t *end);
+
+// sim/quantum.c
+void chip_run_quantum(Chip *chip);
+
+// sim/dispatch.c. Deals out the blocks that can start soon. Returns when it next may have to.
+uint64_t chip_dispatch(Chip *chip);
+
+// sim/fault.c. These stop the chip, and tell the listener why.
+void chip_stop_at_fault(Chip *chip, const Sm *sm);
+void chip_stop_stuck(Chip *chip, const Grid *grid, HdFaultKind kind);
+
+// "file:line", and "block (x,y,z), thread (x,y,z)".
+const char *place_text(Arena *arena, const HdKernel *kernel, uint32_t pc);
+const char *thread_text(Arena *arena, const Grid *grid, uint64_t block, uint32_t thread);
+const char *address_text(Arena *arena, const Memory *memory, HdAddress address);
+void chip_tell_fault(Chip *chip, HdFault fault, const Grid *grid, uint32_t pc, uint64_t block,
+                     uint32_t thread);
+
+uint64_t chip_cycle_limit(const Chip *chip);

@@ -1,0 +1,86 @@
+// A launch that is queued or running, and what it counts.
+#pragma once
+
+#include "sim/kernel.h"
+#include "sim/occupancy.h"
+
+#define NEVER UINT64_MAX
+
+// Why a warp is not issuing; in the order of the stall metrics.
+typedef enum {
+    STALL_SELECTED,
+    STALL_NOT_SELECTED,
+    STALL_WAIT,
+    STALL_SHORT_SCOREBOARD,
+    STALL_LONG_SCOREBOARD,
+    STALL_MATH_PIPE,
+    STALL_MEMORY_PIPE,
+    STALL_BARRIER,
+    STALL_MEMBAR,
+    STALL_BRANCH,
+    STALL_NO_INSTRUCTION,
+    STALL_SLEEPING,
+    STALL_DRAIN,
+    STALL_COUNT
+} Stall;
+
+typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_KINDS } AccessKind;
+
+typedef struct {
+    uint64_t instructions, lanes, warp_cycles, divergent;
+    uint64_t requests, sectors, wavefronts, accessing_lanes;
+} StepTally;
+
+// Each host thread has its own. All members are sums, so the total does not depend on the threads.
+typedef struct {
+    uint64_t stalls[STALL_COUNT];
+    uint64_t global_requests[ACCESS_KINDS], global_sectors[ACCESS_KINDS], global_bytes[ACCESS_KINDS];
+    uint64_t local_sectors[ACCESS_KINDS];
+    uint64_t shared_requests[ACCESS_KINDS], shared_wavefronts[ACCESS_KINDS];
+    uint64_t bank_conflicts[ACCESS_KINDS], other_wavefronts;
+    uint64_t l1_hits, l1_cycles, l2_sectors, l2_hits, l2_busy_hundredths;
+    uint64_t dram_read_sectors, dram_write_sectors;
+    uint64_t finished_blocks;
+} Counts;
+
+typedef struct {
+    _Alignas(64) Counts counts;
+    uint64_t last_cycle; // of any block's end or store's arrival
+    StepTally steps[];
+} Tally;
+
+// When an SM held blocks of the grid.
+typedef struct {
+    uint64_t cycles, until;
+} Activity;
+
+typedef struct {
+    Arena *arena; // holds all of this
+    HdLaunch launch;
+    const HdKernel *kernel;
+    uint64_t index;
+    bool timed;
+    Occupancy occupancy;
+    uint32_t threads, shared_bytes;
+    uint64_t block_count, next_block;
+    uint64_t start, first_dispatch;
+    Row *constants;
+    const uint8_t *bank;
+    Row *thread_index; // x, y and z for each warp of a block
+    Tally **tallies;   // for each host thread
+    Activity *activity; // for each SM
+} Grid;
+
+Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model);
+
+// Takes the values of constant memory, and makes room for counting.
+void grid_prepare(Grid *grid, const Memory *memory, const GpuModel *model, uint32_t workers);
+
+// A special register that is the same in the whole launch.
+uint32_t grid_special(const Grid *grid, const GpuModel *model, Special special);
+
+HdDim unflatten(uint64_t index, HdDim shape);
+
+// Tells the listener what the launch measured.
+void grid_report(Grid *grid, const GpuModel *model, const HdListener *listener, uint32_t workers,
+                 uint64_t end, bool completed);

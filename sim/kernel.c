@@ -1,0 +1,114 @@
+// Turning lowered code into the steps that an SM dispatches on.
+#include "sim/kernel.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+static Action action_of(Form form) {
+    switch (form.op) {
+    case OP_BRANCH: return ACTION_BRANCH;
+    case OP_SWITCH:
+    case OP_CALL:
+    case OP_RETURN: return ACTION_JUMP_TO;
+    case OP_JOIN_BEGIN: return ACTION_OPEN_JOIN;
+    case OP_EXIT: return ACTION_EXIT;
+    case OP_TRAP: return ACTION_TRAP;
+    case OP_SERVICE: return ACTION_SERVICE;
+    case OP_CLOCK: return ACTION_CLOCK;
+    case OP_FENCE: return ACTION_FENCE;
+    case OP_SLEEP: return ACTION_SLEEP;
+    default: break;
+    }
+    switch (form_effect(form)) {
+    case EFFECT_PURE: return ACTION_COMPUTE;
+    case EFFECT_IDENTITY: return ACTION_SPECIAL;
+    case EFFECT_LOAD:
+    case EFFECT_STORE:
+    case EFFECT_ATOMIC: return ACTION_MEMORY;
+    case EFFECT_ORDERED: return ACTION_NOTHING;
+    case EFFECT_CONVERGED: return ACTION_ACTIVE_MASK;
+    case EFFECT_COLLECTIVE:
+    case EFFECT_MATRIX: return ACTION_COLLECTIVE;
+    case EFFECT_BARRIER: return ACTION_BARRIER;
+    default: fail_internal("lowering left %s in machine code", op_table[form.op].mnemonic);
+    }
+}
+
+static uint32_t access_bytes(const MachineInst *inst) {
+    uint32_t element = type_bytes(inst->form.type);
+    if (inst->form.op == OP_ATOM) return element;
+    bool is_wide = inst->form.space == SPACE_GLOBAL || inst->form.space == SPACE_GENERIC;
+    uint32_t words = inst->form.op == OP_LD ? inst->result_count : inst->source_count - 1 - is_wide;
+    return words * MIN(element, 4);
+}
+
+// A matrix product holds the pipe in proportion to the bytes of its operands.
+static uint32_t interval_of(const MachineInst *inst, const GpuModel *model) {
+    uint32_t interval = model->interval[inst->unit];
+    if (inst->form.op != OP_MMA) return interval;
+    uint32_t depth = 4U << (inst->form.mode - MODE_M16N8K4);
+    return MAX(1, interval * depth * type_bytes(inst->form.source_type) / 32);
+}
+
+static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
+    const MachineKernel *code = kernel->code;
+    // One step more, since a warp looks at the step after its last.
+    kernel->steps = ARENA_NEW(arena, Step, code->code.count + 1);
+    for (uint32_t pc = 0; pc < code->code.count; pc++) {
+        const MachineInst *inst = &code->code.items[pc];
+        Step *step = &kernel->steps[pc];
+        step->inst = *inst;
+        step->action = (uint8_t)action_of(inst->form);
+        step->latency = (uint8_t)model->latency[inst->unit];
+        step->interval = (uint8_t)interval_of(inst, model);
+        if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);
+        if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
+        kernel->has_fence |= step->action == ACTION_FENCE || inst->form.order >= ORDER_ACQUIRE;
+        bool parts_lanes = step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO || step->action == ACTION_OPEN_JOIN;
+        if (parts_lanes && inst->join < code->code.count) kernel->steps[inst->join].is_join = true;
+    }
+    kernel->steps[code->code.count] = (Step){.action = ACTION_TRAP};
+}
+
+static void index_lines(Arena *arena, HdKernel *kernel) {
+    Arena *scratch = arena_child(arena);
+    Map seen = {0};
+    kernel->line_index = ARENA_NEW(arena, uint32_t, kernel->code->code.count);
+    for (uint32_t pc = 0; pc < kernel->code->code.count; pc++) {
+        Origin origin = kernel->code->origins[pc], key = {.line = origin.line, .file = origin.file};
+        uint32_t index = map_get(&seen, &key, sizeof key);
+        if (index == NONE) {
+            index = kernel->lines.count;
+            map_put(scratch, &seen, &key, sizeof key, index);
+            VECTOR_PUSH(arena, kernel->lines, key);
+        }
+        kernel->line_index[pc] = index;
+    }
+    arena_destroy(scratch);
+}
+
+HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const GpuModel *model) {
+    uint32_t known = map_get(&module->kernel_names, name, strlen(name));
+    if (known != NONE) return module->kernels.items[known];
+    uint32_t index = ir_find_function(module->ir, name);
+    if (index == NONE || !module->ir->functions.items[index]->is_kernel)
+        fail_input("the module has no kernel named %s", name);
+
+    MachineTarget target = model_target(model);
+    HdKernel *kernel = ARENA_NEW(arena, HdKernel, 1);
+    kernel->module = module;
+    kernel->function = module->ir->functions.items[index];
+    kernel->code = machine_lower(arena, module->ir, index, module->addresses, &target);
+    decode(arena, kernel, model);
+    index_lines(arena, kernel);
+    map_put(arena, &module->kernel_names, name, strlen(name), module->kernels.count);
+    VECTOR_PUSH(arena, module->kernels, kernel);
+    return kernel;
+}
+
+const char *kernel_file(const HdKernel *kernel, uint32_t pc) {
+    const StringVector *files = &kernel->module->ir->files;
+    uint32_t file = kernel->code->origins[pc].file;
+    return file < files->count ? files->items[file] : kernel->function->name;
+}

@@ -1,0 +1,62 @@
+// Loaded modules, and kernels as the simulator runs them.
+#pragma once
+
+#include "base/map.h"
+#include "sim/memory.h"
+#include "sim/model.h"
+
+typedef enum {
+    ACTION_COMPUTE,
+    ACTION_NOTHING,
+    ACTION_OPEN_JOIN,
+    ACTION_BRANCH,
+    ACTION_JUMP_TO, // a switch, call or return: each lane has its own target
+    ACTION_EXIT,
+    ACTION_MEMORY,
+    ACTION_SPECIAL,
+    ACTION_CLOCK,
+    ACTION_ACTIVE_MASK,
+    ACTION_COLLECTIVE,
+    ACTION_BARRIER,
+    ACTION_FENCE,
+    ACTION_SLEEP,
+    ACTION_SERVICE,
+    ACTION_TRAP,
+} Action;
+
+// An instruction, with what the model says of it worked out once.
+typedef struct {
+    MachineInst inst;
+    uint8_t action;
+    bool is_join; // lanes may wait for each other here
+    uint8_t latency, interval;
+    uint8_t access_bytes; // of a memory instruction, for each lane
+} Step;
+
+struct HdKernel {
+    const HdModule *module;
+    const IrFunction *function;
+    const MachineKernel *code;
+    Step *steps;
+    bool has_fence;
+    uint32_t *line_index; // for each pc, into `lines`
+    VECTOR(Origin) lines;
+};
+
+struct HdModule {
+    const IrModule *ir;
+    uint64_t *addresses;  // of each variable, in its own space
+    HdAddress bank;       // the allocation that is constant memory
+    uint32_t bank_bytes;
+    Map kernel_names;
+    VECTOR(HdKernel *) kernels;
+};
+
+// Gives the module's variables their memory and first values.
+HdModule *module_load(Arena *arena, Memory *memory, const IrModule *ir, const HdModule *parent);
+bool module_variable(const HdModule *module, const char *name, HdAllocation *found);
+
+// Lowers the kernel on first use.
+HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const GpuModel *model);
+
+const char *kernel_file(const HdKernel *kernel, uint32_t pc);

@@ -1,0 +1,217 @@
+// An SM's L1, which writes through, and its port to L2.
+#include <string.h>
+
+#include "sim/access.h"
+#include "sim/chip.h"
+
+// While a fill is unanswered, CacheWay.arrival holds its outbox above its index there.
+enum { REQUEST_INDEX_BITS = 22 };
+
+uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes) {
+    uint64_t start = MAX(sm->now, sm->data_path_free);
+    sm->data_path_free = start + passes;
+    counts->l1_cycles += passes;
+    return start;
+}
+
+void sm_clear_l1(Sm *sm) {
+    if (sm->l1_is_used) memset(sm->l1, 0, sm->l1_sets * sizeof *sm->l1);
+    sm->l1_is_used = false;
+}
+
+Outbox *sm_outbox(Sm *sm, Line line) {
+    sm->has_traffic = true;
+    if (sm->outbox_count == 1) return sm->outboxes;
+    return &sm->outboxes[l2_group(&sm->chip->l2, line) % sm->outbox_count];
+}
+
+static void await_answer(Warp *warp, uint32_t scoreboard) {
+    warp->unanswered[scoreboard]++;
+    warp->unanswered_mask |= (uint8_t)(1U << scoreboard);
+}
+
+// The port's backlog holds up the data path once its queue is full.
+static void throttle(Sm *sm) {
+    int64_t bound = (int64_t)sm->send_free - sm->model->l1_send_queue_cycles;
+    sm->data_path_free = (uint64_t)MAX((int64_t)sm->data_path_free, bound);
+}
+
+// Queues a request that is ready to leave at `start`, and takes `flits` sectors' time to send.
+static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *outbox, Line line,
+                            uint32_t sectors, double start, uint32_t flits) {
+    const MachineInst *inst = &access->step->inst;
+    double leaves = MAX(start, sm->send_free), now = (double)(int64_t)sm->now;
+    sm->send_free = leaves + flits * sm->model->l1_send_cycles;
+    if (inst->result_count) {
+        leaves = MAX(leaves, sm->fill_free);
+        sm->fill_free = leaves + sector_count(sectors) * sm->model->l1_fill_cycles;
+        await_answer(warp, inst->scoreboard);
+    }
+    VECTOR_PUSH(sm->arena, outbox->requests,
+                (Request){.line = line,
+                          .cycle = (uint16_t)(sm->timed ? sm->now - sm->quantum_start : 0),
+                          .kind = (uint8_t)access->kind,
+                          .sectors = (uint8_t)sectors,
+                          .warp = inst->result_count ? warp->slot : NO_WARP,
+                          .scoreboard = inst->scoreboard,
+                          .delay = (uint32_t)(int64_t)(leaves - now),
+                          .step = access->step,
+                          .grid = warp->grid});
+    return &VECTOR_LAST(outbox->requests);
+}
+
+static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
+    uint32_t passes = 1, per_cycle = sm->model->l1_tags_per_cycle;
+    if (footprint->count > 1)
+        passes = MAX((footprint->count + per_cycle - 1) / per_cycle, bank_passes(footprint));
+    if (access->size > 8) passes = MAX(passes, 2); // registers take 256 bytes a cycle
+    return sm_use_data_path(sm, &access->tally->counts, passes) + passes - 1;
+}
+
+static void tell_policy(Sm *sm, void (*event)(void *, uint32_t, uint32_t), uint32_t slot, Line line) {
+    if (event) event(sm_scheduler(sm, &sm->warps[slot])->policy_state, slot, line);
+}
+
+static inline CacheSet *set_of(const Sm *sm, Line line) {
+    return &sm->l1[scale(spread(line), sm->l1_sets)];
+}
+
+// The line's way, which is taken from another line if need be.
+static inline CacheWay *claim(Sm *sm, const Warp *warp, Line line) {
+    CacheSet *set = set_of(sm, line);
+    uint32_t way = cache_find(set, line);
+    if (way == CACHE_WAYS) {
+        way = cache_victim(set);
+        if (sm->policy && set->lines[way])
+            tell_policy(sm, sm->policy->evicted, set->ways[way].owner, set->lines[way]);
+        set->lines[way] = line;
+        set->ways[way] = (CacheWay){.owner = warp->slot};
+        sm->l1_is_used = true;
+    }
+    return cache_touch(set, way);
+}
+
+static bool bypasses_l1(Form form) {
+    return form.cache == CACHE_CG || form.cache == CACHE_CV ||
+           (form.order != ORDER_WEAK && form.scope != SCOPE_CTA);
+}
+
+// Waits for sectors that an earlier load asked for. Returns how long, if that is known yet.
+static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, uint32_t scoreboard) {
+    if (!way->unanswered) return cache_fill_wait(way, sm->now);
+    VECTOR_PUSH(sm->arena, sm->followers, (Follower){way->arrival, warp->slot, (uint8_t)scoreboard});
+    await_answer(warp, scoreboard);
+    return 0;
+}
+
+VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
+    const MachineInst *inst = &access->step->inst;
+    uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
+    bool bypasses = bypasses_l1(inst->form);
+    uint32_t hits = 0;
+    for (uint32_t i = 0; i < footprint->count; i++) {
+        Line line = first + footprint->lines[i];
+        uint32_t sectors = sectors_touched(footprint->words[i]);
+        CacheWay uncached = {0}, *way = bypasses ? &uncached : claim(sm, warp, line);
+        hits += sector_count(sectors & way->valid);
+        if (sectors & way->filling) {
+            uint32_t wait = follow(sm, warp, way, inst->scoreboard);
+            ready = MAX(ready, sm->now + wait);
+        }
+        uint32_t missing = sectors & ~way->valid;
+        if (!missing) continue;
+        if (sm->policy) tell_policy(sm, sm->policy->missed, warp->slot, line);
+        if (!way->unanswered && !cache_fill_wait(way, sm->now)) way->filling = 0;
+        Outbox *outbox = sm_outbox(sm, line);
+        way->valid |= (uint8_t)missing;
+        way->filling |= (uint8_t)missing;
+        way->unanswered = true;
+        way->arrival = (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
+        send(sm, warp, access, outbox, line, missing, (double)(int64_t)start, 1)->way = bypasses ? NULL : way;
+    }
+    access->tally->counts.l1_hits += hits;
+    warp_expect(warp, inst, ready, true);
+    throttle(sm);
+}
+
+VECTORISED void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
+    double start = (double)(int64_t)look_up(sm, access, footprint);
+    bool is_sparse = access->size < 4 && !access->is_contiguous;
+    for (uint32_t i = 0; i < footprint->count; i++) {
+        Line line = first + footprint->lines[i];
+        uint32_t sectors = sectors_touched(footprint->words[i]);
+        uint32_t partial = is_sparse ? sectors : sectors & ~sectors_covered(footprint->words[i]);
+        CacheWay *way = claim(sm, warp, line);
+        access->tally->counts.l1_hits += sector_count(sectors & way->valid);
+        way->valid |= (uint8_t)sectors;
+        // Byte masks take one more sector's time to send.
+        uint32_t flits = sector_count(sectors) + (partial != 0);
+        send(sm, warp, access, sm_outbox(sm, line), line, sectors, start, flits)->partial = (uint8_t)partial;
+    }
+    throttle(sm);
+}
+
+void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t words,
+               uint32_t first_atomic, uint32_t repeats) {
+    uint32_t sectors = sectors_touched(words);
+    uint64_t start = sm->timed ? sm_use_data_path(sm, &access->tally->counts, 1) : sm->now;
+    Request *request = send(sm, warp, access, sm_outbox(sm, line), line, sectors, (double)start,
+                            sm->timed ? sector_count(sectors) + 1 + repeats : 0);
+    request->first_atomic = first_atomic;
+    request->atomic_count = sm->atomics.count - first_atomic;
+    request->repeats = (uint8_t)repeats;
+    if (sm->timed) throttle(sm);
+}
+
+static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t cycle, uint64_t *answered) {
+    Warp *warp = &sm->warps[slot];
+    if (sm->timed && cycle >= warp->scoreboards[scoreboard]) {
+        warp->scoreboards[scoreboard] = cycle;
+        warp->long_scoreboards |= (uint8_t)(1U << scoreboard);
+    }
+    if (--warp->unanswered[scoreboard]) return;
+    warp->unanswered_mask &= (uint8_t)~(1U << scoreboard);
+    *answered |= UINT64_C(1) << slot;
+}
+
+static inline uint64_t answer_cycle(const Sm *sm, const Request *request) {
+    return sm->quantum_start + request->cycle + request->answer;
+}
+
+static inline void take_answer(Sm *sm, const Request *request, uint32_t name, uint64_t *answered) {
+    uint64_t cycle = answer_cycle(sm, request);
+    if (request->warp == NO_WARP) {
+        double bound = (double)(int64_t)cycle - sm->model->l2_queue_cycles;
+        sm->send_free = MAX(sm->send_free, bound);
+        return;
+    }
+    for (uint32_t i = 0; i < request->atomic_count; i++)
+        atomic_deliver(&sm->warps[request->warp], &request->step->inst,
+                       &sm->atomics.items[request->first_atomic + i]);
+    answer(sm, request->warp, request->scoreboard, cycle, answered);
+    CacheWay *way = request->way;
+    if (way && way->unanswered && way->arrival == name) {
+        way->unanswered = false;
+        way->arrival = (uint32_t)cycle;
+    }
+}
+
+void sm_take_answers(Sm *sm) {
+    uint64_t answered = 0;
+    VECTOR_EACH (follower, sm->followers) {
+        const Outbox *outbox = &sm->outboxes[follower->request >> REQUEST_INDEX_BITS];
+        const Request *request = &outbox->requests.items[follower->request % (1U << REQUEST_INDEX_BITS)];
+        answer(sm, follower->warp, follower->scoreboard, answer_cycle(sm, request), &answered);
+    }
+    for (uint32_t i = 0; i < sm->outbox_count; i++) {
+        Outbox *outbox = &sm->outboxes[i];
+        for (uint32_t index = 0; index < outbox->requests.count; index++)
+            take_answer(sm, &outbox->requests.items[index], i << REQUEST_INDEX_BITS | index, &answered);
+        outbox->requests.count = outbox->stores.count = 0;
+    }
+    sm->followers.count = sm->atomics.count = 0;
+    sm->has_traffic = false;
+    store_buffer_clear(&sm->stores);
+    if (sm->timed) throttle(sm);
+    for (; answered; answered &= answered - 1) sm_schedule(sm, &sm->warps[__builtin_ctzll(answered)]);
+}

@@ -1,0 +1,225 @@
+// A request takes the sum of the latencies on its way, plus the longest wait at any slice or
+// channel that it needs. An SM reads through its own half, which keeps copies of the far half's
+// lines. Writes go to the line's home, and stay there until evicted.
+#include "sim/l2.h"
+
+#include <string.h>
+
+enum { ROW_LINES = 8 }; // in a channel's open row
+
+// One request's way through a group.
+typedef struct {
+    L2 *l2;
+    SliceGroup *group;
+    Counts *counts;
+    Line line;
+    uint32_t set, home;
+    uint64_t cycle;
+    double now, wait;
+} Visit;
+
+void l2_open(L2 *l2, Arena *arena, const GpuModel *model) {
+    double bytes_per_cycle = model->dram_gb_per_s * 1000 / model->clock_mhz / model->l2_slices;
+    *l2 = (L2){.model = model,
+               .group_count = model->l2_slices / model->l2_halves,
+               .set_count = model->l2_bytes / model->l2_slices / SET_BYTES,
+               .sector_cycles = SECTOR_BYTES / bytes_per_cycle};
+    l2->groups = ARENA_NEW(arena, SliceGroup, l2->group_count);
+    CacheSet *sets = ARENA_NEW(arena, CacheSet, (size_t)model->l2_slices * l2->set_count);
+    for (uint32_t i = 0; i < model->l2_slices; i++)
+        l2->groups[i / model->l2_halves].slices[i % model->l2_halves].sets = sets + (size_t)i * l2->set_count;
+}
+
+void l2_flush(L2 *l2) {
+    size_t sets = (size_t)l2->model->l2_slices * l2->set_count;
+    if (l2->is_used) memset(l2->groups->slices->sets, 0, sets * sizeof(CacheSet));
+    l2->is_used = false;
+}
+
+static inline uint32_t home_of(const L2 *l2, Line line) {
+    return line / 4 * 0x6a09e667U >> 31 & (l2->model->l2_halves - 1);
+}
+
+static inline uint32_t half_of(const L2 *l2, uint32_t sm) {
+    return sm & (l2->model->l2_halves - 1);
+}
+
+// What the choice of group leaves of the hash picks the set.
+static inline uint32_t set_of(const L2 *l2, Line line) {
+    return scale(spread(line / 4) * l2->group_count + (line << 30), l2->set_count);
+}
+
+static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) {
+    return (Visit){.l2 = l2,
+                   .group = &l2->groups[l2_group(l2, line)],
+                   .counts = counts,
+                   .line = line,
+                   .set = set_of(l2, line),
+                   .home = home_of(l2, line),
+                   .cycle = cycle,
+                   .now = (double)(int64_t)cycle};
+}
+
+void l2_prefetch(const L2 *l2, Line line, uint32_t sm) {
+    const Slice *slices = l2->groups[l2_group(l2, line)].slices;
+    uint32_t set = set_of(l2, line);
+    const char *near = (const char *)&slices[half_of(l2, sm)].sets[set];
+    const char *home = (const char *)&slices[home_of(l2, line)].sets[set];
+    for (size_t offset = 0; offset < sizeof(CacheSet); offset += 64) {
+        __builtin_prefetch(near + offset);
+        __builtin_prefetch(home + offset);
+    }
+}
+
+static inline void occupy(Visit *visit, double *free, double cycles) {
+    double start = MAX(*free, visit->now);
+    *free = start + cycles;
+    visit->wait = MAX(visit->wait, start - visit->now);
+}
+
+static inline void use_slice(Visit *visit, uint32_t half, uint32_t sectors, double cycles) {
+    occupy(visit, &visit->group->slices[half].free, cycles);
+    visit->counts->l2_sectors += sector_count(sectors);
+    visit->counts->l2_busy_hundredths += (uint64_t)(int64_t)(100 * cycles);
+}
+
+static inline void use_channel(Visit *visit, Line line, uint32_t sectors) {
+    const L2 *l2 = visit->l2;
+    Slice *slice = &visit->group->slices[visit->home];
+    uint32_t row = line / (ROW_LINES * l2->model->l2_slices);
+    uint32_t *open = &slice->open_rows[scale(spread(row), DRAM_BANKS)];
+    double opening = *open == row ? 0 : l2->model->dram_row_cycles;
+    *open = row;
+    occupy(visit, &slice->channel_free, opening + sector_count(sectors) * l2->sector_cycles);
+}
+
+static inline CacheWay *claim(Visit *visit, uint32_t half) {
+    CacheSet *set = &visit->group->slices[half].sets[visit->set];
+    uint32_t way = cache_find(set, visit->line);
+    if (way == CACHE_WAYS) {
+        way = cache_victim(set);
+        uint32_t dirty = set->ways[way].dirty;
+        if (dirty) use_channel(visit, set->lines[way], dirty);
+        visit->counts->dram_write_sectors += sector_count(dirty);
+        set->lines[way] = visit->line;
+        set->ways[way] = (CacheWay){0};
+    }
+    return cache_touch(set, way);
+}
+
+static inline uint32_t pending_fill(const Visit *visit, const CacheWay *way, uint32_t sectors) {
+    return sectors & way->filling ? cache_fill_wait(way, visit->cycle) : 0;
+}
+
+static inline void fill(const Visit *visit, CacheWay *way, uint32_t sectors, uint32_t latency) {
+    uint32_t earlier = pending_fill(visit, way, 15), wait = latency + (uint32_t)visit->wait;
+    way->valid |= (uint8_t)sectors;
+    way->filling = (uint8_t)((earlier ? way->filling : 0) | sectors);
+    way->arrival = (uint32_t)visit->cycle + MAX(earlier, wait);
+}
+
+static inline uint32_t whole_fills(const GpuModel *model, uint32_t sectors) {
+    if (model->dram_fill_sectors == 2) return sectors | (sectors & 5) << 1 | (sectors & 10) >> 1;
+    return model->dram_fill_sectors == 4 ? 15 : sectors;
+}
+
+// Brings sectors into the line's home, and returns what that adds to the latency.
+static inline uint32_t fetch(Visit *visit, CacheWay *way, uint32_t sectors) {
+    const GpuModel *model = visit->l2->model;
+    visit->counts->l2_hits += sector_count(sectors & way->valid);
+    visit->wait = MAX(visit->wait, pending_fill(visit, way, sectors));
+    if (!(sectors & ~way->valid)) return 0;
+    uint32_t fetched = whole_fills(model, sectors & ~way->valid) & ~way->valid;
+    use_channel(visit, visit->line, fetched);
+    visit->counts->dram_read_sectors += sector_count(fetched);
+    fill(visit, way, fetched, model->dram_latency);
+    return model->dram_latency;
+}
+
+static inline double read_cycles(const GpuModel *model, uint32_t sectors) {
+    return (sector_count(sectors) > 2 ? 2 : 1) * model->l2_read_cycles;
+}
+
+static inline uint32_t serve_load(Visit *visit, uint32_t half, uint32_t sectors) {
+    const GpuModel *model = visit->l2->model;
+    use_slice(visit, half, sectors, read_cycles(model, sectors));
+    CacheWay *near = claim(visit, half);
+    if (half == visit->home) return fetch(visit, near, sectors);
+
+    visit->counts->l2_hits += sector_count(sectors & near->valid);
+    visit->wait = MAX(visit->wait, pending_fill(visit, near, sectors));
+    uint32_t missing = sectors & ~near->valid;
+    if (!missing) return 0;
+    use_slice(visit, visit->home, missing, read_cycles(model, missing));
+    uint32_t latency = model->l2_far_latency + fetch(visit, claim(visit, visit->home), missing);
+    fill(visit, near, whole_fills(model, missing) & ~near->valid, latency);
+    return latency;
+}
+
+static inline void drop_copy(const Visit *visit, uint32_t sectors) {
+    if (visit->l2->model->l2_halves == 1) return;
+    CacheSet *set = &visit->group->slices[!visit->home].sets[visit->set];
+    uint32_t way = cache_find(set, visit->line);
+    if (way < CACHE_WAYS) set->ways[way].valid &= (uint8_t)~sectors;
+}
+
+// A write needs no fill, so it always counts as a hit.
+static inline void write_slice(Visit *visit, uint32_t half, uint32_t sectors, double cycles) {
+    use_slice(visit, half, sectors, cycles);
+    visit->counts->l2_hits += sector_count(sectors);
+    CacheWay *way = claim(visit, half);
+    way->valid |= (uint8_t)sectors;
+    if (half == visit->home) way->dirty |= (uint8_t)sectors;
+}
+
+static inline void serve_store(Visit *visit, uint32_t half, const Request *request) {
+    const GpuModel *model = visit->l2->model;
+    double cycles = sector_count(request->sectors & ~request->partial) * model->l2_write_cycles +
+                    sector_count(request->partial) * model->l2_partial_write_cycles;
+    write_slice(visit, half, request->sectors, cycles);
+    if (half == visit->home)
+        drop_copy(visit, request->sectors);
+    else
+        write_slice(visit, visit->home, request->sectors, cycles);
+}
+
+static uint32_t serve_atomic(Visit *visit, uint32_t half, const Request *request) {
+    const GpuModel *model = visit->l2->model;
+    double passing = sector_count(request->sectors) * model->l2_atomic_cycles;
+    double cycles = MAX(passing, model->l2_atomic_repeat_cycles) +
+                    request->repeats * model->l2_atomic_repeat_cycles;
+    if (half != visit->home) use_slice(visit, half, 0, passing);
+    use_slice(visit, visit->home, request->sectors, cycles);
+    CacheWay *way = claim(visit, visit->home);
+    uint32_t latency = fetch(visit, way, request->sectors);
+    way->dirty |= request->sectors;
+    drop_copy(visit, request->sectors);
+    return latency + (uint32_t)cycles + (half != visit->home ? model->l2_far_latency : 0);
+}
+
+VECTORISED void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts) {
+    Visit visit = visit_of(l2, request->line, cycle, counts);
+    uint32_t half = half_of(l2, sm), latency = 0;
+    switch (request->kind) {
+    case ACCESS_LOAD: latency = serve_load(&visit, half, request->sectors); break;
+    case ACCESS_STORE: serve_store(&visit, half, request); break;
+    default: latency = serve_atomic(&visit, half, request);
+    }
+    // Time that the request spent queued in its SM was not spent waiting here.
+    uint32_t wait = MAX((uint32_t)visit.wait, request->delay);
+    request->answer = request->warp == NO_WARP ? wait : wait + latency + l2->model->l2_latency;
+}
+
+void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
+    Counts ignored = {0};
+    uint64_t end = address + bytes;
+    l2->is_used = true;
+    for (address = MAX(address, end - l2->model->l2_bytes); address < end; address += LINE_BYTES) {
+        Visit visit = visit_of(l2, line_of(address), 0, &ignored);
+        Slice *slice = &visit.group->slices[visit.home];
+        double channel_free = slice->channel_free; // the copy's own time covers its evictions
+        claim(&visit, visit.home)->valid = 15;
+        slice->channel_free = channel_free;
+        drop_copy(&visit, 15);
+    }
+}

@@ -1,0 +1,41 @@
+// L2 and DRAM. Every line belongs to a group: one slice in each half, with a DRAM channel each.
+// Groups share nothing, so host threads serve them apart.
+#pragma once
+
+#include "sim/traffic.h"
+
+enum { DRAM_BANKS = 16 };
+
+typedef struct {
+    CacheSet *sets;
+    double free, channel_free; // when the slice, and its channel, finish what they have been given
+    uint32_t open_rows[DRAM_BANKS];
+} Slice;
+
+typedef struct {
+    _Alignas(64) Slice slices[2];
+} SliceGroup;
+
+typedef struct {
+    const GpuModel *model;
+    SliceGroup *groups;
+    uint32_t group_count, set_count;
+    double sector_cycles; // a channel's time for one
+    bool is_used;
+} L2;
+
+void l2_open(L2 *l2, Arena *arena, const GpuModel *model);
+void l2_flush(L2 *l2);
+
+// Four lines in a row share a group.
+static inline uint32_t l2_group(const L2 *l2, Line line) {
+    return scale(spread(line / 4), l2->group_count);
+}
+
+void l2_prefetch(const L2 *l2, Line line, uint32_t sm);
+
+// Times a request that an SM issued at `cycle`, and sets its answer.
+void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts);
+
+// Leaves a range in L2, as a copy or a fill does.
+void l2_install(L2 *l2, HdAddress address, uint64_t bytes);

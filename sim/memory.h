@@ -1,0 +1,39 @@
+// The contents of device memory.
+#pragma once
+
+#include "sim/heap.h"
+
+typedef struct {
+    uint8_t *bytes;   // in whole lines
+    uint8_t *written; // with --check init, a flag for each byte; NULL where the host can write
+    uint32_t serial;
+} Backing;
+
+enum { REMEMBERED_FREES = 256 };
+
+typedef struct {
+    Heap heaps[HEAP_COUNT];
+    uint64_t capacity;
+    bool tracks_writes;
+    uint32_t allocation_count, free_count;
+    HdAllocation freed[REMEMBERED_FREES]; // a ring, for messages
+} Memory;
+
+void memory_open(Memory *memory, Arena *arena, uint64_t capacity, bool tracks_writes);
+void memory_close(Memory *memory);
+
+// New memory holds zeros. Returns 0 when there is no room.
+HdAddress memory_allocate(Memory *memory, HeapName heap, uint64_t bytes, HdMemoryKind kind,
+                          const char *name);
+bool memory_release(Memory *memory, HdAddress address);
+uint64_t memory_free_bytes(const Memory *memory);
+
+// The heap whose range holds the address, or NULL.
+const Heap *memory_heap(const Memory *memory, HdAddress address);
+const HeapBlock *memory_find(const Memory *memory, HdAddress address);
+
+// The host's view of a range, or NULL unless it lies within one allocation.
+uint8_t *memory_view(const Memory *memory, HdAddress address, uint64_t bytes);
+
+// Records, for --check init, that a range holds what `source` does: 0 stands for the host.
+void memory_note_written(const Memory *memory, HdAddress address, uint64_t bytes, HdAddress source);

@@ -1,0 +1,48 @@
+#include "sim/occupancy.h"
+
+#include "sim/cache.h"
+
+enum { MAX_BLOCK_THREADS = 1024 };
+
+static uint32_t warp_registers(const GpuModel *model, const MachineKernel *code) {
+    return (uint32_t)round_up(MAX(code->register_count, 1), model->register_granule) * WARP_SIZE;
+}
+
+// A warp's registers lie in one sub-core's file, so each file's remainder is lost.
+static uint32_t warps_by_registers(const GpuModel *model, const MachineKernel *code) {
+    return model->registers / model->schedulers / warp_registers(model, code) * model->schedulers;
+}
+
+uint32_t block_shared_bytes(const MachineKernel *code, uint32_t dynamic_shared_bytes) {
+    if (dynamic_shared_bytes == 0) return code->static_shared_bytes;
+    return MAX(code->dynamic_shared_offset, code->static_shared_bytes) + dynamic_shared_bytes;
+}
+
+Occupancy occupancy_of(const GpuModel *model, const MachineKernel *code, uint32_t threads,
+                       uint32_t dynamic_shared_bytes) {
+    uint64_t shared =
+        (uint64_t)code->static_shared_bytes + dynamic_shared_bytes + model->shared_reserved_bytes;
+    Occupancy result = {.warps = (uint32_t)divide_up(MAX(threads, 1), WARP_SIZE),
+                        .warp_registers = warp_registers(model, code),
+                        .by_blocks = model->max_blocks};
+    result.shared_bytes = (uint32_t)MIN(round_up(shared, model->shared_granule), UINT32_MAX);
+    result.by_registers = warps_by_registers(model, code) / result.warps;
+    result.by_shared = shared ? model->shared_bytes / result.shared_bytes : model->max_blocks;
+    result.by_warps = model->max_warps / result.warps;
+    result.blocks =
+        MIN(MIN(result.by_registers, result.by_shared), MIN(result.by_warps, result.by_blocks));
+    return result;
+}
+
+uint32_t occupancy_max_threads(const GpuModel *model, const MachineKernel *code) {
+    uint32_t warps = MIN(warps_by_registers(model, code), model->max_warps);
+    return MIN(warps * WARP_SIZE, MAX_BLOCK_THREADS);
+}
+
+uint32_t occupancy_l1_bytes(const GpuModel *model, const Occupancy *occupancy) {
+    // The driver sets shared memory aside in steps: powers of two, then 32 KB at a time.
+    uint32_t needed = occupancy->blocks * occupancy->shared_bytes, carved = 8192;
+    while (carved < needed) carved += MIN(carved, 32768);
+    uint32_t taken = MAX(MIN(carved, model->shared_bytes), model->l1_reserved_bytes);
+    return taken + SET_BYTES < model->l1_bytes ? model->l1_bytes - taken : SET_BYTES;
+}

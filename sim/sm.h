@@ -1,0 +1,215 @@
+// A streaming multiprocessor. Within a quantum it touches nothing that another SM writes.
+#pragma once
+
+#include "heddle/warp_policy.h"
+#include "sim/traffic.h"
+#include "sim/warp.h"
+
+enum {
+    SM_WARPS = 64,
+    SM_BLOCKS = 32,
+    SM_SCHEDULERS = 4,
+    BLOCK_BARRIERS = 16,
+    FETCH_STEPS = 64, // instructions in a piece of the instruction cache
+    FETCH_PIECES = 256,
+    CONSTANT_LINE_BYTES = 64,
+    CONSTANT_LINES = 128,
+    RECENT_ALLOCATIONS = 16,
+};
+
+typedef struct Chip Chip;
+typedef struct BlockShadow BlockShadow;
+
+typedef struct {
+    uint32_t arrived, waiting; // a bit for each warp of the block
+    uint32_t threads;          // that it waits for; 0 for all
+    uint32_t voters, votes;    // for a reduction
+    uint64_t busy_until;
+} Barrier;
+
+struct Block {
+    Grid *grid; // NULL when the slot is free
+    HdDim index;
+    uint64_t number, start;
+    uint32_t live_warps, used_barriers; // a bit for each
+    uint8_t *shared;
+    uint32_t shared_capacity;
+    BlockShadow *shadow; // with --check
+    uint8_t slots[WARP_SIZE];
+    Barrier barriers[BLOCK_BARRIERS];
+};
+
+// A sub-core. Its warps stand oldest first, so that the lowest ready bit is the oldest.
+typedef struct {
+    _Alignas(64) int16_t wake[HD_POLICY_WARPS]; // Warp.ready from the quantum's start, saturated
+    uint8_t unit[HD_POLICY_WARPS];              // that each warp's next instruction needs
+    uint64_t next;                              // nothing can issue before this
+    HdWarps warps;
+    uint64_t ready[HD_POLICY_WARPS];
+    uint64_t pipe_free[UNIT_COUNT];
+    void *policy_state;
+    uint32_t occupied; // slots, which an exited warp keeps until its block ends
+} Scheduler;
+
+typedef struct {
+    Grid *grid;
+    uint64_t number, start;
+} Arrival;
+
+// A load that hit a line whose fill was asked for in the same quantum.
+typedef struct {
+    uint32_t request; // as CacheWay.arrival names it
+    uint8_t warp, scoreboard;
+} Follower;
+
+typedef struct {
+    HdAddress address;
+    uint64_t bytes;
+    const Backing *backing;
+} RecentAllocation;
+
+// What stopped an SM. sim/fault.c puts it into words.
+typedef struct {
+    HdFaultKind kind;
+    const Warp *warp;
+    uint32_t pc, lane;
+    uint64_t cycle, address;
+    Space space;
+    const char *detail;
+} SmFault;
+
+// What the dispatcher has yet to give out.
+typedef struct {
+    uint32_t warps, blocks, registers, shared_bytes;
+} Room;
+
+typedef struct {
+    Scheduler schedulers[SM_SCHEDULERS];
+    Chip *chip;
+    const GpuModel *model;
+    const HdWarpPolicy *policy; // NULL for greedy then oldest, which is built in
+    Arena *arena;
+    uint32_t index, worker;
+    bool timed, is_checked, is_perturbed, is_active;
+    uint64_t now, quantum_start;
+    uint64_t next_event; // NEVER when it holds nothing that can move
+    uint64_t work;       // instructions in this quantum
+    Warp *warps;
+    uint64_t used_slots;
+    uint64_t waking; // warps that are held until the quantum ends
+    uint64_t serving; // and those among them that wait for a service
+
+    uint64_t data_path_free;
+    double send_free, fill_free;
+    CacheSet *l1;
+    uint32_t l1_sets;
+    bool l1_is_used;
+    StoreBuffer stores;
+    Outbox *outboxes; // for each host thread
+    uint32_t outbox_count;
+    bool has_traffic;
+    VECTOR(AtomicLane) atomics;
+    VECTOR(Follower) followers;
+    RecentAllocation recent[RECENT_ALLOCATIONS];
+    uint32_t recent_as_of; // Memory.free_count
+
+    uint64_t cached_launch; // one more than the launch that its caches last saw
+    const Step *fetched[FETCH_PIECES];
+    uint64_t code_arrives;
+    uint32_t constant_tags[CONSTANT_LINES];
+    uint64_t constants_arrive; // 0 until the launch first uses constant memory
+
+    Room room;
+    uint64_t latest_grid;
+    bool is_shared; // between grids, since it was last empty
+    VECTOR(Arrival) arrivals;
+    uint32_t vacancy_count;
+    uint64_t vacancies[SM_BLOCKS]; // when blocks left in this quantum
+    Block *blocks;
+    uint32_t block_end; // no block has used a slot from here on
+    SmFault fault;
+} Sm;
+
+static inline Tally *sm_tally(const Sm *sm, const Grid *grid) {
+    return grid->tallies[sm->worker];
+}
+
+static inline Scheduler *sm_scheduler(Sm *sm, const Warp *warp) {
+    uint32_t count = sm->model->schedulers;
+    return &sm->schedulers[count == SM_SCHEDULERS ? warp->slot % SM_SCHEDULERS : warp->slot % count];
+}
+
+// sim/issue.c: the warp schedulers.
+void sm_run_timed(Sm *sm, uint64_t end);
+void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start);
+void sm_dismiss_warp(Sm *sm, Warp *warp);
+// Works out anew when the warp can issue, after something that it waited for has changed.
+void sm_schedule(Sm *sm, Warp *warp);
+// Ends a hold, from `cycle`.
+void sm_wake(Sm *sm, Warp *warp, uint64_t cycle);
+
+// sim/functional.c. Returns the latest cycle that a warp's own clock reached.
+uint64_t sm_run_functional(Sm *sm);
+
+// sim/policies.c. NULL for greedy then oldest.
+const HdWarpPolicy *builtin_policy(const GpuModel *model);
+void builtin_policy_prepare(const GpuModel *model, void *state);
+
+// sim/block.c: blocks arriving and leaving.
+Block *sm_start_block(Sm *sm, const Arrival *arrival);
+void sm_retire_warp(Sm *sm, Warp *warp);
+
+// sim/execute.c. Runs an instruction that is not plain arithmetic, in the lanes of `mask`, which
+// may be empty. It moves the warp on, and may push back Warp.stalled_until.
+void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+// Handles joins, after the running path has come to another instruction or has ended.
+void warp_settle(Sm *sm, Warp *warp);
+void warp_hold_for_quantum(Sm *sm, Warp *warp, Stall reason);
+void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault);
+
+// sim/collective.c
+void warp_collective(Sm *sm, Warp *warp, const Step *step);
+// Runs collectives whose lanes are all parked, at one instruction or at several of the same kind.
+bool warp_match_collectives(Sm *sm, Warp *warp);
+
+// sim/barrier.c
+void warp_barrier(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+// All of the warp's lanes are parked at its barrier.
+void warp_arrive(Sm *sm, Warp *warp);
+void block_check_barriers(Sm *sm, Block *block);
+
+// sim/access.c. Returns false if the access must be issued again in the next quantum.
+bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+
+// sim/l1.c
+void sm_take_answers(Sm *sm);
+void sm_clear_l1(Sm *sm);
+// Occupies the data path that L1 and shared memory share, and returns when the first pass starts.
+uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes);
+
+// sim/services.c: printf, malloc, free and assert, run between quanta.
+void sm_serve(Sm *sm, Warp *warp);
+
+static inline void warp_expect(Warp *warp, const MachineInst *inst, uint64_t cycle, bool is_long) {
+    uint32_t bit = 1U << inst->scoreboard;
+    if (cycle < warp->scoreboards[inst->scoreboard]) return;
+    warp->scoreboards[inst->scoreboard] = cycle;
+    warp->long_scoreboards = (uint8_t)((warp->long_scoreboards & ~bit) | (is_long ? bit : 0));
+}
+
+// The running lanes that pass the instruction's guard.
+static inline uint32_t warp_guarded(const Warp *warp, const MachineInst *inst, uint32_t mask) {
+    return mask & (warp->file.predicates[inst->guard] ^ -(uint32_t)inst->guard_negated);
+}
+
+static inline uint32_t *warp_result(Warp *warp, const MachineInst *inst, uint32_t index) {
+    return warp->file.registers[inst->operands[index]].lane;
+}
+
+static inline const uint32_t *warp_source(const Warp *warp, const MachineInst *inst, uint32_t index) {
+    return machine_source(&warp->file, inst->operands[inst->result_count + index])->lane;
+}
+
+// sim/rows.c: writing the lanes of a mask.
+void row_copy(uint32_t *to, const uint32_t *from, uint32_t mask);
+void row_fill(uint32_t *to, uint32_t value, uint32_t mask);

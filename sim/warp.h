@@ -1,0 +1,78 @@
+// A resident warp, and the paths that its lanes follow.
+#pragma once
+
+#include "sim/grid.h"
+
+typedef struct Block Block;
+
+typedef enum { PATH_READY, PATH_AT_COLLECTIVE, PATH_AT_BARRIER } PathState;
+
+// Lanes that are at one instruction. A path that is not ready has yet to issue its collective, or
+// has issued its barrier.
+typedef struct {
+    uint32_t pc, mask;
+    PathState state;
+} Path;
+
+// Where lanes that parted wait for each other. Later joins nest inside earlier ones.
+typedef struct {
+    uint32_t pc, members, arrived;
+} Join;
+
+typedef struct {
+    LaneFile file;
+    const Step *steps;
+    uint32_t pc, mask; // the running path; the mask is 0 when no path can run
+    uint32_t live;     // lanes that have not exited
+    uint8_t path_count, join_count;
+    uint8_t slot, position; // in the SM, and among its scheduler's warps
+    uint8_t index;          // in its block
+    uint8_t reason;         // the Stall from `stalled_until` to `ready`
+    uint8_t stall_reason;   // and the one before that
+    uint8_t long_scoreboards; // a bit for each that global or local memory last set
+    bool is_held;   // by a barrier, or until the quantum ends
+    bool has_polled; // read what another thread may change, since it last looped
+    bool is_replaying;
+    uint8_t idle_polls;
+    uint32_t fetched; // the piece of code that it last ran in
+    uint64_t issued, stalled_until, ready;
+    uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
+    uint16_t unanswered[SCOREBOARDS + 1];  // requests that L2 has yet to time
+    uint8_t unanswered_mask;
+    Grid *grid;
+    Block *block;
+
+    uint8_t *local; // word-interleaved across lanes, as hardware lays it out
+    uint32_t row_capacity, local_capacity;
+    uint32_t barrier, barrier_threads; // the one that paths wait at
+    Path paths[WARP_SIZE + 1];             // those that are not running
+    Join joins[WARP_SIZE];
+} Warp;
+
+static inline uint8_t *warp_local(const Warp *warp, uint32_t lane, uint32_t address) {
+    return warp->local + (address / 4 * WARP_SIZE + lane) * 4 + address % 4;
+}
+
+// The running lanes will wait for each other at `pc`, which may be NONE.
+void warp_open_join(Warp *warp, uint32_t pc);
+
+// Sends the running lanes to their targets; at least two differ. They meet again at `join`.
+void warp_diverge(Warp *warp, const Path *targets, uint32_t count, uint32_t join);
+
+// The running path is at an instruction where joins may be. Returns whether it changed.
+bool warp_reach_join(Warp *warp);
+
+void warp_exit_lanes(Warp *warp, uint32_t lanes);
+
+// Sets the running path aside, with any others that wait at the same instruction.
+void warp_park(Warp *warp, PathState state);
+
+// Finds another running path. With none ready, lanes give up waiting at a join. Returns false if
+// all lanes are parked.
+bool warp_switch(Warp *warp);
+
+// The running path has looped after polling. Lets the others, which it may wait for, run.
+void warp_yield(Warp *warp);
+
+// The lanes that are parked in this state.
+uint32_t warp_parked(const Warp *warp, PathState state);
