@@ -53,7 +53,8 @@ static void pass(Sm *sm, Warp *warp, const Barrier *barrier, uint64_t cycle) {
 static void release_if_complete(Sm *sm, Block *block, Barrier *barrier) {
     // Nobody waits for a warp that has exited.
     bool has_all = !(block->live_warps & ~barrier->arrived);
-    bool has_enough = barrier->threads && lane_count(barrier->arrived) * WARP_SIZE >= barrier->threads;
+    bool has_enough =
+        barrier->threads && lane_count(barrier->arrived) * WARP_SIZE >= barrier->threads;
     if (!barrier->arrived || !(has_all || has_enough)) return;
     Barrier done = *barrier;
     *barrier = (Barrier){.busy_until = done.busy_until};

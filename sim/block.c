@@ -26,7 +26,8 @@ static void provide_storage(Sm *sm, Warp *warp, const MachineKernel *code) {
         warp->file.registers = ARENA_NEW(sm->arena, Row, warp->row_capacity);
     }
     if (code->local_bytes > warp->local_capacity) {
-        warp->local_capacity = (uint32_t)round_up(MAX(code->local_bytes, warp->local_capacity * 3 / 2), 16);
+        warp->local_capacity =
+            (uint32_t)round_up(MAX(code->local_bytes, warp->local_capacity * 3 / 2), 16);
         warp->local = arena_allocate(sm->arena, warp->local_capacity, WARP_SIZE, LINE_BYTES);
     }
 }

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t block; // its serial in the run, from 1
     uint32_t pc, clock;
     uint16_t thread, warp_syncs;
-    uint8_t bytes; // a bit for each; 0 for no access
+    uint8_t bytes;  // a bit for each; 0 for no access
     bool is_strong; // atomic or volatile
 } Touch;
 
@@ -52,7 +52,10 @@ typedef struct {
 
 Checker *checker_create(Arena *arena, const SimOptions *options) {
     Checker *checker = ARENA_NEW(arena, Checker, 1);
-    *checker = (Checker){.arena = arena, .races = options->check_races, .init = options->check_init, .next_serial = 1};
+    *checker = (Checker){.arena = arena,
+                         .races = options->check_races,
+                         .init = options->check_init,
+                         .next_serial = 1};
     if (checker->races) checker->global = ARENA_NEW(arena, History, GLOBAL_HISTORY);
     return checker;
 }
@@ -67,10 +70,13 @@ void check_start_block(Sm *sm, Block *block) {
     }
     if (!block->shadow) block->shadow = ARENA_NEW(sm->arena, BlockShadow, 1);
     BlockShadow *shadow = block->shadow;
-    uint32_t words = (uint32_t)divide_up(grid->shared_bytes, 4), capacity = MAX(words, shadow->capacity);
-    History *history = words > shadow->capacity ? ARENA_NEW(sm->arena, History, words) : shadow->words;
+    uint32_t words = (uint32_t)divide_up(grid->shared_bytes, 4),
+             capacity = MAX(words, shadow->capacity);
+    History *history =
+        words > shadow->capacity ? ARENA_NEW(sm->arena, History, words) : shadow->words;
     if (words) memset(history, 0, words * sizeof *history);
-    *shadow = (BlockShadow){.serial = checker->first_serial + block->number, .words = history, .capacity = capacity};
+    *shadow = (BlockShadow){
+        .serial = checker->first_serial + block->number, .words = history, .capacity = capacity};
     for (uint32_t i = 0; i < WARP_SIZE; i++) shadow->clocks[i][i] = 1;
 }
 
@@ -109,7 +115,8 @@ static bool is_first_report(const Visit *visit, HdFaultKind kind, uint32_t other
 
 static const char *location(const Visit *visit) {
     Arena *arena = visit->warp->grid->arena;
-    if (visit->is_shared) return arena_format(arena, "at byte %lu of shared memory", visit->address);
+    if (visit->is_shared)
+        return arena_format(arena, "at byte %lu of shared memory", visit->address);
     return address_text(arena, &visit->sm->chip->memory, visit->address);
 }
 
@@ -117,7 +124,8 @@ static const char *touch_text(const Visit *visit, const Touch *touch) {
     const Grid *grid = visit->warp->grid;
     Op op = grid->kernel->steps[touch->pc].inst.form.op;
     uint64_t block = visit->warp->block->number + (touch->block - visit->touch.block);
-    return arena_format(grid->arena, "%s: %s by %s", place_text(grid->arena, grid->kernel, touch->pc),
+    return arena_format(grid->arena, "%s: %s by %s",
+                        place_text(grid->arena, grid->kernel, touch->pc),
                         op == OP_LD   ? "read"
                         : op == OP_ST ? "write"
                                       : "atomic",
@@ -128,8 +136,10 @@ static void report(const Visit *visit, HdFault fault, const char *what, const ch
     const Grid *grid = visit->warp->grid;
     fault.message = arena_format(grid->arena, "%s: %s in %s, %s\n  %s",
                                  place_text(grid->arena, grid->kernel, visit->touch.pc), what,
-                                 demangle_bare(grid->arena, grid->kernel->function->name), location(visit), detail);
-    chip_tell_fault(visit->sm->chip, fault, grid, visit->touch.pc, visit->warp->block->number, visit->touch.thread);
+                                 demangle_bare(grid->arena, grid->kernel->function->name),
+                                 location(visit), detail);
+    chip_tell_fault(visit->sm->chip, fault, grid, visit->touch.pc, visit->warp->block->number,
+                    visit->touch.thread);
 }
 
 static bool is_ordered(const Visit *visit, const Touch *earlier) {
@@ -147,18 +157,24 @@ static bool is_ordered(const Visit *visit, const Touch *earlier) {
 
 static void compare(const Visit *visit, const Touch *earlier) {
     const Touch *touch = &visit->touch;
-    if (!(earlier->bytes & touch->bytes) || (earlier->is_strong && touch->is_strong) || is_ordered(visit, earlier))
+    if (!(earlier->bytes & touch->bytes) || (earlier->is_strong && touch->is_strong) ||
+        is_ordered(visit, earlier))
         return;
-    bool in_one_warp = earlier->block == touch->block && earlier->thread / WARP_SIZE == visit->warp->index;
+    bool in_one_warp =
+        earlier->block == touch->block && earlier->thread / WARP_SIZE == visit->warp->index;
     bool is_half_strong = earlier->is_strong || touch->is_strong;
     if (in_one_warp && (is_half_strong || !visit->is_shared) && earlier->pc != touch->pc) return;
-    if ((is_half_strong && !visit->is_shared) || !is_first_report(visit, HD_FAULT_RACE, earlier->pc)) return;
-    const char *advice = in_one_warp                      ? "lanes of a warp need a __syncwarp between them"
+    if ((is_half_strong && !visit->is_shared) ||
+        !is_first_report(visit, HD_FAULT_RACE, earlier->pc))
+        return;
+    const char *advice = in_one_warp ? "lanes of a warp need a __syncwarp between them"
                          : earlier->block == touch->block ? "no __syncthreads lies between them"
                                                           : "nothing orders two blocks";
-    HdFault fault = {.kind = HD_FAULT_RACE, .is_warning = in_one_warp || is_half_strong || !visit->is_shared};
+    HdFault fault = {.kind = HD_FAULT_RACE,
+                     .is_warning = in_one_warp || is_half_strong || !visit->is_shared};
     report(visit, fault, "data race",
-           arena_format(visit->warp->grid->arena, "%s\n  %s\n  %s", touch_text(visit, earlier), touch_text(visit, touch), advice));
+           arena_format(visit->warp->grid->arena, "%s\n  %s\n  %s", touch_text(visit, earlier),
+                        touch_text(visit, touch), advice));
 }
 
 static void check_race(const Visit *visit, History *history) {
@@ -167,7 +183,8 @@ static void check_race(const Visit *visit, History *history) {
         compare(visit, &history->write);
         // Keep readers of two warps, since a writer can share a warp with only one of them.
         Touch *first = &history->reads[0];
-        bool is_other = first->block != touch->block || first->thread / WARP_SIZE != visit->warp->index;
+        bool is_other =
+            first->block != touch->block || first->thread / WARP_SIZE != visit->warp->index;
         if (is_other) history->reads[1] = *first;
         *first = *touch;
         return;
@@ -178,18 +195,21 @@ static void check_race(const Visit *visit, History *history) {
         compare(visit, &history->reads[0]);
         compare(visit, &history->reads[1]);
     }
-    if (visit->changes || !history->write.bytes || is_ordered(visit, &history->write)) history->write = *touch;
+    if (visit->changes || !history->write.bytes || is_ordered(visit, &history->write))
+        history->write = *touch;
 }
 
 static void report_unwritten(const Visit *visit) {
-    bool is_program = visit->warp->grid->kernel->code->origins[visit->touch.pc].role == ROLE_PROGRAM;
+    bool is_program =
+        visit->warp->grid->kernel->code->origins[visit->touch.pc].role == ROLE_PROGRAM;
     if (is_program && is_first_report(visit, HD_FAULT_UNINITIALISED, visit->touch.pc))
-        report(visit, (HdFault){.kind = HD_FAULT_UNINITIALISED}, "read of memory that was never written",
-               touch_text(visit, &visit->touch));
+        report(visit, (HdFault){.kind = HD_FAULT_UNINITIALISED},
+               "read of memory that was never written", touch_text(visit, &visit->touch));
 }
 
 // `held` is what memory holds at the lane's address, where that is known.
-static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t lane, const uint8_t *held) {
+static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t lane,
+                      const uint8_t *held) {
     const BlockShadow *shadow = warp->block->shadow;
     Form form = access->step->inst.form;
     Touch touch = {.block = shadow->serial,
@@ -199,7 +219,12 @@ static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t l
                    .warp_syncs = shadow->warp_syncs[warp->index],
                    .bytes = (uint8_t)(((1U << MIN(access->size, 4)) - 1) << access->low[lane] % 4),
                    .is_strong = form.op == OP_ATOM || form.order != ORDER_WEAK};
-    Visit visit = {.sm = sm, .warp = warp, .access = access, .touch = touch, .address = access->low[lane], .changes = true};
+    Visit visit = {.sm = sm,
+                   .warp = warp,
+                   .access = access,
+                   .touch = touch,
+                   .address = access->low[lane],
+                   .changes = true};
     if (access->kind != ACCESS_STORE) return visit;
     _Alignas(16) uint8_t value[32], earlier[32];
     lane_store(warp, access, lane, value);
@@ -228,7 +253,8 @@ void check_shared(Sm *sm, const Warp *warp, const Access *access) {
     }
 }
 
-void check_global(Sm *sm, const Warp *warp, const Access *access, const RecentAllocation *allocation) {
+void check_global(Sm *sm, const Warp *warp, const Access *access,
+                  const RecentAllocation *allocation) {
     const Checker *checker = sm->chip->checker;
     EACH_LANE (lane, access->mask) {
         HdAddress address = (uint64_t)access->high << 32 | access->low[lane];
@@ -241,15 +267,19 @@ void check_global(Sm *sm, const Warp *warp, const Access *access, const RecentAl
         }
         Visit visit = visit_of(sm, warp, access, lane, held);
         visit.address = address;
-        for (uint64_t word = address / 4; checker->races && word * 4 < address + access->size; word++) {
-            History *history = &checker->global[(word + spread((uint32_t)(word / GLOBAL_HISTORY))) % GLOBAL_HISTORY];
+        for (uint64_t word = address / 4; checker->races && word * 4 < address + access->size;
+             word++) {
+            History *history =
+                &checker
+                     ->global[(word + spread((uint32_t)(word / GLOBAL_HISTORY))) % GLOBAL_HISTORY];
             if (history->word != word) *history = (History){.word = word};
             check_race(&visit, history);
         }
         uint8_t *written = allocation->backing->written;
         if (!written) continue;
         // A wide load may take in a struct's padding, so one written byte is enough.
-        if (access->kind != ACCESS_STORE && !memchr(written + offset, 1, access->size)) report_unwritten(&visit);
+        if (access->kind != ACCESS_STORE && !memchr(written + offset, 1, access->size))
+            report_unwritten(&visit);
         if (access->kind != ACCESS_LOAD) memset(written + offset, 1, access->size);
     }
 }

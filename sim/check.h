@@ -9,7 +9,8 @@ Checker *checker_create(Arena *arena, const SimOptions *options);
 
 void check_start_block(Sm *sm, Block *block);
 void check_shared(Sm *sm, const Warp *warp, const Access *access);
-void check_global(Sm *sm, const Warp *warp, const Access *access, const RecentAllocation *allocation);
+void check_global(Sm *sm, const Warp *warp, const Access *access,
+                  const RecentAllocation *allocation);
 
 // What orders accesses. `arrived` and `waiting` have a bit for each warp of the block.
 void check_barrier(Block *block, uint32_t arrived, uint32_t waiting);

@@ -26,7 +26,8 @@ void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
         sm->index = i;
         sm->is_checked = is_checked;
         sm->is_perturbed = options->seed != 0;
-        sm->room = (Room){model->max_warps, model->max_blocks, model->registers, model->shared_bytes};
+        sm->room =
+            (Room){model->max_warps, model->max_blocks, model->registers, model->shared_bytes};
     }
 }
 
@@ -58,7 +59,8 @@ uint64_t chip_cycle_limit(const Chip *chip) {
 
 static uint64_t finished_blocks(const Chip *chip, const Grid *grid) {
     uint64_t count = 0;
-    for (uint32_t i = 0; i < chip->crew.limit; i++) count += grid->tallies[i]->counts.finished_blocks;
+    for (uint32_t i = 0; i < chip->crew.limit; i++)
+        count += grid->tallies[i]->counts.finished_blocks;
     return count;
 }
 
@@ -68,8 +70,10 @@ static Grid *take_finished_grid(Chip *chip, uint64_t *end) {
         if (grid->next_block < grid->block_count || finished_blocks(chip, grid) < grid->block_count)
             continue;
         *end = 0;
-        for (uint32_t j = 0; j < chip->crew.limit; j++) *end = MAX(*end, grid->tallies[j]->last_cycle);
-        for (chip->grids.count--; i < chip->grids.count; i++) chip->grids.items[i] = chip->grids.items[i + 1];
+        for (uint32_t j = 0; j < chip->crew.limit; j++)
+            *end = MAX(*end, grid->tallies[j]->last_cycle);
+        for (chip->grids.count--; i < chip->grids.count; i++)
+            chip->grids.items[i] = chip->grids.items[i + 1];
         return grid;
     }
     return NULL;

@@ -35,7 +35,7 @@ struct Chip {
     Worker *workers;
     Checker *checker; // with --check
     Sm *sms;
-    VECTOR(Sm *) active; // those with blocks or traffic
+    VECTOR(Sm *) active;  // those with blocks or traffic
     VECTOR(Grid *) grids; // running, oldest first
     uint64_t now;
     double dispatch_clock;

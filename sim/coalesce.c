@@ -1,7 +1,8 @@
 // From lanes' addresses to lines, words and banks.
 #include "sim/access.h"
 
-VECTORISED void access_select(Access *restrict access, const uint32_t *restrict low, uint32_t mask) {
+VECTORISED void access_select(Access *restrict access, const uint32_t *restrict low,
+                              uint32_t mask) {
     uint32_t first = low[first_lane(mask)], size = access->size;
     uint32_t least = first, most = first, bits = 0, gaps = 0;
 #pragma omp simd reduction(min : least) reduction(max : most) reduction(| : bits, gaps)

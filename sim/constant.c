@@ -15,8 +15,10 @@ static uint64_t serve(Sm *sm, Warp *warp, const Access *access, Space space) {
     }
     sm_scheduler(sm, warp)->pipe_free[UNIT_CONSTANT] =
         sm->now + addresses * model->interval[UNIT_CONSTANT];
-    if (misses && !sm->constants_arrive) sm->constants_arrive = sm->now + model->constant_cold_cycles;
-    uint64_t start = misses ? MAX(sm->now + model->constant_miss_cycles, sm->constants_arrive) : sm->now;
+    if (misses && !sm->constants_arrive)
+        sm->constants_arrive = sm->now + model->constant_cold_cycles;
+    uint64_t start =
+        misses ? MAX(sm->now + model->constant_miss_cycles, sm->constants_arrive) : sm->now;
     return start + model->latency[UNIT_CONSTANT] + (addresses - 1) * model->constant_replay_cycles;
 }
 

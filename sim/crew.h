@@ -6,8 +6,8 @@
 
 typedef struct {
     uint32_t limit;
-    uint32_t size;        // in the current quantum
-    uint64_t last_work;   // instructions in the previous one
+    uint32_t size;      // in the current quantum
+    uint64_t last_work; // instructions in the previous one
     double began;
     double serial_cost;   // seconds for an instruction, lately
     double trial_seconds; // of the quanta that ran in parallel since the last verdict

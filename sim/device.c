@@ -25,7 +25,9 @@ static void synchronize(HdDevice *device) {
 }
 
 static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, const char *name) {
-    HeapName heap = kind == HD_MEMORY_PINNED || kind == HD_MEMORY_MANAGED ? HEAP_HOST : kind == HD_MEMORY_SCRATCH ? HEAP_SCRATCH : HEAP_DEVICE;
+    HeapName heap = kind == HD_MEMORY_PINNED || kind == HD_MEMORY_MANAGED ? HEAP_HOST
+                    : kind == HD_MEMORY_SCRATCH                           ? HEAP_SCRATCH
+                                                                          : HEAP_DEVICE;
     return memory_allocate(&simulator(device)->chip.memory, heap, bytes, kind, name);
 }
 
@@ -52,7 +54,8 @@ static HdKernel *find_kernel(HdDevice *device, HdModule *module, const char *nam
     return module_kernel(simulator(device)->arena, module, name, simulator(device)->chip.model);
 }
 
-static bool find_variable(HdDevice *device, HdModule *module, const char *name, HdAllocation *found) {
+static bool find_variable(HdDevice *device, HdModule *module, const char *name,
+                          HdAllocation *found) {
     (void)device;
     return module_variable(module, name, found);
 }
@@ -70,7 +73,8 @@ static HdKernelInfo kernel_info(HdDevice *device, HdKernel *kernel) {
 
 static uint32_t blocks_per_sm(HdDevice *device, HdKernel *kernel, uint32_t threads,
                               uint32_t dynamic_shared_bytes) {
-    return occupancy_of(simulator(device)->chip.model, kernel->code, threads, dynamic_shared_bytes).blocks;
+    return occupancy_of(simulator(device)->chip.model, kernel->code, threads, dynamic_shared_bytes)
+        .blocks;
 }
 
 static void launch(HdDevice *device, const HdLaunch *launch) {
@@ -84,7 +88,8 @@ static void copy(HdDevice *device, HdStream stream, const HdCopy *copy) {
     streams_queue(&simulator(device)->streams, stream, (Work){.kind = WORK_COPY, .copy = *copy});
 }
 
-static void fill(HdDevice *device, HdStream stream, HdAddress address, uint8_t value, uint64_t bytes) {
+static void fill(HdDevice *device, HdStream stream, HdAddress address, uint8_t value,
+                 uint64_t bytes) {
     HdCopy range = {HD_HOST_TO_DEVICE, address, value, bytes, 1, 0, 0};
     streams_queue(&simulator(device)->streams, stream, (Work){.kind = WORK_FILL, .copy = range});
 }
@@ -98,7 +103,8 @@ static void await(HdDevice *device, HdStream stream, HdEvent event) {
 }
 
 static double finish(HdDevice *device, HdEvent event) {
-    return (double)streams_finish(&simulator(device)->streams, event) / device->info.clock_khz / 1e3;
+    return (double)streams_finish(&simulator(device)->streams, event) / device->info.clock_khz /
+           1e3;
 }
 
 static void peek(HdDevice *device, void *to, HdAddress from, uint64_t bytes) {
@@ -163,7 +169,8 @@ HdDevice *sim_open(const SimOptions *options) {
                              .record = record,
                              .await = await,
                              .finish = finish,
-                             .synchronize = synchronize, .peek = peek};
+                             .synchronize = synchronize,
+                             .peek = peek};
     return &sim->device;
 }
 

@@ -6,9 +6,11 @@
 static bool has_room(const Sm *sm, const Occupancy *block) {
     const Room *room = &sm->room;
     // The last test keeps what the sub-cores' remainders cost a grid that has the SM to itself.
-    return room->blocks && room->warps >= block->warps && room->shared_bytes >= block->shared_bytes &&
+    return room->blocks && room->warps >= block->warps &&
+           room->shared_bytes >= block->shared_bytes &&
            room->registers >= block->warps * block->warp_registers &&
-           (sm->model->max_warps - room->warps < block->by_registers * block->warps || sm->is_shared);
+           (sm->model->max_warps - room->warps < block->by_registers * block->warps ||
+            sm->is_shared);
 }
 
 // An SM costs the host nothing until it first gets a block.
@@ -22,7 +24,8 @@ static void open_sm(Chip *chip, Sm *sm) {
     sm->policy = chip->options.warp_policy ? chip->options.warp_policy : builtin_policy(model);
     for (uint32_t i = 0; sm->policy && i < model->schedulers; i++) {
         sm->schedulers[i].policy_state = arena_allocate(sm->arena, sm->policy->state_bytes, 1, 64);
-        if (!chip->options.warp_policy) builtin_policy_prepare(model, sm->schedulers[i].policy_state);
+        if (!chip->options.warp_policy)
+            builtin_policy_prepare(model, sm->schedulers[i].policy_state);
     }
 }
 

@@ -194,7 +194,8 @@ static void fence(Sm *sm, Warp *warp, const Step *step) {
 }
 
 static void sleep_warp(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
-    uint64_t nanoseconds = MIN(warp_source(warp, &step->inst, 0)[first_lane(mask)], LONGEST_SLEEP_NS);
+    uint64_t nanoseconds =
+        MIN(warp_source(warp, &step->inst, 0)[first_lane(mask)], LONGEST_SLEEP_NS);
     warp->stalled_until += nanoseconds * sm->model->clock_mhz / 1000;
     warp->stall_reason = STALL_SLEEPING;
     warp->has_polled = true;

@@ -13,7 +13,8 @@ const char *place_text(Arena *arena, const HdKernel *kernel, uint32_t pc) {
 }
 
 const char *thread_text(Arena *arena, const Grid *grid, uint64_t block, uint32_t thread) {
-    HdDim outer = unflatten(block, grid->launch.grid), inner = unflatten(thread, grid->launch.block);
+    HdDim outer = unflatten(block, grid->launch.grid),
+          inner = unflatten(thread, grid->launch.block);
     return arena_format(arena, "block (%u,%u,%u), thread (%u,%u,%u)", outer.x, outer.y, outer.z,
                         inner.x, inner.y, inner.z);
 }
@@ -25,9 +26,11 @@ static const char *kernel_text(Arena *arena, const Grid *grid) {
 
 static const char *allocation_text(Arena *arena, const HdAllocation *allocation) {
     if (allocation->name)
-        return arena_format(arena, "%s (%lu bytes at 0x%lx)", demangle_bare(arena, allocation->name),
-                            allocation->bytes, allocation->address);
-    return arena_format(arena, "an allocation of %lu bytes at 0x%lx", allocation->bytes, allocation->address);
+        return arena_format(arena, "%s (%lu bytes at 0x%lx)",
+                            demangle_bare(arena, allocation->name), allocation->bytes,
+                            allocation->address);
+    return arena_format(arena, "an allocation of %lu bytes at 0x%lx", allocation->bytes,
+                        allocation->address);
 }
 
 const char *address_text(Arena *arena, const Memory *memory, HdAddress address) {
@@ -35,11 +38,13 @@ const char *address_text(Arena *arena, const Memory *memory, HdAddress address) 
     const HeapBlock *block = memory_find(memory, address);
     for (uint32_t i = 0; !block && i < MIN(memory->free_count, REMEMBERED_FREES); i++)
         if (address - memory->freed[i].address < memory->freed[i].bytes)
-            return arena_format(arena, "within %s, which has been freed", allocation_text(arena, &memory->freed[i]));
+            return arena_format(arena, "within %s, which has been freed",
+                                allocation_text(arena, &memory->freed[i]));
     bool is_just_below = DEVICE_HEAP_BASE - address <= UINT32_MAX;
     const Heap *heap = memory_heap(memory, is_just_below ? DEVICE_HEAP_BASE : address);
     if (!heap)
-        return "not device memory: a host pointer, or a wild one. Pass the kernel memory from cudaMalloc";
+        return "not device memory: a host pointer, or a wild one. Pass the kernel memory from "
+               "cudaMalloc";
     block = heap_nearest(heap, address);
     if (!block) return "in no allocation";
     const HdAllocation *nearest = &block->allocation;
@@ -77,26 +82,31 @@ static const char *where_text(const Chip *chip, const Grid *grid, const SmFault 
         return arena_format(arena, "address 0x%lx is %s", fault->address,
                             address_text(arena, &chip->memory, fault->address));
     case SPACE_SHARED:
-        return arena_format(arena, "it is at byte %d, and the block has %u bytes of shared memory%s", offset, grid->shared_bytes,
-                            grid->shared_bytes ? "" : "; an extern array needs a size in the launch");
+        return arena_format(
+            arena, "it is at byte %d, and the block has %u bytes of shared memory%s", offset,
+            grid->shared_bytes,
+            grid->shared_bytes ? "" : "; an extern array needs a size in the launch");
     case SPACE_LOCAL:
-        return arena_format(arena, "it is at byte %d, and the thread has %u bytes of local memory", offset,
-                            grid->kernel->code->local_bytes);
+        return arena_format(arena, "it is at byte %d, and the thread has %u bytes of local memory",
+                            offset, grid->kernel->code->local_bytes);
     case SPACE_CONST:
-        return arena_format(arena, "it is at byte %d, and the program has %u bytes of constant memory", offset,
-                            grid->kernel->module->bank_bytes);
+        return arena_format(arena,
+                            "it is at byte %d, and the program has %u bytes of constant memory",
+                            offset, grid->kernel->module->bank_bytes);
     default:
-        return arena_format(arena, "it is at byte %d, and the launch has %u bytes of arguments", offset,
-                            grid->launch.argument_bytes);
+        return arena_format(arena, "it is at byte %d, and the launch has %u bytes of arguments",
+                            offset, grid->launch.argument_bytes);
     }
 }
 
 static const char *access_text(const Grid *grid, const SmFault *fault) {
-    static const char *const spaces[SPACE_COUNT] = {"", "global", "shared", "local", "constant", "parameter"};
+    static const char *const spaces[SPACE_COUNT] = {"",      "global",   "shared",
+                                                    "local", "constant", "parameter"};
     const Step *step = &grid->kernel->steps[fault->pc];
     Op op = step->inst.form.op;
     return arena_format(grid->arena, "%s %s %s of %u byte%s",
-                        fault->kind == HD_FAULT_MISALIGNED ? "misaligned" : "out-of-bounds", spaces[fault->space],
+                        fault->kind == HD_FAULT_MISALIGNED ? "misaligned" : "out-of-bounds",
+                        spaces[fault->space],
                         op == OP_LD   ? "read"
                         : op == OP_ST ? "write"
                                       : "atomic",
@@ -112,16 +122,19 @@ void chip_stop_at_fault(Chip *chip, const Sm *sm) {
     const char *what = fault->detail, *more = "";
     if (fault->kind == HD_FAULT_STACK) {
         what = "the call stack overflowed, or a local array was overrun";
-        more = arena_format(arena, "\n  a thread has %u bytes of stack; --set sm.stack_bytes=N gives it more",
-                            chip->model->stack_bytes);
+        more = arena_format(
+            arena, "\n  a thread has %u bytes of stack; --set sm.stack_bytes=N gives it more",
+            chip->model->stack_bytes);
     } else if (!what) {
         what = access_text(grid, fault);
         more = arena_format(arena, "\n  %s", where_text(chip, grid, fault));
     }
-    const char *message = arena_format(arena, "%s: %s\n  in %s, %s%s", place_text(arena, grid->kernel, fault->pc), what,
-                                       kernel_text(arena, grid), thread_text(arena, grid, block, thread), more);
+    const char *message =
+        arena_format(arena, "%s: %s\n  in %s, %s%s", place_text(arena, grid->kernel, fault->pc),
+                     what, kernel_text(arena, grid), thread_text(arena, grid, block, thread), more);
     stop(chip, fault->kind, message);
-    chip_tell_fault(chip, (HdFault){.kind = fault->kind, .message = message}, grid, fault->pc, block, thread);
+    chip_tell_fault(chip, (HdFault){.kind = fault->kind, .message = message}, grid, fault->pc,
+                    block, thread);
 }
 
 // Threads of a stuck launch that are at one line, doing one thing.
@@ -133,26 +146,32 @@ typedef struct {
 
 typedef VECTOR(Whereabouts) Census;
 
-static void count_lanes(Census *census, const Warp *warp, uint32_t pc, uint32_t mask, const char *doing) {
+static void count_lanes(Census *census, const Warp *warp, uint32_t pc, uint32_t mask,
+                        const char *doing) {
     if (!mask) return;
     const Grid *grid = warp->grid;
     pc = MIN(pc, grid->kernel->code->code.count - 1);
     VECTOR_EACH (entry, *census) {
-        if (entry->doing != doing || grid->kernel->line_index[entry->pc] != grid->kernel->line_index[pc]) continue;
+        if (entry->doing != doing ||
+            grid->kernel->line_index[entry->pc] != grid->kernel->line_index[pc])
+            continue;
         entry->threads += lane_count(mask);
         return;
     }
     VECTOR_PUSH(grid->arena, *census,
-                (Whereabouts){pc, warp->index * WARP_SIZE + first_lane(mask), lane_count(mask), warp->block->number, doing});
+                (Whereabouts){pc, warp->index * WARP_SIZE + first_lane(mask), lane_count(mask),
+                              warp->block->number, doing});
 }
 
-static const char *const activities[] = {"running", "waiting for other lanes of their warp", "waiting at a barrier"};
+static const char *const activities[] = {"running", "waiting for other lanes of their warp",
+                                         "waiting at a barrier"};
 
 // A warp that waits for a value is listed where it asked for it, which is the line to look at.
 static uint32_t running_pc(const Warp *warp) {
     uint32_t waits = warp->steps[warp->pc].inst.waits;
     for (uint32_t pc = warp->pc; waits && pc-- > 0;)
-        if (warp->steps[pc].action == ACTION_MEMORY && waits >> warp->steps[pc].inst.scoreboard & 1) return pc;
+        if (warp->steps[pc].action == ACTION_MEMORY && waits >> warp->steps[pc].inst.scoreboard & 1)
+            return pc;
     return warp->pc;
 }
 
@@ -185,28 +204,36 @@ static Census take_census(const Chip *chip, const Grid *grid) {
 
 static const char *stuck_text(const Chip *chip, const Grid *grid, HdFaultKind kind) {
     const char *name = kernel_text(grid->arena, grid);
-    if (kind == HD_FAULT_DEADLOCK) return arena_format(grid->arena, "deadlock: no thread of %s can go on", name);
+    if (kind == HD_FAULT_DEADLOCK)
+        return arena_format(grid->arena, "deadlock: no thread of %s can go on", name);
     if (kind == HD_FAULT_INTERRUPTED) return arena_format(grid->arena, "%s was interrupted", name);
-    return arena_format(grid->arena, "watchdog: %s was still running after %lu cycles (--max-cycles sets the limit)",
-                        name, chip_cycle_limit(chip));
+    return arena_format(
+        grid->arena,
+        "watchdog: %s was still running after %lu cycles (--max-cycles sets the limit)", name,
+        chip_cycle_limit(chip));
 }
 
 void chip_stop_stuck(Chip *chip, const Grid *grid, HdFaultKind kind) {
     Arena *arena = grid->arena;
     Census census = take_census(chip, grid);
     Whereabouts first = census.count ? census.items[0] : (Whereabouts){0};
-    const char *message = arena_format(arena, "%s: %s", place_text(arena, grid->kernel, first.pc), stuck_text(chip, grid, kind));
+    const char *message = arena_format(arena, "%s: %s", place_text(arena, grid->kernel, first.pc),
+                                       stuck_text(chip, grid, kind));
     for (uint32_t i = 0; i < MIN(census.count, LISTED_PLACES); i++) {
         const Whereabouts *entry = &census.items[i];
         message = arena_format(arena, "%s\n  %s: %u thread%s %s, such as %s", message,
-                               place_text(arena, grid->kernel, entry->pc), entry->threads, entry->threads == 1 ? "" : "s",
-                               entry->doing, thread_text(arena, grid, entry->block, entry->thread));
+                               place_text(arena, grid->kernel, entry->pc), entry->threads,
+                               entry->threads == 1 ? "" : "s", entry->doing,
+                               thread_text(arena, grid, entry->block, entry->thread));
     }
     if (census.count > LISTED_PLACES)
-        message = arena_format(arena, "%s\n  and threads at %u more places", message, census.count - LISTED_PLACES);
+        message = arena_format(arena, "%s\n  and threads at %u more places", message,
+                               census.count - LISTED_PLACES);
     if (grid->next_block < grid->block_count)
-        message = arena_format(arena, "%s\n  %lu of %lu blocks have not started: they wait for resident ones to end",
-                               message, grid->block_count - grid->next_block, grid->block_count);
+        message = arena_format(
+            arena, "%s\n  %lu of %lu blocks have not started: they wait for resident ones to end",
+            message, grid->block_count - grid->next_block, grid->block_count);
     stop(chip, kind, message);
-    chip_tell_fault(chip, (HdFault){.kind = kind, .message = message}, grid, first.pc, first.block, first.thread);
+    chip_tell_fault(chip, (HdFault){.kind = kind, .message = message}, grid, first.pc, first.block,
+                    first.thread);
 }

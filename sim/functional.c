@@ -54,7 +54,8 @@ VECTORISED static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
 
 // Runs a block's warps in turn until none can move.
 static void run_block(Sm *sm, Block *block, uint64_t *latest) {
-    uint32_t turn = sm->is_perturbed ? (uint32_t)scramble(sm->chip->options.seed + sm->now) % 32 : 0;
+    uint32_t turn =
+        sm->is_perturbed ? (uint32_t)scramble(sm->chip->options.seed + sm->now) % 32 : 0;
     for (bool moved = true; moved && block->grid;) {
         moved = false;
         for (uint32_t half = 0; half < 2; half++)
@@ -75,7 +76,8 @@ uint64_t sm_run_functional(Sm *sm) {
     sm->next_event = NEVER;
     for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1) {
         const Warp *warp = &sm->warps[__builtin_ctzll(rest)];
-        if (warp->live && can_run(sm, warp)) sm->next_event = MIN(sm->next_event, warp->stalled_until);
+        if (warp->live && can_run(sm, warp))
+            sm->next_event = MIN(sm->next_event, warp->stalled_until);
     }
     return latest;
 }

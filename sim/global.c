@@ -20,12 +20,12 @@ static const RecentAllocation *resolve(Sm *sm, const Warp *warp, Access *access)
     if (access->is_aligned && holds(recent, lane_address(access, access->least), access->size) &&
         holds(recent, lane_address(access, access->most), access->size))
         return recent;
-    const HeapBlock *block = memory_find(
-        &sm->chip->memory, lane_address(access, access->low[first_lane(access->mask)]));
+    const HeapBlock *block =
+        memory_find(&sm->chip->memory, lane_address(access, access->low[first_lane(access->mask)]));
     *recent = (RecentAllocation){0};
     if (block)
-        *recent = (RecentAllocation){block->allocation.address, block->allocation.bytes,
-                                     block->backing};
+        *recent =
+            (RecentAllocation){block->allocation.address, block->allocation.bytes, block->backing};
     uint32_t within = 0;
     EACH_LANE (lane, access->mask) {
         HdAddress address = lane_address(access, access->low[lane]);
@@ -89,7 +89,8 @@ static void store(Sm *sm, const Warp *warp, const Access *access,
         _Alignas(64) uint8_t bytes[WARP_SIZE * 32];
         transfer_store(warp, access, bytes);
         for (uint32_t done = 0; done < WARP_SIZE * access->size; done += LINE_BYTES) {
-            PendingLine *pending = pending_line(sm, allocation, lane_address(access, access->least + done));
+            PendingLine *pending =
+                pending_line(sm, allocation, lane_address(access, access->least + done));
             memcpy(pending->data, bytes + done, LINE_BYTES);
             pending->written[0] = pending->written[1] = UINT64_MAX;
         }
@@ -99,7 +100,8 @@ static void store(Sm *sm, const Warp *warp, const Access *access,
     uint32_t line = NONE;
     EACH_LANE (lane, access->mask) {
         uint32_t low = access->low[lane], offset = low % LINE_BYTES;
-        if (low / LINE_BYTES != line) pending = pending_line(sm, allocation, lane_address(access, low));
+        if (low / LINE_BYTES != line)
+            pending = pending_line(sm, allocation, lane_address(access, low));
         line = low / LINE_BYTES;
         lane_store(warp, access, lane, pending->data + offset);
         pending->written[offset / 64] |= ((UINT64_C(1) << access->size) - 1) << offset % 64;
@@ -115,7 +117,8 @@ static void send_atomics(Sm *sm, Warp *warp, const Access *access, const Footpri
         uint32_t first = sm->atomics.count;
         uint8_t uses[LINE_BYTES / 4] = {0}, most[LINE_BYTES / SECTOR_BYTES] = {0};
         uint32_t line[WARP_SIZE] __attribute__((aligned(16)));
-        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) line[lane] = access->low[lane] / LINE_BYTES;
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            line[lane] = access->low[lane] / LINE_BYTES;
         uint32_t lanes = words_equal(line, footprint->lines[i]) |
                          words_equal(line + 16, footprint->lines[i]) << 16;
         EACH_LANE (lane, lanes & access->mask) {

@@ -34,7 +34,8 @@ typedef struct {
 // Each host thread has its own. All members are sums, so the total does not depend on the threads.
 typedef struct {
     uint64_t stalls[STALL_COUNT];
-    uint64_t global_requests[ACCESS_KINDS], global_sectors[ACCESS_KINDS], global_bytes[ACCESS_KINDS];
+    uint64_t global_requests[ACCESS_KINDS], global_sectors[ACCESS_KINDS],
+        global_bytes[ACCESS_KINDS];
     uint64_t local_sectors[ACCESS_KINDS];
     uint64_t shared_requests[ACCESS_KINDS], shared_wavefronts[ACCESS_KINDS];
     uint64_t bank_conflicts[ACCESS_KINDS], other_wavefronts;
@@ -66,8 +67,8 @@ typedef struct {
     uint64_t start, first_dispatch;
     Row *constants;
     const uint8_t *bank;
-    Row *thread_index; // x, y and z for each warp of a block
-    Tally **tallies;   // for each host thread
+    Row *thread_index;  // x, y and z for each warp of a block
+    Tally **tallies;    // for each host thread
     Activity *activity; // for each SM
 } Grid;
 

@@ -13,12 +13,14 @@ static inline void schedule(Sm *sm, Scheduler *scheduler, Warp *warp) {
     const Step *step = &warp->steps[warp->pc];
     uint64_t ready = warp->stalled_until;
     uint32_t waits = step->inst.waits;
-    bool drains = step->action == ACTION_EXIT && warp_guarded(warp, &step->inst, warp->mask) == warp->live;
+    bool drains =
+        step->action == ACTION_EXIT && warp_guarded(warp, &step->inst, warp->mask) == warp->live;
     if (drains) waits = ALL_SCOREBOARDS;
     EACH_LANE (i, waits) {
         if (warp->scoreboards[i] <= ready) continue;
         ready = warp->scoreboards[i];
-        warp->reason = warp->long_scoreboards >> i & 1 ? STALL_LONG_SCOREBOARD : STALL_SHORT_SCOREBOARD;
+        warp->reason =
+            warp->long_scoreboards >> i & 1 ? STALL_LONG_SCOREBOARD : STALL_SHORT_SCOREBOARD;
     }
     if (drains) warp->reason = STALL_DRAIN;
     if (warp->is_held || waits & warp->unanswered_mask) ready = NEVER;
@@ -98,8 +100,10 @@ static inline void account(Sm *sm, const Scheduler *scheduler, const Warp *warp,
     stalls[warp->stall_reason] += warp->stalled_until - warp->issued;
     stalls[warp->reason] += warp->ready - warp->stalled_until;
     // While a pipe is contended, it refuses the warp in all but one cycle of each interval.
-    uint64_t contended = MIN(MAX(scheduler->pipe_free[step->inst.unit], warp->ready), now) - warp->ready;
-    uint64_t throttled = step->interval == 1 ? 0 : contended - (step->interval == 2) * (contended / 2);
+    uint64_t contended =
+        MIN(MAX(scheduler->pipe_free[step->inst.unit], warp->ready), now) - warp->ready;
+    uint64_t throttled =
+        step->interval == 1 ? 0 : contended - (step->interval == 2) * (contended / 2);
     stalls[step->inst.unit == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE] += throttled;
     stalls[STALL_NOT_SELECTED] += now - warp->ready - throttled;
 

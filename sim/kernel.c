@@ -65,7 +65,8 @@ static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
         if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);
         if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
         kernel->has_fence |= step->action == ACTION_FENCE || inst->form.order >= ORDER_ACQUIRE;
-        bool parts_lanes = step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO || step->action == ACTION_OPEN_JOIN;
+        bool parts_lanes = step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO ||
+                           step->action == ACTION_OPEN_JOIN;
         if (parts_lanes && inst->join < code->code.count) kernel->steps[inst->join].is_join = true;
     }
     kernel->steps[code->code.count] = (Step){.action = ACTION_TRAP};

@@ -45,8 +45,8 @@ struct HdKernel {
 
 struct HdModule {
     const IrModule *ir;
-    uint64_t *addresses;  // of each variable, in its own space
-    HdAddress bank;       // the allocation that is constant memory
+    uint64_t *addresses; // of each variable, in its own space
+    HdAddress bank;      // the allocation that is constant memory
     uint32_t bank_bytes;
     Map kernel_names;
     VECTOR(HdKernel *) kernels;

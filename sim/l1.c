@@ -68,7 +68,8 @@ static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *fo
     return sm_use_data_path(sm, &access->tally->counts, passes) + passes - 1;
 }
 
-static void tell_policy(Sm *sm, void (*event)(void *, uint32_t, uint32_t), uint32_t slot, Line line) {
+static void tell_policy(Sm *sm, void (*event)(void *, uint32_t, uint32_t), uint32_t slot,
+                        Line line) {
     if (event) event(sm_scheduler(sm, &sm->warps[slot])->policy_state, slot, line);
 }
 
@@ -99,12 +100,14 @@ static bool bypasses_l1(Form form) {
 // Waits for sectors that an earlier load asked for. Returns how long, if that is known yet.
 static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, uint32_t scoreboard) {
     if (!way->unanswered) return cache_fill_wait(way, sm->now);
-    VECTOR_PUSH(sm->arena, sm->followers, (Follower){way->arrival, warp->slot, (uint8_t)scoreboard});
+    VECTOR_PUSH(sm->arena, sm->followers,
+                (Follower){way->arrival, warp->slot, (uint8_t)scoreboard});
     await_answer(warp, scoreboard);
     return 0;
 }
 
-VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
+VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
+                        Line first) {
     const MachineInst *inst = &access->step->inst;
     uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
     bool bypasses = bypasses_l1(inst->form);
@@ -126,15 +129,18 @@ VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprin
         way->valid |= (uint8_t)missing;
         way->filling |= (uint8_t)missing;
         way->unanswered = true;
-        way->arrival = (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
-        send(sm, warp, access, outbox, line, missing, (double)(int64_t)start, 1)->way = bypasses ? NULL : way;
+        way->arrival =
+            (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
+        send(sm, warp, access, outbox, line, missing, (double)(int64_t)start, 1)->way =
+            bypasses ? NULL : way;
     }
     access->tally->counts.l1_hits += hits;
     warp_expect(warp, inst, ready, true);
     throttle(sm);
 }
 
-VECTORISED void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
+VECTORISED void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
+                         Line first) {
     double start = (double)(int64_t)look_up(sm, access, footprint);
     bool is_sparse = access->size < 4 && !access->is_contiguous;
     for (uint32_t i = 0; i < footprint->count; i++) {
@@ -146,7 +152,8 @@ VECTORISED void l1_store(Sm *sm, Warp *warp, const Access *access, const Footpri
         way->valid |= (uint8_t)sectors;
         // Byte masks take one more sector's time to send.
         uint32_t flits = sector_count(sectors) + (partial != 0);
-        send(sm, warp, access, sm_outbox(sm, line), line, sectors, start, flits)->partial = (uint8_t)partial;
+        send(sm, warp, access, sm_outbox(sm, line), line, sectors, start, flits)->partial =
+            (uint8_t)partial;
     }
     throttle(sm);
 }
@@ -163,14 +170,15 @@ void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t wor
     if (sm->timed) throttle(sm);
 }
 
-static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t cycle, uint64_t *answered) {
+static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t cycle,
+                          uint64_t *answered) {
     Warp *warp = &sm->warps[slot];
     if (sm->timed && cycle >= warp->scoreboards[scoreboard]) {
         warp->scoreboards[scoreboard] = cycle;
         warp->long_scoreboards |= (uint8_t)(1U << scoreboard);
     }
     if (--warp->unanswered[scoreboard]) return;
-    warp->unanswered_mask &= (uint8_t)~(1U << scoreboard);
+    warp->unanswered_mask &= (uint8_t) ~(1U << scoreboard);
     *answered |= UINT64_C(1) << slot;
 }
 
@@ -200,18 +208,21 @@ void sm_take_answers(Sm *sm) {
     uint64_t answered = 0;
     VECTOR_EACH (follower, sm->followers) {
         const Outbox *outbox = &sm->outboxes[follower->request >> REQUEST_INDEX_BITS];
-        const Request *request = &outbox->requests.items[follower->request % (1U << REQUEST_INDEX_BITS)];
+        const Request *request =
+            &outbox->requests.items[follower->request % (1U << REQUEST_INDEX_BITS)];
         answer(sm, follower->warp, follower->scoreboard, answer_cycle(sm, request), &answered);
     }
     for (uint32_t i = 0; i < sm->outbox_count; i++) {
         Outbox *outbox = &sm->outboxes[i];
         for (uint32_t index = 0; index < outbox->requests.count; index++)
-            take_answer(sm, &outbox->requests.items[index], i << REQUEST_INDEX_BITS | index, &answered);
+            take_answer(sm, &outbox->requests.items[index], i << REQUEST_INDEX_BITS | index,
+                        &answered);
         outbox->requests.count = outbox->stores.count = 0;
     }
     sm->followers.count = sm->atomics.count = 0;
     sm->has_traffic = false;
     store_buffer_clear(&sm->stores);
     if (sm->timed) throttle(sm);
-    for (; answered; answered &= answered - 1) sm_schedule(sm, &sm->warps[__builtin_ctzll(answered)]);
+    for (; answered; answered &= answered - 1)
+        sm_schedule(sm, &sm->warps[__builtin_ctzll(answered)]);
 }

@@ -27,7 +27,8 @@ void l2_open(L2 *l2, Arena *arena, const GpuModel *model) {
     l2->groups = ARENA_NEW(arena, SliceGroup, l2->group_count);
     CacheSet *sets = ARENA_NEW(arena, CacheSet, (size_t)model->l2_slices * l2->set_count);
     for (uint32_t i = 0; i < model->l2_slices; i++)
-        l2->groups[i / model->l2_halves].slices[i % model->l2_halves].sets = sets + (size_t)i * l2->set_count;
+        l2->groups[i / model->l2_halves].slices[i % model->l2_halves].sets =
+            sets + (size_t)i * l2->set_count;
 }
 
 void l2_flush(L2 *l2) {

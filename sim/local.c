@@ -18,13 +18,15 @@ static void move_words(Warp *warp, const Access *access, uint32_t word) {
         if (in_step)
             row_copy(row, lines + access->least / 4 * WARP_SIZE, access->mask);
         else
-            EACH_LANE (lane, access->mask) row[lane] = lines[access->low[lane] / 4 * WARP_SIZE + lane];
+            EACH_LANE (lane, access->mask)
+                row[lane] = lines[access->low[lane] / 4 * WARP_SIZE + lane];
     } else {
         const uint32_t *row = warp_source(warp, inst, access->first_value + word);
         if (in_step)
             row_copy(lines + access->least / 4 * WARP_SIZE, row, access->mask);
         else
-            EACH_LANE (lane, access->mask) lines[access->low[lane] / 4 * WARP_SIZE + lane] = row[lane];
+            EACH_LANE (lane, access->mask)
+                lines[access->low[lane] / 4 * WARP_SIZE + lane] = row[lane];
     }
 }
 
@@ -45,7 +47,8 @@ static void find_lines(const Access *access, Footprint *footprint) {
     uint32_t words = MIN(MAX(access->size / 4, 1), 4), count = 0;
     for (uint32_t rest = access->mask; rest;) {
         uint32_t address = access->low[first_lane(rest)];
-        uint32_t lanes = words_equal(access->low, address) | words_equal(access->low + 16, address) << 16;
+        uint32_t lanes = words_equal(access->low, address) | words_equal(access->low + 16, address)
+                                                                 << 16;
         for (uint32_t word = 0; word < words; word++, count++) {
             footprint->lines[count] = address / 4 + word;
             footprint->words[count] = lanes & rest;
@@ -78,5 +81,6 @@ void access_local(Sm *sm, Warp *warp, const Access *access) {
     access->counted->requests++;
     access->counted->sectors += sectors;
     if (!sm->timed) return;
-    (access->kind == ACCESS_LOAD ? l1_load : l1_store)(sm, warp, access, &footprint, first_line(sm, warp));
+    (access->kind == ACCESS_LOAD ? l1_load : l1_store)(sm, warp, access, &footprint,
+                                                       first_line(sm, warp));
 }

@@ -17,7 +17,8 @@ typedef struct {
 } Measurement;
 
 static void put(Measurement *measurement, Metric metric, double value) {
-    measurement->metrics[measurement->metric_count++] = (HdMetric){metric_table[metric].name, value};
+    measurement->metrics[measurement->metric_count++] =
+        (HdMetric){metric_table[metric].name, value};
 }
 
 static void put_count(Measurement *measurement, Metric metric, uint64_t value) {
@@ -33,7 +34,8 @@ static uint64_t total(const uint64_t by_kind[ACCESS_KINDS]) {
 }
 
 static void add_words(void *sum, const void *part, size_t bytes) {
-    for (size_t i = 0; i < bytes / sizeof(uint64_t); i++) ((uint64_t *)sum)[i] += ((const uint64_t *)part)[i];
+    for (size_t i = 0; i < bytes / sizeof(uint64_t); i++)
+        ((uint64_t *)sum)[i] += ((const uint64_t *)part)[i];
 }
 
 // Nsight counts neither exits nor calls as branches.
@@ -77,7 +79,8 @@ static void measure_shape(Measurement *m) {
     put(m, METRIC_LIMIT_SHARED, occupancy->by_shared);
     put(m, METRIC_LIMIT_WARPS, occupancy->by_warps);
     put(m, METRIC_LIMIT_BLOCKS, occupancy->by_blocks);
-    put(m, METRIC_THEORETICAL_OCCUPANCY, 100 * ratio(occupancy->blocks * occupancy->warps, m->model->max_warps));
+    put(m, METRIC_THEORETICAL_OCCUPANCY,
+        100 * ratio(occupancy->blocks * occupancy->warps, m->model->max_warps));
 }
 
 static void measure_instructions(Measurement *m) {
@@ -87,7 +90,8 @@ static void measure_instructions(Measurement *m) {
     put(m, METRIC_ACTIVE_LANES, ratio(whole->thread_instructions, whole->instructions));
     put_count(m, METRIC_BRANCHES, whole->branches);
     put_count(m, METRIC_DIVERGENT_BRANCHES, whole->divergent_branches);
-    put(m, METRIC_BRANCH_EFFICIENCY, 100 * ratio(whole->branches - whole->divergent_branches, whole->branches));
+    put(m, METRIC_BRANCH_EFFICIENCY,
+        100 * ratio(whole->branches - whole->divergent_branches, whole->branches));
     if (m->grid->launch.note.coroutine) put_count(m, METRIC_FRAME_BYTES, m->frame_bytes);
 }
 
@@ -100,14 +104,16 @@ static void measure_accesses(Measurement *m) {
     // In the table, each load's metric has the store's right after it.
     for (AccessKind kind = ACCESS_LOAD; kind <= ACCESS_STORE; kind++) {
         uint64_t sectors = counts->global_sectors[kind];
-        put(m, METRIC_LOAD_SECTORS_PER_REQUEST + kind, ratio(sectors, counts->global_requests[kind]));
+        put(m, METRIC_LOAD_SECTORS_PER_REQUEST + kind,
+            ratio(sectors, counts->global_requests[kind]));
         put(m, METRIC_LOAD_BYTES_PER_SECTOR + kind, ratio(counts->global_bytes[kind], sectors));
         put_count(m, METRIC_LOCAL_LOAD_SECTORS + kind, counts->local_sectors[kind]);
         put_count(m, METRIC_SHARED_LOAD_REQUESTS + kind, counts->shared_requests[kind]);
         put_count(m, METRIC_SHARED_LOAD_WAVEFRONTS + kind, counts->shared_wavefronts[kind]);
         put_count(m, METRIC_LOAD_BANK_CONFLICTS + kind, counts->bank_conflicts[kind]);
     }
-    put_count(m, METRIC_SHARED_WAVEFRONTS, total(counts->shared_wavefronts) + counts->other_wavefronts);
+    put_count(m, METRIC_SHARED_WAVEFRONTS,
+              total(counts->shared_wavefronts) + counts->other_wavefronts);
     put_count(m, METRIC_BANK_CONFLICTS, total(counts->bank_conflicts));
 }
 
@@ -143,8 +149,10 @@ static void measure_time(Measurement *m, uint64_t cycles) {
     put_count(m, METRIC_SM_ACTIVE_CYCLES_MAX, most_active);
     put(m, METRIC_ACHIEVED_OCCUPANCY, 100 * ratio(m->whole.warp_cycles, active * model->max_warps));
     put(m, METRIC_ISSUE_ACTIVE, 100 * ratio(issued, active * model->schedulers));
-    put(m, METRIC_TENSOR_ACTIVE, 100 * ratio(m->pipe_cycles[UNIT_TENSOR], active * model->schedulers));
-    put(m, METRIC_SM_THROUGHPUT, 100 * ratio(busiest, cycles * model->sm_count * model->schedulers));
+    put(m, METRIC_TENSOR_ACTIVE,
+        100 * ratio(m->pipe_cycles[UNIT_TENSOR], active * model->schedulers));
+    put(m, METRIC_SM_THROUGHPUT,
+        100 * ratio(busiest, cycles * model->sm_count * model->schedulers));
     for (Stall stall = 0; stall < STALL_COUNT; stall++)
         put(m, METRIC_FIRST_STALL + stall,
             ratio(stall == STALL_SELECTED ? issued : m->counts->stalls[stall], issued));
@@ -176,11 +184,13 @@ static void profile_parts(const Measurement *m, HdLaunchRecord *record) {
     if (!m->grid->launch.note.coroutine) return;
     const StringVector *names = &kernel->function->subroutines;
     HdProfile *parts = ARENA_NEW(m->grid->arena, HdProfile, names->count + 1);
-    for (uint32_t i = 0; i <= names->count; i++) parts[i].name = i < names->count ? names->items[i] : "scheduler";
+    for (uint32_t i = 0; i <= names->count; i++)
+        parts[i].name = i < names->count ? names->items[i] : "scheduler";
     for (uint32_t pc = 0; pc < kernel->code->code.count; pc++) {
         Origin origin = kernel->code->origins[pc];
         bool is_subroutine = origin.role != ROLE_SCHEDULER && origin.subroutine - 1U < names->count;
-        add_step(&parts[is_subroutine ? origin.subroutine - 1U : names->count], &kernel->steps[pc], &m->steps[pc]);
+        add_step(&parts[is_subroutine ? origin.subroutine - 1U : names->count], &kernel->steps[pc],
+                 &m->steps[pc]);
     }
     record->parts = parts;
     record->part_count = keep_executed(parts, names->count + 1);
@@ -192,7 +202,8 @@ void grid_report(Grid *grid, const GpuModel *model, const HdListener *listener, 
     Tally *sum = grid->tallies[0];
     for (uint32_t i = 1; i < workers; i++) {
         add_words(&sum->counts, &grid->tallies[i]->counts, sizeof sum->counts);
-        add_words(sum->steps, grid->tallies[i]->steps, grid->kernel->code->code.count * sizeof *sum->steps);
+        add_words(sum->steps, grid->tallies[i]->steps,
+                  grid->kernel->code->code.count * sizeof *sum->steps);
     }
     Measurement m = {.grid = grid, .model = model, .counts = &sum->counts, .steps = sum->steps};
     sum_steps(&m);

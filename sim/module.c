@@ -80,8 +80,8 @@ bool module_variable(const HdModule *module, const char *name, HdAllocation *fou
     uint32_t index = ir_find_variable(module->ir, name);
     if (index == NONE || module->ir->variables.items[index].space == SPACE_SHARED) return false;
     const IrVariable *variable = &module->ir->variables.items[index];
-    *found = (HdAllocation){variable_address(module, index), variable->size,
-                            variable->is_managed ? HD_MEMORY_MANAGED : HD_MEMORY_DEVICE,
-                            variable->name};
+    *found =
+        (HdAllocation){variable_address(module, index), variable->size,
+                       variable->is_managed ? HD_MEMORY_MANAGED : HD_MEMORY_DEVICE, variable->name};
     return true;
 }

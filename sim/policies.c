@@ -39,7 +39,8 @@ static uint32_t pick_two_level(void *state, const HdWarps *warps, uint32_t ready
 }
 
 const HdWarpPolicy *builtin_policy(const GpuModel *model) {
-    static const HdWarpPolicy round_robin = {.state_bytes = sizeof(Rotation), .pick = pick_round_robin};
+    static const HdWarpPolicy round_robin = {.state_bytes = sizeof(Rotation),
+                                             .pick = pick_round_robin};
     static const HdWarpPolicy two_level = {.state_bytes = sizeof(Rotation), .pick = pick_two_level};
     switch (model->warp_scheduler) {
     case WARP_SCHEDULER_LRR: return &round_robin;

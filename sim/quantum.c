@@ -53,25 +53,31 @@ static void sort_requests(const Chip *chip, Worker *worker, uint32_t index) {
     worker->order.count = starts[quantum];
     VECTOR_EACH (sm, chip->active)
         VECTOR_EACH (request, (*sm)->outboxes[index].requests)
-            worker->order.items[starts[request->cycle]++] = (Ordered){request, request->line, (*sm)->index};
+            worker->order.items[starts[request->cycle]++] =
+                (Ordered){request, request->line, (*sm)->index};
 }
 
 static void serve(Chip *chip, Request *request, uint32_t sm, uint32_t worker) {
     for (uint32_t i = 0; i < request->atomic_count; i++)
-        atomic_apply(request->step->inst.form, SPACE_GLOBAL, &chip->sms[sm].atomics.items[request->first_atomic + i]);
+        atomic_apply(request->step->inst.form, SPACE_GLOBAL,
+                     &chip->sms[sm].atomics.items[request->first_atomic + i]);
     if (!request->grid->timed) return;
     Tally *tally = request->grid->tallies[worker];
     uint64_t cycle = chip->now + request->cycle;
     l2_serve(&chip->l2, request, sm, cycle, &tally->counts);
     if (chip->options.seed)
-        request->answer += scramble(chip->options.seed ^ scramble(cycle) ^ request->line) % (chip->model->l2_latency / 2 + 1);
+        request->answer +=
+            (uint32_t)scramble(chip->options.seed ^ scramble(cycle) ^ request->line) %
+            (chip->model->l2_latency / 2 + 1);
     if (request->warp == NO_WARP)
-        tally->last_cycle = MAX(tally->last_cycle, cycle + request->answer + chip->model->l2_latency);
+        tally->last_cycle =
+            MAX(tally->last_cycle, cycle + request->answer + chip->model->l2_latency);
 }
 
 static void run_slices(Chip *chip, uint32_t index) {
     VECTOR_EACH (sm, chip->active)
-        VECTOR_EACH (line, (*sm)->outboxes[index].stores) pending_commit(&(*sm)->stores.lines.items[*line]);
+        VECTOR_EACH (line, (*sm)->outboxes[index].stores)
+            pending_commit(&(*sm)->stores.lines.items[*line]);
     Worker *worker = &chip->workers[index];
     sort_requests(chip, worker, index);
     const Ordered *order = worker->order.items;

@@ -20,12 +20,15 @@ static const uint8_t *locate(const Caller *caller, uint64_t address) {
     const Grid *grid = warp->grid;
     uint32_t low = (uint32_t)address;
     switch (address >> 32) {
-    case WINDOW_OF(SPACE_SHARED): return low < grid->shared_bytes ? warp->block->shared + low : NULL;
+    case WINDOW_OF(SPACE_SHARED):
+        return low < grid->shared_bytes ? warp->block->shared + low : NULL;
     case WINDOW_OF(SPACE_LOCAL):
         return low < grid->kernel->code->local_bytes ? warp_local(warp, caller->lane, low) : NULL;
-    case WINDOW_OF(SPACE_CONST): return low < grid->kernel->module->bank_bytes ? grid->bank + low : NULL;
+    case WINDOW_OF(SPACE_CONST):
+        return low < grid->kernel->module->bank_bytes ? grid->bank + low : NULL;
     case WINDOW_OF(SPACE_PARAM):
-        return low < grid->launch.argument_bytes ? (const uint8_t *)grid->launch.arguments + low : NULL;
+        return low < grid->launch.argument_bytes ? (const uint8_t *)grid->launch.arguments + low
+                                                 : NULL;
     default: return memory_view(&caller->sm->chip->memory, address, 1);
     }
 }
@@ -66,8 +69,9 @@ static const char *conversion_head(Arguments *arguments, const char *text, size_
     Arena *scratch = arguments->caller->scratch;
     const char *head = "";
     for (size_t i = 0; i < length; i++)
-        head = text[i] == '*' ? arena_format(scratch, "%s%d", head, (int32_t)next_argument(arguments, 4))
-                              : arena_format(scratch, "%s%c", head, text[i]);
+        head = text[i] == '*'
+                   ? arena_format(scratch, "%s%d", head, (int32_t)next_argument(arguments, 4))
+                   : arena_format(scratch, "%s%c", head, text[i]);
     return head;
 }
 
@@ -84,7 +88,8 @@ static const char *print_conversion(Arguments *arguments, const char *text) {
     const char *head = conversion_head(arguments, text, head_length);
     bool is_wide = size < letter && *size != 'h';
     if (*letter == 's') {
-        printf(arena_format(scratch, "%ss", head), read_text(arguments->caller, next_argument(arguments, 8)));
+        printf(arena_format(scratch, "%ss", head),
+               read_text(arguments->caller, next_argument(arguments, 8)));
     } else if (*letter == 'p') {
         printf(arena_format(scratch, "%sp", head), (void *)next_argument(arguments, 8));
     } else if (strchr("eEfFgGaA", *letter)) {
@@ -97,7 +102,8 @@ static const char *print_conversion(Arguments *arguments, const char *text) {
         printf(arena_format(scratch, "%sl%c", head, *letter), next_argument(arguments, 8));
     } else {
         const char *narrowing = size[0] != 'h' ? "" : size[1] == 'h' ? "hh" : "h";
-        printf(arena_format(scratch, "%s%s%c", head, narrowing, *letter), (uint32_t)next_argument(arguments, 4));
+        printf(arena_format(scratch, "%s%s%c", head, narrowing, *letter),
+               (uint32_t)next_argument(arguments, 4));
     }
     return letter + 1;
 }
@@ -129,14 +135,19 @@ static uint64_t call(const Caller *caller, const MachineInst *inst) {
     uint64_t first = wide_argument(caller, inst, 0);
     switch (inst->form.mode) {
     case MODE_VPRINTF: return print(caller, first, wide_argument(caller, inst, 2));
-    case MODE_MALLOC: return memory_allocate(memory, HEAP_INTERNAL, first, HD_MEMORY_DEVICE, "a block from device malloc");
+    case MODE_MALLOC:
+        return memory_allocate(memory, HEAP_INTERNAL, first, HD_MEMORY_DEVICE,
+                               "a block from device malloc");
     case MODE_FREE:
-        if (first && (memory_heap(memory, first) != &memory->heaps[HEAP_INTERNAL] || !memory_release(memory, first)))
-            refuse(caller, HD_FAULT_ADDRESS, "free of a pointer that device malloc did not return, or that was freed before");
+        if (first && (memory_heap(memory, first) != &memory->heaps[HEAP_INTERNAL] ||
+                      !memory_release(memory, first)))
+            refuse(caller, HD_FAULT_ADDRESS,
+                   "free of a pointer that device malloc did not return, or that was freed before");
         return 0;
     default:
         refuse(caller, HD_FAULT_ASSERT,
-               arena_format(caller->warp->grid->arena, "assertion `%s` failed", read_text(caller, first)));
+               arena_format(caller->warp->grid->arena, "assertion `%s` failed",
+                            read_text(caller, first)));
         return 0;
     }
 }

@@ -14,8 +14,8 @@ static bool pairs_agree(const Access *access, uint32_t distance) {
 // neighbours load the same address.
 static uint32_t lanes_in_group(const Access *access) {
     if (access->size <= 4) return WARP_SIZE;
-    bool merges = access->kind == ACCESS_LOAD &&
-                  (access->least == access->most || pairs_agree(access, 1) || pairs_agree(access, 2));
+    bool merges = access->kind == ACCESS_LOAD && (access->least == access->most ||
+                                                  pairs_agree(access, 1) || pairs_agree(access, 2));
     return LINE_BYTES / access->size * (merges ? 2 : 1);
 }
 
@@ -83,7 +83,8 @@ void access_shared(Sm *sm, Warp *warp, const Access *access) {
     access->counted->wavefronts += passes;
     if (!sm->timed) return;
     uint64_t start = sm_use_data_path(sm, counts, passes);
-    uint32_t latency = sm->model->latency[UNIT_MEMORY] + (passes - 1) * sm->model->wavefront_latency;
+    uint32_t latency =
+        sm->model->latency[UNIT_MEMORY] + (passes - 1) * sm->model->wavefront_latency;
     if (access->step->inst.result_count)
         warp_expect(warp, &access->step->inst, start + latency, false);
 }

@@ -96,7 +96,7 @@ typedef struct {
     uint64_t work;       // instructions in this quantum
     Warp *warps;
     uint64_t used_slots;
-    uint64_t waking; // warps that are held until the quantum ends
+    uint64_t waking;  // warps that are held until the quantum ends
     uint64_t serving; // and those among them that wait for a service
 
     uint64_t data_path_free;
@@ -136,7 +136,8 @@ static inline Tally *sm_tally(const Sm *sm, const Grid *grid) {
 
 static inline Scheduler *sm_scheduler(Sm *sm, const Warp *warp) {
     uint32_t count = sm->model->schedulers;
-    return &sm->schedulers[count == SM_SCHEDULERS ? warp->slot % SM_SCHEDULERS : warp->slot % count];
+    return &sm->schedulers[count == SM_SCHEDULERS ? warp->slot % SM_SCHEDULERS
+                                                  : warp->slot % count];
 }
 
 // sim/issue.c: the warp schedulers.
@@ -206,7 +207,8 @@ static inline uint32_t *warp_result(Warp *warp, const MachineInst *inst, uint32_
     return warp->file.registers[inst->operands[index]].lane;
 }
 
-static inline const uint32_t *warp_source(const Warp *warp, const MachineInst *inst, uint32_t index) {
+static inline const uint32_t *warp_source(const Warp *warp, const MachineInst *inst,
+                                          uint32_t index) {
     return machine_source(&warp->file, inst->operands[inst->result_count + index])->lane;
 }
 

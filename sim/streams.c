@@ -71,7 +71,7 @@ static uint64_t run_copy(const Streams *streams, const Work *work) {
             l2_install(&chip->l2, to, copy->bytes);
     }
     const GpuModel *model = chip->model;
-    double rate = is_fill                      ? model->dram_gb_per_s
+    double rate = is_fill                    ? model->dram_gb_per_s
                   : to_device && from_device ? model->dram_gb_per_s / 2
                                              : model->link_gb_per_s;
     double moving = (double)(copy->rows * copy->bytes) / rate / 1000;
@@ -84,7 +84,8 @@ static void start_head(Streams *streams, Stream *stream, uint64_t cycle) {
     switch (work->kind) {
     case WORK_LAUNCH:
         // A launch that the chip had to refuse for a while starts when it is let in.
-        chip_start(chip, work->grid, chip->now > cycle + chip->model->launch_cycles ? chip->now : cycle);
+        chip_start(chip, work->grid,
+                   chip->now > cycle + chip->model->launch_cycles ? chip->now : cycle);
         stream->is_running = true;
         return;
     case WORK_RECORD:
@@ -124,7 +125,8 @@ static bool step(Streams *streams) {
         report(chip, grid, end, true);
     }
     if (!chip->fault) return true;
-    VECTOR_EACH (stopped, chip->grids) report(chip, *stopped, MAX(chip->now, (*stopped)->start), false);
+    VECTOR_EACH (stopped, chip->grids)
+        report(chip, *stopped, MAX(chip->now, (*stopped)->start), false);
     chip->grids.count = 0;
     hd_raise(&chip->fault_error);
 }

@@ -25,13 +25,13 @@ typedef struct {
     uint32_t pc, mask; // the running path; the mask is 0 when no path can run
     uint32_t live;     // lanes that have not exited
     uint8_t path_count, join_count;
-    uint8_t slot, position; // in the SM, and among its scheduler's warps
-    uint8_t index;          // in its block
-    uint8_t reason;         // the Stall from `stalled_until` to `ready`
-    uint8_t stall_reason;   // and the one before that
+    uint8_t slot, position;   // in the SM, and among its scheduler's warps
+    uint8_t index;            // in its block
+    uint8_t reason;           // the Stall from `stalled_until` to `ready`
+    uint8_t stall_reason;     // and the one before that
     uint8_t long_scoreboards; // a bit for each that global or local memory last set
-    bool is_held;   // by a barrier, or until the quantum ends
-    bool has_polled; // read what another thread may change, since it last looped
+    bool is_held;             // by a barrier, or until the quantum ends
+    bool has_polled;          // read what another thread may change, since it last looped
     bool is_replaying;
     uint8_t idle_polls;
     uint32_t fetched; // the piece of code that it last ran in
@@ -45,7 +45,7 @@ typedef struct {
     uint8_t *local; // word-interleaved across lanes, as hardware lays it out
     uint32_t row_capacity, local_capacity;
     uint32_t barrier, barrier_threads; // the one that paths wait at
-    Path paths[WARP_SIZE + 1];             // those that are not running
+    Path paths[WARP_SIZE + 1];         // those that are not running
     Join joins[WARP_SIZE];
 } Warp;
 
