@@ -103,7 +103,7 @@ static void await(HdDevice *device, HdStream stream, HdEvent event) {
 }
 
 static double finish(HdDevice *device, HdEvent event) {
-    return (double)streams_finish(&simulator(device)->streams, event) / device->info.clock_khz /
+    return (double)streams_reach(&simulator(device)->streams, event) / device->info.clock_khz /
            1e3;
 }
 

@@ -137,7 +137,7 @@ static void catch_up(Streams *streams, uint64_t cycle) {
     streams->host_cycle = cycle + microseconds(streams, streams->chip->model->synchronize_us);
 }
 
-uint64_t streams_finish(Streams *streams, HdEvent event) {
+uint64_t streams_reach(Streams *streams, HdEvent event) {
     if (streams->chip->fault) hd_raise(&streams->chip->fault_error);
     while (event_cycle(streams, event) == NEVER) ENSURE(step(streams));
     // The host's own wait needs no time stamp, so what a record costs is left out of it.

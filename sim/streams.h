@@ -32,5 +32,5 @@ void streams_queue(Streams *streams, HdStream stream, Work work);
 HdEvent streams_record(Streams *streams, HdStream stream);
 
 // These run work until the event is reached, or all is done, and raise a fault.
-uint64_t streams_finish(Streams *streams, HdEvent event);
+uint64_t streams_reach(Streams *streams, HdEvent event);
 void streams_drain(Streams *streams);

@@ -25,7 +25,6 @@ typedef struct {
     HdEvent start, end;
 } Flight;
 
-enum { HEAP_DEVICE, HEAP_SCRATCH, HEAP_HOST, HEAP_COUNT };
 
 typedef struct {
     HdDevice device;
