@@ -71,8 +71,11 @@ typedef void LaneLoop(LaneFile *file, const MachineInst *inst, uint32_t mask);
 //   OP_EXIT, OP_TRAP  may be guarded.
 //   OP_SERVICE  a call that the device provides, with the C function's arguments and result.
 //   OP_JOIN_BEGIN, OP_JOIN_END  the cost of setting up and reaching a point of reconvergence.
-// Lanes that part at an instruction wait for each other at its `join`. All state is per lane, so
-// results never depend on where lanes meet.
+//               A begin with a `join` opens it for the lanes that are together, as if they parted.
+//   OP_NOP      takes a turn in its unit. It stands for work that has no effect here.
+// Lanes that part at an instruction wait for each other at its `join`, and those that reach an
+// outer join leave the inner ones. All state is per lane, so results never depend on where lanes
+// meet.
 struct MachineInst {
     LaneLoop *run;                       // for pure, collective and matrix operations
     uint16_t operands[MACHINE_OPERANDS]; // results, then sources: rows, or predicates

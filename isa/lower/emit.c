@@ -210,6 +210,8 @@ static void emit_routine(Emitter *emitter, const Routine *routine) {
     for (uint32_t i = 0; i < blocks.count; i++) {
         pcs[blocks.items[i]] = kernel->code.count;
         emit_body(emitter, &routine->function->blocks.items[blocks.items[i]]);
+        if (routine->opened[blocks.items[i]] != NONE)
+            VECTOR_LAST(kernel->code).join = routine->opened[blocks.items[i]];
         emit_terminator(emitter, blocks.items[i],
                         i + 1 < blocks.count ? blocks.items[i + 1] : NONE);
     }

@@ -1,6 +1,8 @@
-// Chooses where the lanes that part at each block's end meet again: at its post-dominator, in a
-// graph without the paths that only end the thread. Lanes on those paths keep nobody waiting, so an
-// early return does not keep the others apart.
+// Chooses where the lanes that part at each block's end meet again. That is its post-dominator, in
+// a graph with two changes that keep lanes together where true post-dominators would not:
+//   Paths that only end the thread are left out, so that an early return keeps nobody apart.
+//   A loop's back edges lead to a node for the end of the round, and its exits start from there. So
+//   lanes meet within each round even if some break out, and those wait after the loop.
 #include "isa/lower/lower.h"
 
 typedef struct {
@@ -8,7 +10,7 @@ typedef struct {
     const IrFunction *function;
     Flow flow;
     uint32_t *tail_size; // instructions under a block from which no path rejoins the rest; else 0
-    uint32_t *main_exit; // for each loop, the block after it that lanes wait at, or NONE
+    IrBlock *nodes;      // of the changed graph: the blocks, each loop's end of round, and a root
 } Pruner;
 
 static bool in_loop(const Flow *flow, uint32_t block, uint32_t loop) {
@@ -50,62 +52,99 @@ static void find_tails(Pruner *pruner) {
     }
 }
 
-// Of several ways on, the one to keep is no tail if there is such a one, or else the longest.
-static uint32_t rank_of(const Pruner *pruner, uint32_t block) {
-    if (block == NONE || only_ends(&pruner->function->blocks.items[block])) return 0;
-    return pruner->tail_size[block] ? pruner->tail_size[block] : NONE;
+// The outermost loop that an edge leaves, or NONE.
+static uint32_t loop_left(const Flow *flow, uint32_t from, uint32_t to) {
+    uint32_t left = NONE;
+    for (uint32_t loop = flow->loop[from]; loop != NONE && !in_loop(flow, to, loop);
+         loop = flow->loops.items[loop].parent)
+        left = loop;
+    return left;
 }
 
-static void find_main_exits(Pruner *pruner) {
+// Node 0 is the root, which leads to the entry and to the tails.
+static uint32_t block_node(uint32_t block) {
+    return 1 + block;
+}
+
+static uint32_t round_node(const Pruner *pruner, uint32_t loop) {
+    return 1 + pruner->function->blocks.count + loop;
+}
+
+// The block at which lanes wait for a node, or NONE.
+static uint32_t block_of(const Pruner *pruner, uint32_t node) {
+    uint32_t count = pruner->function->blocks.count;
+    if (node == NONE) return NONE;
+    return node <= count ? node - 1 : pruner->flow.loops.items[node - 1 - count].header;
+}
+
+static void add_edge(Pruner *pruner, uint32_t from, uint32_t to) {
     const Flow *flow = &pruner->flow;
-    for (uint32_t loop = 0; loop < flow->loops.count; loop++) {
-        uint32_t best = NONE;
-        VECTOR_EACH (block, flow->loops.items[loop].blocks)
-            VECTOR_EACH (next, pruner->function->blocks.items[*block].successors)
-                if (!in_loop(flow, *next, loop) && rank_of(pruner, *next) > rank_of(pruner, best))
-                    best = *next;
-        pruner->main_exit[loop] = best;
-    }
-}
-
-static bool keeps_edge(const Pruner *pruner, uint32_t block, uint32_t next) {
     const IrBlock *blocks = pruner->function->blocks.items;
-    if (only_ends(&blocks[next])) return false;
-    if (!pruner->tail_size[next] || blocks[block].successors.count == 1) return true;
-    uint32_t loop = pruner->flow.loop[block];
-    if (loop == NONE) return false;
-    // Lanes wait only where they leave the outermost loop: an inner one's would miss the rest.
-    return pruner->flow.loops.items[loop].parent == NONE && pruner->main_exit[loop] == next;
+    uint32_t left = loop_left(flow, from, to);
+    if (only_ends(&blocks[to])) return;
+    // An outermost loop may have nothing but tails after it; keep_main_exit sees to those.
+    bool may_be_main =
+        left != NONE && left == flow->loop[from] && flow->loops.items[left].parent == NONE;
+    if (pruner->tail_size[to] && blocks[from].successors.count > 1 && !may_be_main) return;
+    uint32_t start = left == NONE ? block_node(from) : round_node(pruner, left);
+    uint32_t end =
+        flow_dominates(flow, to, from) ? round_node(pruner, flow->loop[to]) : block_node(to);
+    VECTOR_PUSH(pruner->arena, pruner->nodes[start].successors, end);
 }
 
-// The pruned graph, with block b as b + 1. Block 0 enters it and its tails, and the last leaves it.
-static IrFunction prune(const Pruner *pruner) {
+// Drops a loop's exits into tails. If it has no others, the longest stays.
+static void keep_main_exit(const Pruner *pruner, IndexVector *exits) {
+    uint32_t kept = 0, longest = NONE, most = 0;
+    VECTOR_EACH (node, *exits) {
+        uint32_t size = *node <= pruner->function->blocks.count ? pruner->tail_size[*node - 1] : 0;
+        if (size > most) longest = *node;
+        most = MAX(most, size);
+        if (!size) exits->items[kept++] = *node;
+    }
+    if (!kept && longest != NONE) exits->items[kept++] = longest;
+    exits->count = kept;
+}
+
+// Each node's post-dominator in the changed graph.
+static const uint32_t *find_meetings(Pruner *pruner) {
     Arena *arena = pruner->arena;
     const Flow *flow = &pruner->flow;
-    uint32_t count = pruner->function->blocks.count;
-    IrFunction pruned = {.blocks = {ARENA_NEW(arena, IrBlock, count + 2), count + 2, count + 2}};
-    IrBlock *blocks = pruned.blocks.items;
+    uint32_t count = round_node(pruner, flow->loops.count);
+    IrFunction graph = {.blocks = {ARENA_NEW(arena, IrBlock, count), count, count}};
+    pruner->nodes = graph.blocks.items;
     VECTOR_EACH (block, flow->order) {
         if (*block == 0 || pruner->tail_size[*block])
-            VECTOR_PUSH(arena, blocks[0].successors, *block + 1);
+            VECTOR_PUSH(arena, pruner->nodes[0].successors, block_node(*block));
         VECTOR_EACH (next, pruner->function->blocks.items[*block].successors)
-            if (keeps_edge(pruner, *block, *next))
-                VECTOR_PUSH(arena, blocks[*block + 1].successors, *next + 1);
+            add_edge(pruner, *block, *next);
     }
-    // In a loop that is left with no way out, lanes meet for the next round.
-    for (uint32_t loop = flow->loops.count; loop-- > 0;) {
-        bool leaves = false;
-        VECTOR_EACH (block, flow->loops.items[loop].blocks)
-            VECTOR_EACH (next, blocks[*block + 1].successors)
-                leaves |= *next > count || !in_loop(flow, *next - 1, loop);
-        if (!leaves)
-            VECTOR_PUSH(arena, blocks[flow->loops.items[loop].header + 1].successors, count + 1);
-    }
-    VECTOR_EACH (block, pruned.blocks) {
-        Form form = PLAIN(block->successors.count ? OP_SWITCH : OP_EXIT, TYPE_NONE);
-        VECTOR_PUSH(arena, block->insts, (Inst){.form = form});
-    }
-    return pruned;
+    for (uint32_t loop = 0; loop < flow->loops.count; loop++)
+        keep_main_exit(pruner, &pruner->nodes[round_node(pruner, loop)].successors);
+    Flow changed = flow_analyse(arena, &graph);
+    return flow_post_dominators(arena, &graph, &changed);
+}
+
+// Marks the blocks that every round of their loop passes, with all of its lanes together.
+static Bitset find_spines(const Pruner *pruner, const uint32_t *meetings) {
+    const Flow *flow = &pruner->flow;
+    Bitset spines = bitset_create(pruner->arena, pruner->function->blocks.count);
+    for (uint32_t loop = 0; loop < flow->loops.count; loop++)
+        for (uint32_t node = block_node(flow->loops.items[loop].header);
+             node != NONE && node != round_node(pruner, loop); node = meetings[node])
+            if (flow->loop[block_of(pruner, node)] == loop)
+                bitset_add(spines, block_of(pruner, node));
+    return spines;
+}
+
+// A break from under another join needs the loop's own to be open already, and so outside it.
+static void open_before_loop(Routine *routine, const Flow *flow, uint32_t loop, uint32_t join) {
+    uint32_t before = flow->dominator[flow->loops.items[loop].header];
+    const IrBlock *block = &routine->function->blocks.items[before];
+    if (routine->opened[before] == join || block->successors.count != 1) return;
+    routine->opened[before] = join;
+    insert_at(
+        routine, before, block->insts.count - 1,
+        (Inst){.form = PLAIN(OP_JOIN_BEGIN, TYPE_NONE), .origin = ir_terminator(block)->origin});
 }
 
 void lower_find_joins(Routine *routine) {
@@ -114,20 +153,26 @@ void lower_find_joins(Routine *routine) {
     uint32_t count = function->blocks.count;
     Pruner pruner = {arena, function, flow_analyse(arena, function),
                      .tail_size = ARENA_NEW(arena, uint32_t, count)};
-    pruner.main_exit = ARENA_NEW(arena, uint32_t, pruner.flow.loops.count);
+    const Flow *flow = &pruner.flow;
     find_tails(&pruner);
-    find_main_exits(&pruner);
-    IrFunction pruned = prune(&pruner);
-    Flow flow = flow_analyse(arena, &pruned);
-    const uint32_t *below = flow_post_dominators(arena, &pruned, &flow);
-    routine->joins = ARENA_NEW(routine->module->arena, uint32_t, count);
-    for (uint32_t block = 0; block < count; block++) {
-        uint32_t ways = pruned.blocks.items[block + 1].successors.count, join = below[block + 1];
-        if (ways && VECTOR_LAST(pruned.blocks.items[block + 1].successors) > count) {
-            ways--;
-            join = block + 1;
+    const uint32_t *meetings = find_meetings(&pruner);
+    Bitset spines = find_spines(&pruner, meetings);
+    routine->joins = none_array(routine->module->arena, count);
+    routine->opened = none_array(routine->module->arena, count);
+    VECTOR_EACH (block, flow->order) {
+        uint32_t ways = pruner.nodes[block_node(*block)].successors.count;
+        if (ways > 1) routine->joins[*block] = block_of(&pruner, meetings[block_node(*block)]);
+        VECTOR_EACH (next, function->blocks.items[*block].successors) {
+            uint32_t left = loop_left(flow, *block, *next);
+            uint32_t after =
+                left == NONE ? NONE : block_of(&pruner, meetings[round_node(&pruner, left)]);
+            if (after == NONE || only_ends(&function->blocks.items[*next]) ||
+                (pruner.tail_size[*next] && after != *next))
+                continue;
+            if (ways <= 1) routine->joins[*block] = after;
+            if (ways > 1 || left != flow->loop[*block] || !bitset_has(spines, *block))
+                open_before_loop(routine, flow, left, after);
         }
-        routine->joins[block] = ways > 1 && join <= count ? join - 1 : NONE;
     }
     arena_destroy(arena);
 }
@@ -155,7 +200,7 @@ void lower_mark_joins(Routine *routine) {
             openings[join] = widen_opening(&flow, openings[join], *block, join);
     }
     VECTOR_EACH (join, flow.order) {
-        if (openings[*join] == NONE) continue;
+        if (openings[*join] == NONE || routine->opened[openings[*join]] == *join) continue;
         Origin origin = ir_terminator(&function->blocks.items[openings[*join]])->origin;
         insert_at(routine, openings[*join], 0,
                   (Inst){.form = PLAIN(OP_JOIN_BEGIN, TYPE_NONE), .origin = origin});

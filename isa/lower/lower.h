@@ -43,7 +43,8 @@ typedef struct {
     uint32_t used[FILE_COUNT]; // colours in each file
     uint32_t clobbered[FILE_COUNT]; // with its callees'; NONE while unknown, as in recursion
     IndexVector layout;             // the blocks in the order of their code
-    uint32_t *joins; // for each block, where lanes that part at its end meet, or NONE
+    uint32_t *joins;  // for each block, where lanes that part at its end meet, or NONE
+    uint32_t *opened; // for each block, the join that its last OP_JOIN_BEGIN opens, or NONE
 } Routine;
 
 struct Program {
