@@ -4,17 +4,11 @@
 #include "isa/passes.h"
 #include "isa/ptx.h"
 
-typedef struct {
-    const char *name;
-    void (*run)(Routine *routine);
-    bool optional;
-} LowerPass;
-
 static void tune(Routine *routine) {
     ir_tune(routine->module, routine->function, routine->program->addresses);
 }
 
-static const LowerPass passes[] = {
+const LowerPass lower_passes[] = {
     {"tune", tune, true},
     {"divide", lower_divide, true},
     {"resolve", lower_resolve, false},
@@ -39,6 +33,7 @@ static const LowerPass passes[] = {
     {"find-joins", lower_find_joins, false},
     {"mark-joins", lower_mark_joins, true},
     {"lay-out", lower_lay_out, false},
+    {0},
 };
 
 // The fewest registers that a thread is charged, and that a bound may leave it.
@@ -100,7 +95,7 @@ MachineKernel *machine_lower(Arena *arena, const IrModule *module, uint32_t kern
 
     gather_program(&program, kernel);
     VECTOR_EACH (index, program.order) {
-        for (const LowerPass *pass = passes; pass < passes + COUNT_OF(passes); pass++)
+        for (const LowerPass *pass = lower_passes; pass->name; pass++)
             if (!pass->optional || !pass_is_skipped(pass->name))
                 pass->run(program.routines[*index]);
     }

@@ -68,6 +68,15 @@ void gather_program(Program *program, uint32_t kernel);
 Mode service_of(const IrFunction *callee);
 __attribute__((noreturn)) void refuse_undefined(const IrModule *module, const Inst *call);
 
+typedef struct {
+    const char *name;
+    void (*run)(Routine *routine);
+    bool optional; // HEDDLE_SKIP may name it
+} LowerPass;
+
+// Ends with a pass that has no name.
+extern const LowerPass lower_passes[];
+
 // The passes, in order. The heading of each one's file says what it needs and gives.
 void lower_divide(Routine *routine);
 void lower_resolve(Routine *routine);

@@ -1,0 +1,298 @@
+// The shape of machine code: resources, chosen instructions, joins and control codes.
+#include <stdlib.h>
+#include <string.h>
+
+#include "isa/lower/lower.h"
+#include "sim/model.h"
+#include "tests/support/evaluate.h"
+#include "tests/support/ptx.h"
+#include "tests/support/random_kernel.h"
+#include "tests/support/test.h"
+
+static MachineTarget h100;
+
+static const MachineKernel *lower_module(Arena *arena, const char *text, const char *name) {
+    IrModule *module = test_module(arena, text);
+    return machine_lower(arena, module, ir_find_function(module, name),
+                         evaluated_addresses(arena, module), &h100);
+}
+
+// A kernel in which `t` is the thread's index and `a` the address of its word.
+static const MachineKernel *lower_with(Arena *arena, const char *before, const char *bounds,
+                                       const char *body) {
+    const char *text = arena_format(
+        arena,
+        "%s .entry k(.param .u64 out, .param .u32 n) %s {"
+        ".reg .b32 t, r<100>; .reg .b64 a, d<4>; .reg .f32 f<4>; .reg .pred p<40>;"
+        "mov.u32 t, %%tid.x; ld.param.u64 a, [out]; mad.wide.u32 a, t, 4, a; %s ret; }",
+        before, bounds, body);
+    return lower_module(arena, text, "k");
+}
+
+static const MachineKernel *lower_body(Arena *arena, const char *body) {
+    return lower_with(arena, "", "", body);
+}
+
+static uint32_t count_op(const MachineKernel *kernel, Op op) {
+    uint32_t count = 0;
+    VECTOR_EACH (inst, kernel->code) count += inst->form.op == op;
+    return count;
+}
+
+// The pc of the first `op` from `pc` on.
+static uint32_t find_op(const MachineKernel *kernel, Op op, uint32_t pc) {
+    while (pc < kernel->code.count && kernel->code.items[pc].form.op != op) pc++;
+    assert_true(pc < kernel->code.count);
+    return pc;
+}
+
+static const MachineInst *first_op(const MachineKernel *kernel, Op op) {
+    return &kernel->code.items[find_op(kernel, op, 0)];
+}
+
+// Text with each %1$u counting from 0.
+static const char *repeat(Arena *arena, const char *format, uint32_t count) {
+    const char *text = "";
+    for (uint32_t i = 0; i < count; i++) {
+        char piece[200];
+        snprintf(piece, sizeof piece, format, i);
+        text = arena_format(arena, "%s%s", text, piece);
+    }
+    return text;
+}
+
+static const char *keep_live(Arena *arena, uint32_t count) {
+    return arena_format(arena, "%s%s", repeat(arena, "ld.volatile.global.u32 r%1$u, [a];", count),
+                        repeat(arena, "st.volatile.global.u32 [a], r%1$u;", count));
+}
+
+static void registers_follow_what_is_live(void **state) {
+    assert_int_equal(lower_body(*state, keep_live(*state, 2))->register_count, 16);
+    const MachineKernel *kernel = lower_body(*state, keep_live(*state, 90));
+    assert_in_range(kernel->register_count, 90 + 2 + RESERVED_REGISTERS, 100);
+    assert_int_equal(kernel->spill_bytes, 0);
+}
+
+static void bounds_are_met_by_spilling(void **state) {
+    static const struct {
+        const char *directives;
+        uint32_t registers;
+    } cases[] = {{".maxnreg 40", 40},
+                 {".maxntid 1024", 64},
+                 {".maxntid 256 .minnctapersm 8", 32},
+                 {".maxntid 128 .minnctapersm 6", 80},
+                 {".maxnreg 16", 24}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const MachineKernel *kernel =
+            lower_with(*state, "", cases[i].directives, keep_live(*state, 90));
+        assert_int_equal(kernel->register_count, cases[i].registers);
+        uint32_t excess = 92 + RESERVED_REGISTERS - cases[i].registers;
+        assert_in_range(kernel->spill_bytes, 4 * excess, 4 * (excess + 3));
+        assert_int_equal(kernel->local_bytes, kernel->spill_bytes);
+    }
+}
+
+static void shared_variables_are_laid_out_if_reached(void **state) {
+    const MachineKernel *kernel = lower_with(
+        *state,
+        ".shared .b8 unused[999]; .shared .b8 small[3]; .shared .align 8 .b8 wide[12];"
+        ".extern .shared .align 64 .b8 dynamic[];",
+        "", "st.shared.u8 [small], t; st.shared.u32 [wide+4], t; st.shared.u32 [dynamic], t;");
+    assert_int_equal(kernel->static_shared_bytes, 20);
+    assert_int_equal(kernel->dynamic_shared_offset, 64);
+}
+
+static void launch_constants_are_rows(void **state) {
+    const MachineKernel *kernel =
+        lower_with(*state, ".const .u32 table[4];", "",
+                   "ld.param.u32 r0, [n]; mov.u32 r1, %ntid.x; ld.const.u32 r2, [table+8];"
+                   "mul.lo.u32 r3, t, r0; xor.b32 r3, r3, r1; min.u32 r3, r3, r2;"
+                   "st.global.u32 [a], r3;");
+    assert_int_equal(count_op(kernel, OP_LD), 0);
+    assert_int_equal(count_op(kernel, OP_SPECIAL), 1);
+    uint32_t kinds = 0;
+    VECTOR_EACH (constant, kernel->constants) kinds |= 1U << constant->kind;
+    assert_int_equal(kinds, 0xf);
+}
+
+static void lower_undefined_call(void *arena) {
+    lower_with(arena, ".extern .func missing();", "", "\n\ncall missing;");
+}
+
+static void undefined_functions_are_refused(void **state) {
+    assert_raises(lower_undefined_call, *state, HD_ERROR_INPUT,
+                  "test.ptx:3: the device function 'missing' is not defined");
+}
+
+static void instructions_are_fused(void **state) {
+    static const struct {
+        const char *code;
+        Op made, gone;
+    } cases[] = {
+        {"add.s32 r3, r0, r1; sub.s32 r3, r3, r2;", OP_ADD3, OP_ADD},
+        {"and.b32 r3, r0, r1; xor.b32 r3, r3, r2;", OP_LOP3, OP_AND},
+        {"shl.b32 r3, r0, 5; add.s32 r3, r3, r2;", OP_MAD, OP_SHL},
+        {"shr.u32 r3, r0, 5; add.s32 r3, r3, r2;", OP_SHR_ADD, OP_SHR},
+        {"and.b32 r3, r0, r1; setp.ne.u32 p0, r3, 0; selp.b32 r3, r1, r2, p0;", OP_TEST, OP_SETP},
+        {"setp.lt.s32 p0, r0, r1; setp.lt.s32 p1, r1, r2; or.pred p0, p0, p1;"
+         "selp.b32 r3, r1, r2, p0;",
+         OP_SETP, OP_OR},
+        {"neg.f32 r3, r0; fma.rn.f32 r3, r3, r1, r2;", OP_FMA, OP_NEG},
+        {"div.u32 r3, r0, r1;", OP_RCP, OP_DIV},
+        {"mov.b64 d0, {r0, r1}; add.s64 d0, d0, a; mov.b64 {r2, r3}, d0;", OP_ADDC, OP_ADD},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const MachineKernel *kernel = lower_body(
+            *state, arena_format(
+                        *state, "ld.global.v4.u32 {r0, r1, r2, r3}, [a]; %s st.global.u32 [a], r3;",
+                        cases[i].code));
+        assert_int_not_equal(count_op(kernel, cases[i].made), 0);
+        assert_int_equal(count_op(kernel, cases[i].gone), 0);
+    }
+}
+
+// `count` stores, which cannot be merged or dropped.
+static const char *work(Arena *arena, uint32_t count) {
+    return repeat(arena, "st.volatile.global.u32 [a], t;", count);
+}
+
+static void only_short_branches_become_guards(void **state) {
+    for (uint32_t length = 7; length <= 8; length++) {
+        const MachineKernel *kernel = lower_body(
+            *state, arena_format(*state, "setp.lt.u32 p0, t, 9; @p0 bra skip; %s skip: %s",
+                                 work(*state, length), work(*state, 1)));
+        assert_int_equal(count_op(kernel, OP_BRANCH), length > 7);
+        assert_int_equal(count_op(kernel, OP_JOIN_END), length > 7);
+    }
+}
+
+static void loads_move_early(void **state) {
+    const MachineKernel *kernel = lower_body(
+        *state,
+        arena_format(*state, "mov.u32 r1, t; %s st.global.u32 [a], r1;",
+                     repeat(*state, "ld.global.u32 r0, [a+%1$u128]; mul.lo.u32 r1, r1, r0;", 8)));
+    for (uint32_t pc = find_op(kernel, OP_MUL, 0); pc < kernel->code.count; pc++)
+        assert_int_not_equal(kernel->code.items[pc].form.op, OP_LD);
+    kernel = lower_body(
+        *state,
+        arena_format(*state, "mov.u32 r1, t; %s st.global.u32 [a], r1;",
+                     repeat(*state, "ld.global.u32 r0, [a+%1$u128]; mul.lo.u32 r1, r1, r0;", 90)));
+    assert_int_equal(kernel->register_count, 32);
+}
+
+// In these, a fence marks the place where lanes should meet.
+static void early_returns_do_not_delay_the_join(void **state) {
+    const char *busy = work(*state, 12);
+    const MachineKernel *kernel = lower_body(
+        *state, arena_format(*state,
+                             "setp.lt.u32 p0, t, 9; @p0 bra meet; %s"
+                             "setp.ne.u32 p1, t, 20; @p1 bra stay; %s%s bra done; stay: %s"
+                             "meet: membar.gl; done:",
+                             busy, busy, busy, busy));
+    assert_int_equal(first_op(kernel, OP_BRANCH)->join, find_op(kernel, OP_FENCE, 0));
+}
+
+static void lanes_meet_in_each_round_despite_breaks(void **state) {
+    const char *busy = work(*state, 12);
+    const MachineKernel *kernel = lower_body(
+        *state,
+        arena_format(*state,
+                     "again: ld.volatile.global.u32 r0, [a]; setp.lt.u32 p0, r0, 9; @p0 bra meet;"
+                     "%s setp.eq.u32 p1, r0, 20; @p1 bra after; %s"
+                     "meet: membar.gl; setp.ne.u32 p2, r0, 3; @p2 bra again; after: membar.gl;",
+                     busy, busy));
+    uint32_t meet = find_op(kernel, OP_FENCE, 0), after = find_op(kernel, OP_FENCE, meet + 1);
+    uint32_t outer = find_op(kernel, OP_BRANCH, 0), inner = find_op(kernel, OP_BRANCH, outer + 1);
+    assert_in_range(kernel->code.items[outer].join, meet - 1, meet);
+    assert_int_equal(kernel->code.items[inner].join, after);
+    assert_int_equal(first_op(kernel, OP_JOIN_BEGIN)->join, after);
+}
+
+static bool names_result_of(const MachineInst *inst, uint32_t first, const MachineInst *producer) {
+    for (uint32_t i = 0; i < producer->result_count; i++) {
+        bool predicate = predicate_operands(producer) >> i & 1;
+        if (predicate && producer->operands[i] == PREDICATE_SINK) continue;
+        if (predicate && inst->guard == producer->operands[i]) return true;
+        for (uint32_t j = first; j < inst->result_count + inst->source_count; j++)
+            if (inst->operands[j] == producer->operands[i] &&
+                (predicate_operands(inst) >> j & 1) == predicate)
+                return true;
+    }
+    return false;
+}
+
+typedef struct {
+    const MachineKernel *kernel;
+    const MachineInst *producer;
+    Bitset seen;
+} Walk;
+
+// Follows every path from `pc`, which is `cycles` after the producer, until its result is there.
+static void walk_on(const Walk *walk, uint32_t pc, uint32_t cycles) {
+    const MachineInst *inst = &walk->kernel->code.items[pc], *producer = walk->producer;
+    bool counted = producer->scoreboard != NO_SCOREBOARD;
+    if (counted ? inst->waits >> producer->scoreboard & 1 || bitset_has(walk->seen, pc)
+                : cycles >= h100.latency[producer->unit])
+        return;
+    bitset_add(walk->seen, pc);
+    if (inst != producer || cycles)
+        assert_false(names_result_of(inst, counted ? 0 : inst->result_count, producer));
+    cycles += inst->stall;
+    if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN)
+        assert_true(!counted && cycles >= h100.latency[producer->unit]);
+    if (inst->form.op == OP_BRANCH) walk_on(walk, inst->target, cycles);
+    for (int32_t i = 0; inst->form.op == OP_SWITCH && i < inst->offset; i++)
+        walk_on(walk, walk->kernel->jump_table.items[inst->target + i], cycles);
+    if (form_effect(inst->form) != EFFECT_TERMINATOR || inst->guard != PREDICATE_TRUE)
+        walk_on(walk, pc + 1, cycles);
+}
+
+static void no_result_is_used_before_it_arrives(void **state) {
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        Arena *arena = arena_child(*state);
+        const MachineKernel *kernel = lower_module(arena, random_kernel(arena, seed, 60), "random");
+        for (uint32_t pc = 0; pc < kernel->code.count; pc++) {
+            const MachineInst *inst = &kernel->code.items[pc];
+            assert_true(inst->stall >= 1);
+            if (!inst->result_count || inst->form.op == OP_CALL) continue;
+            assert_int_equal(inst->scoreboard != NO_SCOREBOARD, unit_is_variable(inst->unit));
+            walk_on(&(Walk){kernel, inst, bitset_create(arena, kernel->code.count)}, pc + 1,
+                    inst->stall);
+        }
+        arena_destroy(arena);
+    }
+}
+
+static void instructions_print_with_their_control_codes(void **state) {
+    const MachineKernel *kernel =
+        lower_body(*state, "atom.global.add.u32 r0, [a+8], t; st.global.u32 [a], r0;");
+    const MachineInst *atomic = first_op(kernel, OP_ATOM);
+    char text[200] = {0}, waits[] = "------";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    machine_print_inst(out, kernel, find_op(kernel, OP_ST, 0));
+    fclose(out);
+    waits[atomic->scoreboard] = (char)('0' + atomic->scoreboard);
+    assert_string_equal(text, arena_format(*state, "%s:-:01  st.global.u32 [r%u:r%u], r%u", waits,
+                                           atomic->operands[1], atomic->operands[2],
+                                           atomic->operands[0]));
+}
+
+int main(void) {
+    GpuModel model = model_load("h100");
+    h100 = model_target(&model);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(registers_follow_what_is_live),
+        cmocka_unit_test(bounds_are_met_by_spilling),
+        cmocka_unit_test(shared_variables_are_laid_out_if_reached),
+        cmocka_unit_test(launch_constants_are_rows),
+        cmocka_unit_test(undefined_functions_are_refused),
+        cmocka_unit_test(instructions_are_fused),
+        cmocka_unit_test(only_short_branches_become_guards),
+        cmocka_unit_test(loads_move_early),
+        cmocka_unit_test(early_returns_do_not_delay_the_join),
+        cmocka_unit_test(lanes_meet_in_each_round_despite_breaks),
+        cmocka_unit_test(no_result_is_used_before_it_arrives),
+        cmocka_unit_test(instructions_print_with_their_control_codes),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
