@@ -170,13 +170,13 @@ static void loads_move_early(void **state) {
     const MachineKernel *kernel = lower_body(
         *state,
         arena_format(*state, "mov.u32 r1, t; %s st.global.u32 [a], r1;",
-                     repeat(*state, "ld.global.u32 r0, [a+%1$u128]; mul.lo.u32 r1, r1, r0;", 8)));
+                     repeat(*state, "ld.global.u32 r0, [a+1%1$u00]; mul.lo.u32 r1, r1, r0;", 8)));
     for (uint32_t pc = find_op(kernel, OP_MUL, 0); pc < kernel->code.count; pc++)
         assert_int_not_equal(kernel->code.items[pc].form.op, OP_LD);
     kernel = lower_body(
         *state,
         arena_format(*state, "mov.u32 r1, t; %s st.global.u32 [a], r1;",
-                     repeat(*state, "ld.global.u32 r0, [a+%1$u128]; mul.lo.u32 r1, r1, r0;", 90)));
+                     repeat(*state, "ld.global.u32 r0, [a+1%1$u00]; mul.lo.u32 r1, r1, r0;", 90)));
     assert_int_equal(kernel->register_count, 32);
 }
 
