@@ -103,7 +103,6 @@ static void forward_and_simplify(Routine *routine) {
         simplify_word(values, at);
     }
     values_finish(values);
-    lower_prune(routine);
 }
 
 void lower_prune(Routine *routine) {
@@ -116,6 +115,8 @@ void lower_prune(Routine *routine) {
 
 void lower_clean(Routine *routine) {
     forward_and_simplify(routine);
+    lower_prune(routine);
     pass_share_values(routine->module, routine->function);
     forward_and_simplify(routine);
+    lower_prune(routine);
 }

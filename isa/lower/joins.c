@@ -77,6 +77,10 @@ static uint32_t block_of(const Pruner *pruner, uint32_t node) {
     return node <= count ? node - 1 : pruner->flow.loops.items[node - 1 - count].header;
 }
 
+static bool enters_tail(const Pruner *pruner, uint32_t from, uint32_t to) {
+    return pruner->tail_size[to] && !flow_dominates(&pruner->flow, to, from);
+}
+
 static void add_edge(Pruner *pruner, uint32_t from, uint32_t to) {
     const Flow *flow = &pruner->flow;
     const IrBlock *blocks = pruner->function->blocks.items;
@@ -85,7 +89,7 @@ static void add_edge(Pruner *pruner, uint32_t from, uint32_t to) {
     // An outermost loop may have nothing but tails after it; keep_main_exit sees to those.
     bool may_be_main =
         left != NONE && left == flow->loop[from] && flow->loops.items[left].parent == NONE;
-    if (pruner->tail_size[to] && blocks[from].successors.count > 1 && !may_be_main) return;
+    if (enters_tail(pruner, from, to) && blocks[from].successors.count > 1 && !may_be_main) return;
     uint32_t start = left == NONE ? block_node(from) : round_node(pruner, left);
     uint32_t end =
         flow_dominates(flow, to, from) ? round_node(pruner, flow->loop[to]) : block_node(to);
@@ -167,7 +171,7 @@ void lower_find_joins(Routine *routine) {
             uint32_t after =
                 left == NONE ? NONE : block_of(&pruner, meetings[round_node(&pruner, left)]);
             if (after == NONE || only_ends(&function->blocks.items[*next]) ||
-                (pruner.tail_size[*next] && after != *next))
+                (enters_tail(&pruner, *block, *next) && after != *next))
                 continue;
             if (ways <= 1) routine->joins[*block] = after;
             if (ways > 1 || left != flow->loop[*block] || !bitset_has(spines, *block))

@@ -235,8 +235,11 @@ static void walk_on(const Walk *walk, uint32_t pc, uint32_t cycles) {
                 : cycles >= h100.latency[producer->unit])
         return;
     bitset_add(walk->seen, pc);
-    if (inst != producer || cycles)
-        assert_false(names_result_of(inst, counted ? 0 : inst->result_count, producer));
+    assert_false(names_result_of(inst, counted ? 0 : inst->result_count, producer));
+    // What is read from here on is a later result.
+    MachineInst writes = *inst;
+    writes.source_count = writes.guard = 0;
+    if (names_result_of(&writes, 0, producer)) return;
     cycles += inst->stall;
     if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN)
         assert_true(!counted && cycles >= h100.latency[producer->unit]);
