@@ -256,6 +256,18 @@ static void define_variable(Reader *reader, const Declaration *declaration, Spac
     if (lexer_accept(&reader->lexer, '=')) read_initialiser(reader, declaration, variable);
 }
 
+Operand implicit_variable(Reader *reader, const char *name, Space space, uint32_t size) {
+    IrModule *module = reader->module;
+    uint32_t index = map_get(&reader->variable_names, name, strlen(name));
+    if (index == NONE) {
+        index = module->variables.count;
+        map_put(reader->arena, &reader->variable_names, name, strlen(name), index);
+        VECTOR_PUSH(module->arena, module->variables,
+                    (IrVariable){name, space, size, .alignment = 16, .is_private = true});
+    }
+    return (Operand){.kind = OPERAND_VARIABLE, .index = index};
+}
+
 static void define_slot(Reader *reader, const Declaration *declaration) {
     if (declaration->size > LIMIT_LOCAL_BYTES)
         lack(reader, "local variables of over %d bytes", LIMIT_LOCAL_BYTES);

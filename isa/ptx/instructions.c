@@ -7,6 +7,10 @@ void fail_instruction(const Reader *reader, const char *problem) {
     lexer_fail(&reader->lexer, opcode.line, "malformed %.*s: %s", TOKEN_TEXT(opcode), problem);
 }
 
+void lack_instruction(Reader *reader) {
+    lack(reader, "the instruction %.*s", TOKEN_TEXT(reader->body->opcode));
+}
+
 Inst *emit(Reader *reader, Form form, const Operand *results, uint32_t result_count,
            const Operand *sources, uint32_t source_count) {
     Body *body = reader->body;
@@ -237,7 +241,7 @@ void read_policy(Reader *reader, const Opcode *opcode) {
 
 void read_instruction(Reader *reader, Token mnemonic) {
     Opcode opcode = read_opcode(reader, mnemonic);
-    if (!opcode.read) lack(reader, "the instruction %.*s", TOKEN_TEXT(reader->body->opcode));
+    if (!opcode.read) lack_instruction(reader);
     opcode.read(reader, &opcode);
     if (opcode.has_policy && lexer_accept(&reader->lexer, ',')) read_source(reader, TYPE_B64);
     lexer_expect(&reader->lexer, ';');

@@ -16,7 +16,7 @@ typedef struct {
     const char *name;
     Form form;
     OperandReader *read;
-    bool takes_anything; // its suffixes change nothing here
+    bool takes_anything; // its other suffixes change nothing, or `read` looks at them itself
 } Alias;
 
 static const Alias aliases[] = {
@@ -45,6 +45,19 @@ static const Alias aliases[] = {
     {"mma.sync.aligned.row.col", {.op = OP_MMA}, read_matrix, false},
     {"bra", {.op = OP_BRANCH}, read_jump, false},
     {"brkpt", {.op = OP_TRAP}, read_by_shape, false},
+    // These become several instructions.
+    {"add.u16x2", {.op = OP_ADD, .type = TYPE_U32}, read_halves, false},
+    {"add.s16x2", {.op = OP_ADD, .type = TYPE_S32}, read_halves, false},
+    {"min.u16x2", {.op = OP_MIN, .type = TYPE_U32}, read_halves, false},
+    {"min.s16x2", {.op = OP_MIN, .type = TYPE_S32}, read_halves, false},
+    {"max.u16x2", {.op = OP_MAX, .type = TYPE_U32}, read_halves, false},
+    {"max.s16x2", {.op = OP_MAX, .type = TYPE_S32}, read_halves, false},
+    {"vabsdiff2.u32.u32.u32", {0}, read_absolute_differences, true},
+    {"vabsdiff4.u32.u32.u32", {0}, read_absolute_differences, true},
+    {"wmma.load", {.op = OP_LD}, read_tile_access, true},
+    {"wmma.store", {.op = OP_ST}, read_tile_access, true},
+    {"wmma.mma", {.op = OP_MMA}, read_tile_product, true},
+    {"ldmatrix.m8n8.b16", {.op = OP_LD, .space = SPACE_SHARED}, read_matrix_load, true},
     // An asynchronous copy is done at once, so there is never one to wait for.
     {"cp.async.ca.shared.global",
      {.op = OP_LD, .type = TYPE_B32, .cache = CACHE_CA},
@@ -215,4 +228,14 @@ Opcode read_opcode(Reader *reader, Token mnemonic) {
         VECTOR_PUSH(reader->arena, reader->opcodes, decode(words));
     }
     return reader->opcodes.items[index];
+}
+
+bool opcode_has(const Reader *reader, const char *suffix) {
+    Token whole = reader->body->opcode;
+    size_t length = strlen(suffix);
+    for (const char *at = whole.text, *end = at + whole.length; (size_t)(end - at) > length; at++)
+        if (*at == '.' && memcmp(at + 1, suffix, length) == 0 &&
+            (at + 1 + length == end || strchr(".:", at[1 + length])))
+            return true;
+    return false;
 }

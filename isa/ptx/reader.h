@@ -134,6 +134,9 @@ Linkage read_linkage(Lexer *lexer);
 // Reads a declaration of variables, if a state space comes next.
 bool accept_variables(Reader *reader, Linkage linkage);
 
+// The address of a zeroed variable that stands for memory which the driver would provide.
+Operand implicit_variable(Reader *reader, const char *name, Space space, uint32_t size);
+
 // function.c
 void read_function(Reader *reader, bool is_kernel, Linkage linkage);
 bool same_signature(const IrFunction *a, const IrFunction *b);
@@ -153,6 +156,7 @@ void resolve_origins(Reader *reader);
 
 // opcode.c
 Opcode read_opcode(Reader *reader, Token mnemonic);
+bool opcode_has(const Reader *reader, const char *suffix); // of the instruction being read
 
 // operands.c
 enum { MAX_VECTOR = 8 };
@@ -183,6 +187,7 @@ void read_instruction(Reader *reader, Token mnemonic);
 Inst *emit(Reader *reader, Form form, const Operand *results, uint32_t result_count,
            const Operand *sources, uint32_t source_count);
 __attribute__((noreturn)) void fail_instruction(const Reader *reader, const char *problem);
+__attribute__((noreturn)) void lack_instruction(Reader *reader);
 // ld, st and cvt may name a 64-bit register under a narrower type. These put a word in its place.
 Operand fit_source(Reader *reader, Operand source, Type type);
 Operand fit_result(Reader *reader, Operand result, Type type);
@@ -193,6 +198,10 @@ OperandReader read_by_shape, read_move, read_convert, read_carrying, read_barrie
 
 // memory.c
 OperandReader read_load, read_store, read_atomic, read_reduction, read_prefetch, read_async_copy;
+
+// packed.c, fragments.c
+OperandReader read_halves, read_absolute_differences;
+OperandReader read_tile_access, read_tile_product, read_matrix_load;
 
 // calls.c
 Symbol *declare_passed(Reader *reader, const Declaration *declaration);
