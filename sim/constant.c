@@ -30,7 +30,7 @@ void access_constant(Sm *sm, Warp *warp, const Access *access, Space space) {
         return;
     }
     bool is_bank = space == SPACE_CONST;
-    uint32_t size = is_bank ? grid->kernel->module->bank_bytes : grid->launch.argument_bytes;
+    uint32_t size = is_bank ? grid->kernel->module->layout.bank_bytes : grid->launch.argument_bytes;
     if (!access_fits(sm, warp, access, space, size)) return;
     const uint8_t *bytes = is_bank ? grid->bank : grid->launch.arguments;
     transfer_load(warp, access, bytes + access->least);

@@ -25,10 +25,7 @@ static void synchronize(HdDevice *device) {
 }
 
 static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, const char *name) {
-    HeapName heap = kind == HD_MEMORY_PINNED || kind == HD_MEMORY_MANAGED ? HEAP_HOST
-                    : kind == HD_MEMORY_SCRATCH                           ? HEAP_SCRATCH
-                                                                          : HEAP_DEVICE;
-    return memory_allocate(&simulator(device)->chip.memory, heap, bytes, kind, name);
+    return memory_allocate(&simulator(device)->chip.memory, heap_for(kind), bytes, kind, name);
 }
 
 static bool release(HdDevice *device, HdAddress address) {
@@ -67,7 +64,7 @@ static HdKernelInfo kernel_info(HdDevice *device, HdKernel *kernel) {
     return (HdKernelInfo){.registers = code->register_count,
                           .static_shared_bytes = code->static_shared_bytes,
                           .local_bytes = code->local_bytes,
-                          .constant_bytes = kernel->module->bank_bytes,
+                          .constant_bytes = kernel->module->layout.bank_bytes,
                           .max_threads = bound ? MIN(bound, fits) : fits};
 }
 
@@ -103,8 +100,7 @@ static void await(HdDevice *device, HdStream stream, HdEvent event) {
 }
 
 static double finish(HdDevice *device, HdEvent event) {
-    return (double)streams_reach(&simulator(device)->streams, event) / device->info.clock_khz /
-           1e3;
+    return (double)streams_reach(&simulator(device)->streams, event) / device->info.clock_khz / 1e3;
 }
 
 static void peek(HdDevice *device, void *to, HdAddress from, uint64_t bytes) {

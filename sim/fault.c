@@ -92,7 +92,7 @@ static const char *where_text(const Chip *chip, const Grid *grid, const SmFault 
     case SPACE_CONST:
         return arena_format(arena,
                             "it is at byte %d, and the program has %u bytes of constant memory",
-                            offset, grid->kernel->module->bank_bytes);
+                            offset, grid->kernel->module->layout.bank_bytes);
     default:
         return arena_format(arena, "it is at byte %d, and the launch has %u bytes of arguments",
                             offset, grid->launch.argument_bytes);

@@ -80,7 +80,7 @@ static uint32_t constant_value(const Grid *grid, const GpuModel *model, MachineC
     case CONSTANT_ARGUMENT:
         return word_at(grid->launch.arguments, grid->launch.argument_bytes, constant.value);
     case CONSTANT_BANK:
-        return word_at(grid->bank, grid->kernel->module->bank_bytes, constant.value);
+        return word_at(grid->bank, grid->kernel->module->layout.bank_bytes, constant.value);
     case CONSTANT_SPECIAL: return grid_special(grid, model, constant.value);
     default: return constant.value;
     }
@@ -101,7 +101,7 @@ static void fill_thread_indices(Grid *grid) {
 
 void grid_prepare(Grid *grid, const Memory *memory, const GpuModel *model, uint32_t workers) {
     const MachineKernel *code = grid->kernel->code;
-    grid->bank = memory_view(memory, grid->kernel->module->bank, 0);
+    grid->bank = memory_view(memory, grid->kernel->module->layout.bank, 0);
     grid->constants = ARENA_NEW(grid->arena, Row, code->constants.count);
     for (uint32_t i = 0; i < code->constants.count; i++) {
         uint32_t value = constant_value(grid, model, code->constants.items[i]);

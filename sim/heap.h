@@ -32,6 +32,12 @@ typedef struct {
     VECTOR(HeapBlock) blocks; // the live ones, by address
 } Heap;
 
+// The heap for what a program or a scheduler allocates.
+static inline HeapName heap_for(HdMemoryKind kind) {
+    if (kind == HD_MEMORY_PINNED || kind == HD_MEMORY_MANAGED) return HEAP_HOST;
+    return kind == HD_MEMORY_SCRATCH ? HEAP_SCRATCH : HEAP_DEVICE;
+}
+
 Heap heap_open(Arena *arena, HeapName name);
 Heap heap_create(Arena *arena, HdAddress base, uint64_t bytes, uint64_t alignment);
 

@@ -100,7 +100,7 @@ HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const 
     HdKernel *kernel = ARENA_NEW(arena, HdKernel, 1);
     kernel->module = module;
     kernel->function = module->ir->functions.items[index];
-    kernel->code = machine_lower(arena, module->ir, index, module->addresses, &target);
+    kernel->code = machine_lower(arena, module->ir, index, module->layout.addresses, &target);
     decode(arena, kernel, model);
     index_lines(arena, kernel);
     map_put(arena, &module->kernel_names, name, strlen(name), module->kernels.count);

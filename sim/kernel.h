@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "sim/layout.h"
 #include "sim/memory.h"
 #include "sim/model.h"
 
@@ -45,9 +46,7 @@ struct HdKernel {
 
 struct HdModule {
     const IrModule *ir;
-    uint64_t *addresses; // of each variable, in its own space
-    HdAddress bank;      // the allocation that is constant memory
-    uint32_t bank_bytes;
+    Layout layout;
     Map kernel_names;
     VECTOR(HdKernel *) kernels;
 };

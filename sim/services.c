@@ -25,7 +25,7 @@ static const uint8_t *locate(const Caller *caller, uint64_t address) {
     case WINDOW_OF(SPACE_LOCAL):
         return low < grid->kernel->code->local_bytes ? warp_local(warp, caller->lane, low) : NULL;
     case WINDOW_OF(SPACE_CONST):
-        return low < grid->kernel->module->bank_bytes ? grid->bank + low : NULL;
+        return low < grid->kernel->module->layout.bank_bytes ? grid->bank + low : NULL;
     case WINDOW_OF(SPACE_PARAM):
         return low < grid->launch.argument_bytes ? (const uint8_t *)grid->launch.arguments + low
                                                  : NULL;

@@ -11,6 +11,6 @@ typedef struct {
     bool may_recurse;
 } Extract;
 
-// `addresses` has one for each variable that is not in shared memory.
+// `addresses` has those of the global variables.
 Extract extract_kernel(Arena *arena, const IrModule *module, uint32_t kernel,
                        const uint64_t *addresses);

@@ -5,7 +5,7 @@
 #include "isa/ir.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/cuda/driver.h"
-#include "sim/heap.h"
+#include "sim/layout.h"
 
 typedef struct {
     HdAddress address;
@@ -24,7 +24,6 @@ typedef struct {
     HdLaunch launch;
     HdEvent start, end;
 } Flight;
-
 
 typedef struct {
     HdDevice device;
@@ -90,6 +89,8 @@ void gpu_open_modules(Gpu *gpu);
 void gpu_open_streams(Gpu *gpu);
 void gpu_close_memory(Gpu *gpu);
 void gpu_close_streams(Gpu *gpu);
+
+VariableAllocator gpu_allocate; // its context is the Gpu
 
 // Copies at once, outside the program's streams.
 void gpu_copy_now(Gpu *gpu, HdAddress to, HdAddress from, uint64_t bytes);

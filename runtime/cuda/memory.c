@@ -113,14 +113,13 @@ static HdAddress allocate_managed(Gpu *gpu, uint64_t bytes, const char *name) {
     return address;
 }
 
-static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, const char *name) {
-    Gpu *gpu = gpu_enter(device);
+HdAddress gpu_allocate(void *context, HeapName heap_name, uint64_t bytes, HdMemoryKind kind,
+                       const char *name) {
+    Gpu *gpu = context;
     if (kind == HD_MEMORY_MANAGED && !gpu->options.exact_addresses)
         return allocate_managed(gpu, bytes, name);
-    bool on_host = kind == HD_MEMORY_PINNED || kind == HD_MEMORY_MANAGED;
-    Heap *heap = &gpu->heaps[on_host                     ? HEAP_HOST
-                             : kind == HD_MEMORY_SCRATCH ? HEAP_SCRATCH
-                                                         : HEAP_DEVICE];
+    bool on_host = heap_name == HEAP_HOST;
+    Heap *heap = &gpu->heaps[heap_name];
     HdAddress next = heap->next;
     HeapBlock *block = heap_allocate(heap, bytes, kind, name);
     if (!block) return 0;
@@ -130,6 +129,10 @@ static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, c
     heap->next = next; // a failure must not shift later addresses
     if (!on_host) release_pages(gpu, heap, allocation);
     return 0;
+}
+
+static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, const char *name) {
+    return gpu_allocate(gpu_enter(device), heap_for(kind), bytes, kind, name);
 }
 
 static bool release(HdDevice *device, HdAddress address) {
@@ -222,12 +225,10 @@ static void reserve(Gpu *gpu, const Heap *heap) {
 }
 
 void gpu_open_memory(Gpu *gpu) {
-    for (uint32_t i = 0; i < HEAP_COUNT; i++)
-        gpu->heaps[i] =
-            heap_create(gpu->arena, DEVICE_HEAP_BASE + i * (UINT64_C(128) << 30), DEVICE_HEAP_BYTES,
-                        i == HEAP_HOST ? 4096 : DEVICE_HEAP_ALIGNMENT);
-    reserve(gpu, &gpu->heaps[HEAP_DEVICE]);
-    reserve(gpu, &gpu->heaps[HEAP_SCRATCH]);
+    for (HeapName name = 0; name < HEAP_COUNT; name++) {
+        gpu->heaps[name] = heap_open(gpu->arena, name);
+        if (name != HEAP_HOST) reserve(gpu, &gpu->heaps[name]);
+    }
     CuPagesKind kind = pages_kind(gpu);
     GPU_CALL(gpu, granularity, &gpu->granule, &kind, 0);
     HdDevice *device = &gpu->device;

@@ -14,13 +14,13 @@ enum { RECURSION_STACK_BYTES = 8192 };
 
 struct HdModule {
     const IrModule *ir;
-    uint64_t *addresses; // for each variable
-    HdKernel **kernels;  // for each function
+    Layout layout;
+    HdKernel **kernels; // for each function
 };
 
 static void initialise_variable(Gpu *gpu, const HdModule *module, uint32_t index) {
     const IrVariable *variable = &module->ir->variables.items[index];
-    HdAddress address = module->addresses[index];
+    HdAddress address = layout_address(module->layout, module->ir, index);
     if (variable->initial)
         gpu_copy_now(gpu, address, (uintptr_t)variable->initial, variable->size);
     else if (variable->size)
@@ -33,7 +33,7 @@ static void initialise_variable(Gpu *gpu, const HdModule *module, uint32_t index
             if (space == SPACE_SHARED || (space == SPACE_CONST && !relocation->generic))
                 fail_input("%s starts with an address that only one kernel's binary would know",
                            variable->name);
-            value = module->addresses[target.index] + target.value;
+            value = layout_address(module->layout, module->ir, target.index) + target.value;
         }
         GPU_CALL(gpu, copy, address + relocation->offset, (uintptr_t)&value, sizeof value,
                  gpu->own_stream);
@@ -43,32 +43,22 @@ static void initialise_variable(Gpu *gpu, const HdModule *module, uint32_t index
 static HdModule *load(HdDevice *device, const IrModule *ir, HdModule *parent) {
     Gpu *gpu = gpu_enter(device);
     HdModule *module = ARENA_NEW(gpu->arena, HdModule, 1);
-    *module = (HdModule){ir, ARENA_NEW(gpu->arena, uint64_t, ir->variables.count),
-                         ARENA_NEW(gpu->arena, HdKernel *, ir->functions.count)};
     uint32_t inherited = parent ? parent->ir->variables.count : 0;
-    for (uint32_t i = 0; i < ir->variables.count; i++) {
-        const IrVariable *variable = &ir->variables.items[i];
-        if (i < inherited) module->addresses[i] = parent->addresses[i];
-        if (i < inherited || variable->space == SPACE_SHARED) continue;
-        HdMemoryKind kind = parent                 ? HD_MEMORY_SCRATCH
-                            : variable->is_managed ? HD_MEMORY_MANAGED
-                                                   : HD_MEMORY_DEVICE;
-        module->addresses[i] = device->allocate(device, variable->size, kind, variable->name);
-        if (!module->addresses[i])
-            fail_input("the GPU has no room for the variable %s", variable->name);
-        if (variable->space == SPACE_CONST)
-            VECTOR_PUSH(gpu->arena, gpu->constants, (Range){module->addresses[i], variable->size});
-    }
+    Layout before = parent ? parent->layout : (Layout){0};
+    Layout layout = layout_variables(gpu->arena, ir, before, inherited, gpu_allocate, gpu);
+    *module = (HdModule){ir, layout, ARENA_NEW(gpu->arena, HdKernel *, ir->functions.count)};
+    if (layout.bank != before.bank)
+        VECTOR_PUSH(gpu->arena, gpu->constants, (Range){layout.bank, layout.bank_bytes});
     for (uint32_t i = inherited; i < ir->variables.count; i++)
-        if (module->addresses[i]) initialise_variable(gpu, module, i);
+        if (ir->variables.items[i].space != SPACE_SHARED) initialise_variable(gpu, module, i);
     GPU_CALL(gpu, stream_finish, gpu->own_stream);
     return module;
 }
 
 static bool find_variable(HdDevice *device, HdModule *module, const char *name,
                           HdAllocation *found) {
-    uint32_t index = ir_find_variable(module->ir, name);
-    return index != NONE && device->find(device, module->addresses[index], found);
+    (void)device;
+    return layout_find(module->layout, module->ir, name, found);
 }
 
 // Returns NULL on a device that has faulted.
@@ -115,7 +105,7 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
     gpu_require_driver();
     ptx_require_supported(module->ir, source);
     Arena *scratch = arena_child(gpu->arena);
-    Extract extract = extract_kernel(scratch, module->ir, index, module->addresses);
+    Extract extract = extract_kernel(scratch, module->ir, index, module->layout.addresses);
     CuModule binary = compile(gpu, extract.module, source->name);
     if (!binary) hd_fail(HD_ERROR_FAULT, "%s", gpu->fault_message);
     HdKernel *kernel = ARENA_NEW(gpu->arena, HdKernel, 1);
@@ -126,7 +116,8 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
     describe_kernel(gpu, kernel);
     VECTOR_EACH (constant, extract.constants) {
         const IrVariable *variable = &module->ir->variables.items[*constant];
-        ConstantCopy copy = {.master = {module->addresses[*constant], variable->size}};
+        ConstantCopy copy = {
+            .master = {layout_address(module->layout, module->ir, *constant), variable->size}};
         GPU_CALL(gpu, module_variable, &copy.own, NULL, binary,
                  ptx_identifier(scratch, variable->name));
         if (variable->size) VECTOR_PUSH(gpu->arena, kernel->constants, copy);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/report.h"
+#include "isa/verify.h"
 #include "runtime/diff/session.h"
 
 static Session session;
@@ -33,18 +34,11 @@ void diff_start(const DiffOptions *options) {
         session_stop(&session, STANDING_STALE, "it was made from another source");
 }
 
-static void follow(HdAddress address, uint32_t number) {
-    Buffer buffer = {.number = number};
-    VECTOR_EACH (known, session.buffers)
-        if (known->allocation.address == address) return;
-    if (session.device->find(session.device, address, &buffer.allocation))
-        VECTOR_PUSH(session.arena, session.buffers, buffer);
-}
-
 static HdAddress allocate(HdDevice *device, uint64_t bytes, HdMemoryKind kind, const char *name) {
     HdAddress address = session.original.allocate(device, bytes, kind, name);
     if (!address || kind == HD_MEMORY_SCRATCH) return address;
-    follow(address, name ? 0 : ++session.allocation_count);
+    VECTOR_PUSH(session.arena, session.buffers,
+                (Buffer){{address, bytes, kind, NULL}, .number = ++session.allocation_count});
     device->fill(device, 0, address, 0, bytes);
     device->finish(device, device->record(device, 0));
     return address;
@@ -58,14 +52,21 @@ static bool release(HdDevice *device, HdAddress address) {
     return session.original.release(device, address);
 }
 
+// Each back end has its own addresses for constant memory.
+static bool is_comparable(const IrModule *code, const IrVariable *variable) {
+    VECTOR_EACH (relocation, variable->relocations)
+        if (ir_operand_space(code, relocation->target) == SPACE_CONST) return false;
+    return variable->size;
+}
+
 static HdModule *load(HdDevice *device, const IrModule *code, HdModule *parent) {
     HdModule *loaded = session.original.load(device, code, parent);
     VECTOR_PUSH(session.arena, session.programs, (Program){.loaded = loaded, .code = code});
-    HdAllocation found;
+    Buffer buffer = {0};
     VECTOR_EACH (variable, code->variables)
-        if (!parent && variable->space != SPACE_SHARED &&
-            device->variable(device, loaded, variable->name, &found))
-            follow(found.address, 0);
+        if (!parent && is_comparable(code, variable) &&
+            device->variable(device, loaded, variable->name, &buffer.allocation))
+            VECTOR_PUSH(session.arena, session.buffers, buffer);
     return loaded;
 }
 

@@ -148,7 +148,8 @@ static void repeats_change_neither_results_nor_the_clock(void **state) {
 static void memory_comes_and_goes_at_the_heap_s_addresses(void **state) {
     Rig *rig = open_rig(*state, (CudaOptions){.exact_addresses = true});
     HdDevice *device = rig->device;
-    assert_int_equal(variable(rig, "step"), DEVICE_HEAP_BASE);
+    assert_int_equal(variable(rig, "runs"), heap_open(*state, HEAP_INTERNAL).base);
+    assert_int_equal(zeroed(rig, 4, HD_MEMORY_DEVICE), DEVICE_HEAP_BASE);
     assert_int_equal(device->allocate(device, device->info.memory_bytes, HD_MEMORY_DEVICE, NULL),
                      0);
     uint64_t free_before = device->free_bytes(device);
