@@ -13,12 +13,9 @@ static const struct {
     const char *name;
     Probe probe;
 } timed[] = {
-#define TIME(name, results, sources, ...)                                                          \
-    {                                                                                              \
-        name, {                                                                                    \
-            {__VA_ARGS__}, results, sources, 0                                                     \
-        }                                                                                          \
-    }
+// clang-format off
+#define TIME(name, results, sources, ...) {name, {{__VA_ARGS__}, results, sources, .table = 0}}
+    // clang-format on
     TIME("mov.b32", 1, 1, OP_MOV, .type = TYPE_B32),
     TIME("add.s32", 1, 2, OP_ADD, .type = TYPE_S32),
     TIME("add3.u32", 1, 3, OP_ADD3, .type = TYPE_U32),

@@ -24,13 +24,21 @@ static Type operand_type(const Probe *probe, uint32_t operand) {
     return form_source_type(probe->form, operand - probe->result_count);
 }
 
-static void load(Printer printer, Type type, uint32_t operand, uint32_t row) {
-    LINE("ld.global.b32 %%r%u, [%%sources+%u]", operand, row * ROW_BYTES);
+static void load(Printer printer, Type type, uint32_t operand, uint32_t row, bool is_constant) {
+    const Probe *probe = printer.probe;
+    uint64_t value = probe_source(probe, operand - probe->result_count, 0);
+    if (is_constant)
+        LINE("mov.b32 %%r%u, %u", operand, (uint32_t)value);
+    else
+        LINE("ld.global.b32 %%r%u, [%%sources+%u]", operand, row * ROW_BYTES);
     if (letter_of(type) == 'p') LINE("setp.ne.b32 %%p%u, %%r%u, 0", operand, operand);
     if (letter_of(type) == 'h') LINE("cvt.u16.u32 %%h%u, %%r%u", operand, operand);
     if (letter_of(type) == 'b') LINE("cvt.u8.u32 %%b%u, %%r%u", operand, operand);
     if (letter_of(type) != 'd') return;
-    LINE("ld.global.b32 %%high, [%%sources+%u]", (row + 1) * ROW_BYTES);
+    if (is_constant)
+        LINE("mov.b32 %%high, %u", (uint32_t)(value >> 32));
+    else
+        LINE("ld.global.b32 %%high, [%%sources+%u]", (row + 1) * ROW_BYTES);
     LINE("mov.b64 %%d%u, {%%r%u, %%high}", operand, operand);
 }
 
@@ -146,7 +154,7 @@ void probe_print_kernel(FILE *out, const Probe *probe, const char *name) {
     print_prologue(printer, name);
     for (uint32_t i = 0, row = 0; i < probe->source_count; i++) {
         Type type = form_source_type(probe->form, i);
-        load(printer, type, probe->result_count + i, row);
+        load(printer, type, probe->result_count + i, row, i + 1 == probe->constant_source);
         row += type_words(type);
     }
     if (probe_uses_memory(probe))

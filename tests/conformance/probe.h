@@ -15,6 +15,10 @@ typedef struct {
     Form form;
     uint8_t result_count, source_count; // as the IR counts them
     uint8_t table;                      // lop3's, which has to be an immediate
+    // Unless this is 0, the source of this number, from 1, is a constant in the kernel: the value
+    // that it would have in `constant_case`.
+    uint8_t constant_source;
+    uint16_t constant_case;
 } Probe;
 
 typedef VECTOR(Probe) ProbeVector;
@@ -44,6 +48,7 @@ bool probe_covers(Op op);
 // The instruction as PTX spells it, with whatever else tells it from other probes.
 const char *probe_name(Arena *arena, const Probe *probe);
 
+uint64_t probe_source(const Probe *probe, uint32_t source, uint32_t index);
 void probe_sources(const Probe *probe, Sources *sources);
 
 // The probe as machine code. Operand i is row or predicate FIRST_OPERAND + i.

@@ -24,10 +24,10 @@ static const char *kernel_name(Arena *arena, uint32_t index) {
     return arena_format(arena, "probe%u", index);
 }
 
-static void open_device(Bench *bench) {
+static void open_device(Bench *bench, bool timed) {
     SimOptions options = sim_default_options();
     options.model = model_load("mini");
-    options.functional = true;
+    options.functional = !timed;
     options.threads = 1;
     HdDevice *device = bench->device = sim_open(&options);
     bench->buffers[0] = device->allocate(device, sizeof(Sources), HD_MEMORY_DEVICE, "sources");
@@ -73,9 +73,9 @@ static void print_first_difference(const Probe *probe, const Bench *bench) {
 }
 
 // Returns how many probes failed.
-static uint32_t replay_module(Bench *bench, const Recorded *entries, uint32_t count) {
+static uint32_t replay_module(Bench *bench, const Recorded *entries, uint32_t count, bool timed) {
     uint32_t failures = 0;
-    open_device(bench);
+    open_device(bench, timed);
     load_module(bench, entries, count);
     for (uint32_t i = 0; i < count; i++) {
         probe_sources(entries[i].probe, &bench->sources);
@@ -86,7 +86,11 @@ static uint32_t replay_module(Bench *bench, const Recorded *entries, uint32_t co
             ran ? recorded_disagreement(bench->arena, &entries[i], &bench->sources, &bench->results)
                 : error.message;
         if (!problem) continue;
-        print_error("%s: %s\n", entries[i].name, problem);
+        uint32_t constant = entries[i].probe->constant_source;
+        print_error("%s%s: %s\n", entries[i].name,
+                    constant ? arena_format(bench->arena, " with source %u constant", constant)
+                             : "",
+                    problem);
         if (ran) print_first_difference(entries[i].probe, bench);
         failures++;
     }
@@ -94,21 +98,56 @@ static uint32_t replay_module(Bench *bench, const Recorded *entries, uint32_t co
     return failures;
 }
 
-static void simulator_matches_the_gpu(void **state) {
-    Recording recording = recording_read(*state, H100_RECORDING);
-    VECTOR_EACH (entry, recording.entries) assert_non_null(entry->probe);
-    Bench *bench = ARENA_NEW(*state, Bench, 1);
-    uint32_t failures = 0;
-    for (uint32_t first = 0; first < recording.entries.count; first += PROBES_IN_MODULE) {
-        bench->arena = arena_child(*state);
-        failures += replay_module(bench, &recording.entries.items[first],
-                                  MIN(PROBES_IN_MODULE, recording.entries.count - first));
+// Some modules are timed, since that executes them by another path.
+static void replay_all(Arena *arena, const Recording *recording) {
+    Bench *bench = ARENA_NEW(arena, Bench, 1);
+    uint32_t failures = 0, count = recording->entries.count;
+    for (uint32_t first = 0; first < count; first += PROBES_IN_MODULE) {
+        bench->arena = arena_child(arena);
+        failures +=
+            replay_module(bench, &recording->entries.items[first],
+                          MIN(PROBES_IN_MODULE, count - first), first / PROBES_IN_MODULE % 3 == 0);
         arena_destroy(bench->arena);
     }
     assert_int_equal(failures, 0);
 }
 
+static void simulator_matches_the_gpu(void **state) {
+    Recording recording = recording_read(*state, H100_RECORDING);
+    VECTOR_EACH (entry, recording.entries) assert_non_null(entry->probe);
+    replay_all(*state, &recording);
+}
+
+// Passes and lowering rewrite an instruction that has a constant source, such as a division into a
+// multiplication. The lane loops, which match the GPU, say what must come of it.
+static void constants_change_nothing(void **state) {
+    Recording recorded = recording_read(*state, H100_RECORDING), derived = {0};
+    Sources *sources = ARENA_NEW(*state, Sources, 1);
+    Results *results = ARENA_NEW(*state, Results, 1);
+    VECTOR_EACH (entry, recorded.entries) {
+        Form form = entry->probe->form;
+        if (form_effect(form) != EFFECT_PURE || entry->probe->source_count < 2 ||
+            form.op == OP_SET || !probe_is_exact(entry->probe))
+            continue;
+        uint32_t tries = form.op == OP_DIV || form.op == OP_REM ? 8 : 2;
+        for (uint32_t i = 0; i < (type_is_float(form.type) ? 1 : tries); i++) {
+            Probe *probe = arena_copy(*state, entry->probe, sizeof *probe);
+            uint64_t random = scramble(derived.entries.count);
+            probe->constant_source =
+                (uint8_t)(random % 4 ? 2 + (random >> 8) % (probe->source_count - 1U) : 1);
+            probe->constant_case = (uint16_t)((random >> 32) % CASES);
+            probe_sources(probe, sources);
+            probe_evaluate(probe, sources, results);
+            recording_add(*state, &derived, probe, sources, results);
+        }
+    }
+    replay_all(*state, &derived);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(simulator_matches_the_gpu)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(simulator_matches_the_gpu),
+        cmocka_unit_test(constants_change_nothing),
+    };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

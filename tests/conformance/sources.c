@@ -231,14 +231,19 @@ static uint64_t source_value(const Probe *probe, Draw *draw) {
     return draw_value(draw, type);
 }
 
+uint64_t probe_source(const Probe *probe, uint32_t source, uint32_t index) {
+    if (source + 1 == probe->constant_source) index = probe->constant_case;
+    Draw draw = {index, source, probe->source_count == 1, (uint64_t)source << 32 | index};
+    return source_value(probe, &draw);
+}
+
 void probe_sources(const Probe *probe, Sources *sources) {
     memset(sources, 0, sizeof *sources);
     uint32_t row = 0;
     for (uint32_t source = 0; source < probe->source_count; source++) {
         uint32_t words = type_words(form_source_type(probe->form, source));
         for (uint32_t i = 0; i < CASES; i++) {
-            Draw draw = {i, source, probe->source_count == 1, (uint64_t)source << 32 | i};
-            uint64_t value = source_value(probe, &draw);
+            uint64_t value = probe_source(probe, source, i);
             for (uint32_t word = 0; word < words; word++)
                 sources->words[row + word][i] = (uint32_t)(value >> 32 * word);
         }
