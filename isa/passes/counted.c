@@ -5,12 +5,18 @@
 
 enum { LARGEST_STEP = 1 << 24 };
 
-// Follows moves and constant additions back from a value, while they are inside the loop.
+static bool truncates(const Inst *inst) {
+    return is_integer_op(inst, OP_CVT) && type_bytes(inst->form.type) == 4 &&
+           is_integer(inst->form.source_type) && type_bytes(inst->form.source_type) == 8;
+}
+
+// Follows moves, truncations and constant additions back from a value, within the loop.
 static uint32_t trace_sum(const Values *values, uint32_t loop, uint32_t value, uint64_t *total) {
     *total = 0;
     for (const Inst *inst; (inst = values_writer(values, value));) {
         bool adds = is_integer_op(inst, OP_ADD) && is_immediate(inst->sources[1]);
-        if ((!adds && !is_copy(inst)) || values->flow.loop[values->items[value].block] != loop)
+        if ((!adds && !is_copy(inst) && !truncates(inst)) ||
+            values->flow.loop[values->items[value].block] != loop)
             break;
         if (adds) *total += inst->sources[1].value;
         value = values_source(values, value, 0);

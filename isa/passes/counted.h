@@ -5,7 +5,7 @@
 #include "isa/passes/values.h"
 
 // The loop goes round again while `counter + bias` compares with `limit`, for the counter's value
-// on reaching the header.
+// on reaching the header. The counter may be wider than the comparison's type.
 typedef struct {
     uint32_t latch, exit;
     Operand counter, limit;

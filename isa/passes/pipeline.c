@@ -63,10 +63,14 @@ static const PassId simplifying[] = {
 static const PassId tidying[] = {PASS_COALESCE_MOVES, PASS_SIMPLIFY_FLOW, PASS_RENAME_WEBS};
 
 // ir_tune goes through these before unrolling, and again after.
-static const PassId tuning[] = {PASS_SIMPLIFY_RANGES, PASS_NARROW_REGISTERS, PASS_FOLD_OFFSETS,
-                                PASS_WIDEN_PRODUCTS,  PASS_SIMPLIFY_ALGEBRA, PASS_PROPAGATE_COPIES,
-                                PASS_SHARE_LOADS,     PASS_PROPAGATE_COPIES, PASS_REMOVE_DEAD_CODE,
-                                PASS_MERGE_ACCESSES,  PASS_HOIST_INVARIANTS};
+static const PassId tuning[] = {PASS_NARROW_REGISTERS, PASS_FOLD,
+                                PASS_SIMPLIFY_RANGES,  PASS_SIMPLIFY_ALGEBRA,
+                                PASS_PROPAGATE_COPIES, PASS_REMOVE_DEAD_CODE,
+                                PASS_FOLD_OFFSETS,     PASS_WIDEN_PRODUCTS,
+                                PASS_SIMPLIFY_ALGEBRA, PASS_PROPAGATE_COPIES,
+                                PASS_SHARE_LOADS,      PASS_PROPAGATE_COPIES,
+                                PASS_REMOVE_DEAD_CODE, PASS_MERGE_ACCESSES,
+                                PASS_HOIST_INVARIANTS};
 
 // Whether the variable's list, with commas between, has the name or "all".
 static bool is_listed(const char *variable, const char *name) {
@@ -173,6 +177,7 @@ void ir_tune(IrModule *module, IrFunction *function, const uint64_t *addresses) 
     Session session = {module, function, NULL};
     ir_place_variables(module, function, SPACE_SHARED, addresses);
     bool is_untidy = run(&session, PASS_AGGREGATE_ATOMICS), is_unrolled = false;
+    is_untidy |= run(&session, PASS_ROTATE_LOOPS);
     is_untidy |= run_all(&session, tuning, COUNT_OF(tuning));
     for (uint32_t i = 0; i < MOST_UNROLLINGS && run(&session, PASS_UNROLL_LOOPS); i++) {
         simplify(&session);

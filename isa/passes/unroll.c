@@ -13,10 +13,11 @@ enum {
     PLAIN_COST = 4,
     NEAR_LOAD_COST = 3,
     FAR_LOAD_COST = 8,
-    MATRIX_COST = 16,
+    SEQUENCE_COST = 16, // of what becomes a few instructions
     DIVISION_COST = 100,
     FULL_BUDGET = 1100 * PLAIN_COST,
     PARTIAL_BUDGET = 300 * PLAIN_COST,
+    LARGEST_PARTIAL = 68 * PLAIN_COST,
     LARGEST_WITH_MEMORY = 48 * PLAIN_COST,
     LARGEST_WITHOUT_MEMORY = 20 * PLAIN_COST,
     FEWEST_COPIES = 4,
@@ -53,7 +54,9 @@ static uint32_t cost_of(const Inst *inst) {
     if (form.op == OP_LD) return form.space <= SPACE_GLOBAL ? FAR_LOAD_COST : NEAR_LOAD_COST;
     if ((form.op == OP_DIV || form.op == OP_REM) && is_integer(form.type))
         return is_immediate(inst->sources[1]) ? 3 * PLAIN_COST : DIVISION_COST;
-    if (form.op == OP_MMA) return MATRIX_COST;
+    bool scales = form.flags & (FLAG_APPROX | FLAG_FULL) && !(form.flags & FLAG_FTZ) &&
+                  form.op != OP_SIN && form.op != OP_COS;
+    if (scales || form.op == OP_MMA || form.op == OP_BRANCH) return SEQUENCE_COST;
     // Stepping a counter or pointer is not repeated in each copy.
     bool steps = is_integer_op(inst, OP_ADD) && is_immediate(inst->sources[1]) &&
                  operands_equal(inst->results[0], inst->sources[0]);
@@ -72,7 +75,8 @@ static Body measure(const IrFunction *function, const Loop *loop) {
             body.needs_company |= effect >= EFFECT_COLLECTIVE && effect <= EFFECT_BARRIER;
         }
     }
-    body.cost = MAX(body.cost - 2 * PLAIN_COST, PLAIN_COST); // less the comparison and the branch
+    // The exit test is not repeated either.
+    body.cost = MAX(body.cost - PLAIN_COST - SEQUENCE_COST, PLAIN_COST);
     return body;
 }
 
@@ -96,7 +100,7 @@ static uint32_t make_plan(Values *values, Bitset *divergent, Plan *plan) {
     if (body.calls) return 0;
     if (trips && trips <= FULL_BUDGET / body.cost) return (uint32_t)trips * body.size;
     if (trips) {
-        if (loop->blocks.count > 1 || PARTIAL_BUDGET / body.cost < FEWEST_COPIES) return 0;
+        if (loop->blocks.count > 1 || body.cost > LARGEST_PARTIAL) return 0;
         plan->copies = best_factor(trips, PARTIAL_BUDGET / body.cost);
         return (uint32_t)(plan->copies + trips % plan->copies) * body.size;
     }
@@ -157,7 +161,8 @@ static Operand build_near_limit(Unroller *unroller, int64_t count) {
 static Operand build_has_trips(Unroller *unroller, int64_t count, Operand near_limit, Mode combine,
                                Operand extra) {
     const CountedLoop *counted = &unroller->plan->counted;
-    Operand tested = build_offset(unroller, counted->counter, (int64_t)counted->bias);
+    Operand counter = build_cut(&unroller->builder, counted->counter, counted->type);
+    Operand tested = build_offset(unroller, counter, (int64_t)counted->bias);
     if (counted->mode != MODE_NE || count == 1)
         return build_comparison(unroller, counted->mode, counted->type, tested, near_limit, combine,
                                 extra);

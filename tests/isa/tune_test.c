@@ -43,6 +43,16 @@ static void some_loops_stay_rolled(void **state) {
     assert_count(tuned_loop(*state, "setp.eq.s32 p1, id, 9; @p1 ret;", "n", 1), "mul", 1);
 }
 
+static void loops_that_test_first_or_count_in_64_bits_are_unrolled_too(void **state) {
+    TestKernel kernel = test_tuned(
+        *state, "",
+        "mov.b64 d0, 0; L: cvt.u32.u64 r0, d0; setp.ge.s32 p0, r0, n; @p0 ret;"
+        "red.global.inc.u32 [out], 99; st.global.u64 [out+8], d0; add.s64 d0, d0, 1; bra L;");
+    assert_count(kernel, "st.global", 7);
+    for (uint32_t trips = 0; trips < 9; trips++)
+        assert_int_equal(test_result(kernel, trips), trips);
+}
+
 static void lanes_that_work_together_stay_in_one_copy(void **state) {
     const char *vote = "mov.u32 r1, %tid.y; activemask.b32 r2; st.global.u32 [out+8], r2;";
     assert_count(tuned_loop(*state, vote, "n", 1), "activemask", 7);
@@ -166,6 +176,7 @@ int main(void) {
         cmocka_unit_test(a_small_loop_gets_four_copies_then_two_then_one),
         cmocka_unit_test(constant_trips_are_unrolled_fully_or_by_a_divisor),
         cmocka_unit_test(some_loops_stay_rolled),
+        cmocka_unit_test(loops_that_test_first_or_count_in_64_bits_are_unrolled_too),
         cmocka_unit_test(lanes_that_work_together_stay_in_one_copy),
         cmocka_unit_test(unrolling_frees_an_indexed_array),
         cmocka_unit_test(invariants_leave_the_loop),

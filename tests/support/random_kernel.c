@@ -77,6 +77,9 @@ static const char *const compound[] = {
     "and.b32 e$n, $r, 15; mov.b32 i$n, $k; A$#: $b add.s32 i$n, i$n, 1; setp.lt.s32 q, i$n, e$n; @q bra A$#; add.s32 $r, $r, i$n;",
     "and.b32 i$n, $r, 14; add.s32 i$n, i$n, 2; A$#: add.s32 i$n, i$n, -2; $b setp.eq.s32 q, i$n, 0; @q bra B$#; bra A$#; B$#:",
     "and.b32 i$n, $r, 31; and.b32 e$n, $r, 7; A$#: $b setp.le.s32 q, e$n, i$n; add.s32 i$n, i$n, -3; @q bra A$#;",
+    "and.b32 e$n, $r, 15; cvt.u64.u32 y$n, $r; cvt.u32.u64 i$n, y$n; add.s32 e$n, e$n, i$n; A$#: $b add.s64 $d, $d, y$n; "
+    "add.s64 y$n, y$n, 1; cvt.u32.u64 t, y$n; add.s32 t, t, -1; setp.ne.s32 q, t, e$n; @q bra A$#;",
+    "and.b32 e$n, $r, 7; mov.b32 i$n, 0; A$#: $b setp.ge.s32 q, i$n, e$n; @q bra B$#; $b add.s32 i$n, i$n, 1; bra A$#; B$#:",
     // Bounds at the ends of their types, where moving a limit would wrap round.
     "and.b32 e$n, $r, 7; and.b32 i$n, $r, 3; A$#: $b add.s32 i$n, i$n, 2; setp.le.u32 q, i$n, e$n; @q bra A$#;",
     "and.b32 e$n, $r, 7; sub.s32 e$n, 0x7fffffff, e$n; mov.b32 i$n, 0x7ffffffe; A$#: $b add.s32 i$n, i$n, -1; setp.gt.s32 q, i$n, e$n; @q bra A$#;",
