@@ -11,17 +11,18 @@ CoroDivisor coro_divisor(uint32_t divisor) {
 }
 
 static Operand binary(Linker *linker, Op op, Type type, Operand a, Operand b) {
-    return build_value(&linker->builder, PLAIN(op, type), OPERANDS(a, b));
+    return build_value(&linker->builder, PLAIN((uint8_t)op, (uint8_t)type), OPERANDS(a, b));
 }
 
 static Operand multiply(Linker *linker, Mode part, Operand a, Operand b) {
-    return build_value(&linker->builder, FORM(OP_MUL, TYPE_U32, .mode = part), OPERANDS(a, b));
+    return build_value(&linker->builder, FORM(OP_MUL, TYPE_U32, .mode = (uint8_t)part),
+                       OPERANDS(a, b));
 }
 
 static Operand read_grid(Linker *linker, Type type, size_t offset) {
     Operand grid = {.kind = OPERAND_PARAMETER, .index = linker->grid_parameter};
     Operand value = ir_add_register(linker->builder.module, linker->builder.function, type);
-    Form form = FORM(OP_LD, type, .space = SPACE_PARAM);
+    Form form = FORM(OP_LD, (uint8_t)type, .space = SPACE_PARAM);
     build_inst(&linker->builder, form, &value, 1, &grid, 1)->offset = (int64_t)offset;
     return value;
 }

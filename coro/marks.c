@@ -101,7 +101,7 @@ static void read_mark(IrModule *module, IrFunction *function, uint32_t block, ui
     for (uint32_t i = 0; i + 1 < search.strings.count; i++) {
         Operand string = search.strings.items[i];
         Form generic =
-            FORM(OP_CVTA, TYPE_U64, .space = module->variables.items[string.index].space);
+            FORM(OP_CVTA, TYPE_U64, .space = (uint8_t)module->variables.items[string.index].space);
         Operand address = build_value(&builder, generic, &string, 1);
         Operand same = build_value(&builder, FORM(OP_SETP, TYPE_B64, .mode = MODE_EQ),
                                    OPERANDS(call.sources[1], address, ir_immediate(1)));

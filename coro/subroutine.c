@@ -63,7 +63,9 @@ static uint32_t copy_of(Copier *copier, uint32_t block, uint32_t level) {
     level = MIN(level, copier->depth[block] - bitset_has(copier->headers, block));
     if (subroutine_after(linker->coroutine, block) != NONE) level = 0;
     uint32_t *copy = &copier->copies[block * copier->levels + level];
-    if (!*copy) {
+    const InstVector *insts = &copier->body->blocks.items[block].insts;
+    // Each early return gets a way out of its own.
+    if (!*copy || insts->items[0].form.op == OP_EXIT) {
         *copy = ir_add_block(linker->builder.module, linker->builder.function);
         VECTOR_PUSH(linker->scratch, copier->pending, (Pending){block, level, *copy});
     }
@@ -106,6 +108,28 @@ static void set_origin(Copier *copier, Origin origin, Role role) {
     copier->linker->builder.origin = origin;
 }
 
+// If all that is left to do is a few plain instructions and the thread's end, appends those. Lanes
+// that leave early then keep no others waiting, as after an early return.
+static bool copy_ending(Builder *builder, uint32_t block) {
+    enum { MOST_INSTS = 24 };
+    InstVector ending = {0};
+    for (uint32_t walked = 0; walked < MOST_INSTS;) {
+        const IrBlock *next = &builder->function->blocks.items[block];
+        VECTOR_EACH (inst, next->insts) {
+            walked++;
+            if (inst->form.op == OP_JUMP) continue;
+            if (inst->form.op != OP_EXIT && !is_access(inst) && !is_removable(inst)) return false;
+            VECTOR_PUSH(builder->module->arena, ending, ir_inst_copy(builder->module->arena, inst));
+        }
+        if (!next->successors.count) {
+            VECTOR_EACH (inst, ending) build_append(builder, *inst);
+            return true;
+        }
+        block = next->successors.items[0];
+    }
+    return false;
+}
+
 // Ends the subroutine: at the mark of `next`, or for good if that is 0.
 static void leave(Copier *copier, uint32_t next, Origin origin) {
     Linker *linker = copier->linker;
@@ -117,7 +141,8 @@ static void leave(Copier *copier, uint32_t next, Origin origin) {
     set_origin(copier, origin, ROLE_SCHEDULER);
     if (ir_is_register(copier->continuation.token))
         build_move(&linker->builder, copier->continuation.token, ir_immediate(next));
-    build_jump(&linker->builder, copier->continuation.block);
+    if (!copy_ending(&linker->builder, copier->continuation.block))
+        build_jump(&linker->builder, copier->continuation.block);
 }
 
 static void copy_inst(Copier *copier, const Inst *original) {

@@ -18,7 +18,7 @@ uint32_t coro_frame_stride(const Coroutine *coroutine, HdMemory memory, HdLayout
     return 4 * CHUNK_WORDS * chunks;
 }
 
-static Space space_of(HdMemory memory) {
+static uint8_t space_of(HdMemory memory) {
     return memory == HD_IN_SHARED ? SPACE_SHARED : SPACE_GLOBAL;
 }
 
@@ -56,10 +56,10 @@ FramePlace frame_locate(Linker *linker, HdMemory memory, HdLayout layout, Operan
 }
 
 // One load or store of `count` words that lie together.
-static Inst *access(Builder *builder, Op op, Space space, Operand address, uint64_t offset,
-                    const Operand *words, uint32_t count) {
+static Inst *build_access(Builder *builder, Op op, uint8_t space, Operand address, uint64_t offset,
+                          const Operand *words, uint32_t count) {
     bool loads = op == OP_LD;
-    Inst inst = ir_inst_create(builder->module->arena, FORM(op, TYPE_B32, .space = space),
+    Inst inst = ir_inst_create(builder->module->arena, FORM((uint8_t)op, TYPE_B32, .space = space),
                                loads ? count : 0, loads ? 1 : 1 + count, builder->origin);
     inst.sources[0] = address;
     inst.offset = (int64_t)offset;
@@ -91,8 +91,9 @@ static void move_run(Linker *linker, const FramePlace *place, Chunk *chunk, uint
     for (uint32_t i = at; i < at + count; i++)
         if (chunk->words[i].kind == OPERAND_NONE)
             chunk->words[i] = chunk->op == OP_LD ? new_register(linker, TYPE_B32) : ir_immediate(0);
-    Inst *inst = access(builder, chunk->op, space_of(place->memory), place->address,
-                        (uint64_t)(chunk->first + at) * word_step(place), chunk->words + at, count);
+    Inst *inst =
+        build_access(builder, chunk->op, space_of(place->memory), place->address,
+                     (uint64_t)(chunk->first + at) * word_step(place), chunk->words + at, count);
     inst->guard = chunk->guard;
     inst->origin.role = ROLE_FRAME;
 }
@@ -123,9 +124,11 @@ static void copy_object_chunk(Linker *linker, Op op, const FramePlace *place, ui
                               Operand local, uint64_t offset) {
     Builder *builder = &linker->builder;
     Chunk chunk = whole_chunk(linker, op, word);
-    if (op == OP_ST) access(builder, OP_LD, SPACE_LOCAL, local, offset, chunk.words, CHUNK_WORDS);
+    if (op == OP_ST)
+        build_access(builder, OP_LD, SPACE_LOCAL, local, offset, chunk.words, CHUNK_WORDS);
     move_chunk(linker, place, &chunk);
-    if (op == OP_LD) access(builder, OP_ST, SPACE_LOCAL, local, offset, chunk.words, CHUNK_WORDS);
+    if (op == OP_LD)
+        build_access(builder, OP_ST, SPACE_LOCAL, local, offset, chunk.words, CHUNK_WORDS);
 }
 
 // A frame that stays in its thread leaves its objects where they are.

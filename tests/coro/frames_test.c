@@ -1,0 +1,235 @@
+// What the coroutine compiler puts in frames and on edges, and what it refuses.
+#include <string.h>
+
+#include "coro/marks.h"
+#include "isa/flow.h"
+#include "tests/support/coroutines.h"
+#include "tests/support/ptx.h"
+#include "tests/support/test.h"
+
+#define KERNEL "extern \"C\" __global__ void k(unsigned *out, unsigned n) {\n"
+#define ID "unsigned id = blockIdx.x * blockDim.x + threadIdx.x;"
+
+static Coroutine *split(void **state, const char *source) {
+    return split_for_test(*state, cuda_to_ptx(*state, source), "k");
+}
+
+static uint32_t count_fields(const Coroutine *coroutine, Bitset fields, CoroFieldKind kind) {
+    uint32_t count = 0;
+    BITSET_EACH (index, fields) count += coroutine->fields.items[index].kind == kind;
+    return count;
+}
+
+static uint32_t values_stored(const Coroutine *coroutine, const char *from, const char *to) {
+    const CoroEdge *edge =
+        coro_edge(coroutine, subroutine_named(coroutine, from), subroutine_named(coroutine, to));
+    assert_non_null(edge);
+    return count_fields(coroutine, edge->stores, FIELD_VALUE);
+}
+
+static uint32_t values_loaded(const Coroutine *coroutine, const char *name) {
+    Bitset loads = coroutine->subroutines.items[subroutine_named(coroutine, name)].loads;
+    return count_fields(coroutine, loads, FIELD_VALUE);
+}
+
+static void what_follows_from_the_id_and_parameters_is_not_saved(void **state) {
+    Coroutine *coroutine = split(state, KERNEL ID "unsigned *p = out + id * n; *p = 1;"
+                                                  "HD_SUSPEND(\"a\"); *p += id + n; }");
+    assert_int_equal(coroutine->frame_bytes, 8);
+}
+
+static void a_long_computation_is_saved(void **state) {
+    Coroutine *coroutine =
+        split(state, KERNEL ID "unsigned x = id / n / (n + 1) / (n + 2);"
+                               "out[id] = x; HD_SUSPEND(\"a\"); out[id] += x; }");
+    assert_int_equal(coroutine->frame_bytes, 12);
+}
+
+static void values_that_follow_from_a_saved_one_are_not_saved(void **state) {
+    Coroutine *coroutine = split(
+        state, KERNEL "unsigned x = *out, a = x * n, b = x >> 3, c = x ^ n; out[a] = b; out[c] = 0;"
+                      "HD_SUSPEND(\"a\"); out[b] = a; out[1] = c; }");
+    assert_int_equal(values_stored(coroutine, "entry", "a"), 1);
+}
+
+static void loads_clocks_and_atomics_are_never_replayed(void **state) {
+    Coroutine *coroutine =
+        split(state, KERNEL "unsigned a = *out, b = clock(), c = atomicAdd(out + 1, 1);\n"
+                            "HD_SUSPEND(\"a\"); out[2] = a; out[3] = b; out[4] = c; }");
+    assert_int_equal(values_stored(coroutine, "entry", "a"), 3);
+    const IrFunction *resume = link_for_test(*state, coroutine, 1);
+    assert_int_equal(test_count_op(resume, OP_CLOCK) + test_count_op(resume, OP_ATOM), 0);
+}
+
+static void a_value_that_only_passes_through_is_not_moved(void **state) {
+    Coroutine *coroutine =
+        split(state, KERNEL "unsigned far = out[0]; HD_SUSPEND(\"a\");\n"
+                            "unsigned near = out[1]; HD_SUSPEND(\"b\"); out[near] = far; }");
+    assert_int_equal(values_loaded(coroutine, "a"), 0);
+    assert_int_equal(values_stored(coroutine, "a", "b"), 1);
+    assert_int_equal(values_loaded(coroutine, "b"), 2);
+    uint32_t lines = 0;
+    VECTOR_EACH (field, coroutine->fields)
+        if (field->kind == FIELD_VALUE) lines |= 1U << field->origin.line;
+    assert_int_equal(lines, 1U << 2 | 1U << 3);
+}
+
+static void values_that_never_meet_share_a_word(void **state) {
+    Coroutine *coroutine = split(
+        state, KERNEL "unsigned x = out[0]; HD_SUSPEND(\"a\"); unsigned y = out[x];"
+                      "HD_SUSPEND(\"b\"); unsigned z = out[y]; HD_SUSPEND(\"c\"); *out = z; }");
+    assert_int_equal(coroutine->fields.count, 4);
+    assert_int_equal(coroutine->frame_words, 2);
+}
+
+static void narrow_values_share_a_word(void **state) {
+    Coroutine *coroutine = split(
+        state, KERNEL "volatile unsigned short *h = (unsigned short *)out; unsigned short s = h[9];"
+                      "bool p = out[1] > n, q = out[2] < n; if (p) h[1] = 1; if (q) h[2] = 2;"
+                      "HD_SUSPEND(\"a\"); if (p) h[3] = s; if (q) h[4] = 4; }");
+    assert_int_equal(values_stored(coroutine, "entry", "a"), 3);
+    assert_int_equal(coroutine->frame_words, 2);
+}
+
+static void a_result_that_is_set_only_on_the_way_out_is_not_saved(void **state) {
+    Coroutine *coroutine = split_for_test(
+        *state,
+        ".extern .func __heddle_suspend(.param .b64 label); .global .b8 a[2] = {97, 0};"
+        ".entry k(.param .b64 out) { .reg .pred p, q; .reg .b32 x, done, result; .reg .b64 at, l;"
+        "ld.param.b64 at, [out]; again: cvta.global.u64 l, a;"
+        "{ .param .b64 s; st.param.b64 [s], l; call __heddle_suspend, (s); }"
+        "ld.volatile.u32 x, [at]; setp.lt.u32 p, x, 9; selp.b32 done, 0, 1, p;"
+        "selp.b32 result, result, x, p; setp.eq.u32 q, done, 0; @q bra again;"
+        "st.u32 [at], result; ret; }",
+        "k");
+    assert_int_equal(coroutine->frame_bytes, 8);
+}
+
+#define FILL(array) "_Pragma(\"unroll 1\") for (unsigned i = 0; i < n; i++) " array "[i] = out[i];"
+
+static void only_an_array_in_scope_at_a_mark_is_in_the_frame(void **state) {
+    Coroutine *coroutine =
+        split(state,
+              KERNEL "unsigned kept[8];" FILL("kept") "for (unsigned r = 0; r < n; r++) {"
+                                                      "HD_SUSPEND(\"a\"); unsigned stack[64];" FILL(
+                                                          "stack") "out[r] = stack[kept[r]]; } }");
+    assert_int_equal(count_fields(coroutine, coroutine->subroutines.items[1].live, FIELD_OBJECT),
+                     1);
+    assert_int_equal(count_fields(coroutine, coro_edge(coroutine, 1, 1)->stores, FIELD_OBJECT), 0);
+    assert_int_equal(coroutine->frame_bytes, 32 + 12);
+}
+
+static void an_array_whose_address_escapes_gets_a_home(void **state) {
+    Coroutine *coroutine =
+        split(state, "__device__ unsigned *published;\n" KERNEL "unsigned a[10];" FILL(
+                         "a") "published = a; HD_SUSPEND(\"a\"); *out = published[n]; }");
+    assert_int_equal(coroutine->home_bytes, 40);
+    assert_int_equal(coroutine->frame_bytes, 48);
+}
+
+static void a_mark_in_a_callee_is_a_subroutine_for_each_call(void **state) {
+    Coroutine *coroutine =
+        split(state,
+              "__device__ __noinline__ void f(unsigned *p) { HD_SUSPEND(\"wait\"); ++*p; }\n" KERNEL
+              "f(out); f(out + n); }");
+    assert_int_equal(coroutine->subroutines.count, 3);
+    assert_non_null(coro_edge(coroutine, subroutine_named(coroutine, "wait"),
+                              subroutine_named(coroutine, "wait#2")));
+    assert_true(coroutine->subroutines.items[2].finishes);
+    assert_false(coroutine->subroutines.items[1].finishes);
+    assert_int_equal(coroutine->warnings.count, 0);
+}
+
+static void resuming_in_nested_loops_stays_reducible_and_uses_no_division(void **state) {
+    Coroutine *coroutine = split(
+        state, KERNEL
+        "volatile unsigned *v = out + threadIdx.x + threadIdx.y * blockIdx.y;"
+        "while (v[0]) { v[1] = 1; while (v[2]) { v[3] = 1; if (v[4]) HD_SUSPEND(\"a\"); v[5] = 1; }"
+        "v[6] = 1; } }");
+    const IrFunction *resume = link_for_test(*state, coroutine, 1);
+    Flow flow = flow_analyse(*state, resume);
+    assert_false(flow.irreducible);
+    assert_true(flow.loops.count >= 2);
+    assert_int_equal(test_count_op(resume, OP_DIV) + test_count_op(resume, OP_REM), 0);
+    EACH_INST (inst, resume) assert_int_equal(inst->form.flags & FLAG_UNIFORM, 0);
+}
+
+static void grid_divisors_are_exact(void **state) {
+    (void)state;
+    for (uint64_t i = 0; i < 100000; i++) {
+        uint32_t divisor = (uint32_t)(scramble(i) % (UINT64_C(1) << i % 31)) + 1;
+        uint32_t value = i % 2 ? INT32_MAX / divisor * divisor - 1 : (uint32_t)(scramble(~i) >> 33);
+        CoroDivisor by = coro_divisor(divisor);
+        assert_int_equal(2 * (uint64_t)value * by.multiplier >> (32 + by.shift), value / divisor);
+    }
+}
+
+typedef struct {
+    Arena *arena;
+    const char *source;
+} Refused;
+
+static void split_refused(void *context) {
+    const Refused *refused = context;
+    split_for_test(refused->arena, cuda_to_ptx(refused->arena, refused->source), "k");
+}
+
+static void what_a_coroutine_cannot_hold_is_refused_at_its_line(void **state) {
+    static const char *const cases[][2] = {
+        {KERNEL "HD_SUSPEND(\"a\");\n__syncthreads(); }", "kernel.cu:3: a barrier"},
+        {KERNEL "HD_SUSPEND(\"a\");\n*out = __ballot_sync(~0U, n); }",
+         "kernel.cu:3: a warp collective"},
+        {KERNEL "__shared__ unsigned s[9];\ns[n] = 1; HD_SUSPEND(\"a\"); *out = s[*out]; }",
+         "kernel.cu:3: shared memory"},
+        {"__device__ unsigned f(unsigned n) {\nHD_SUSPEND(\"a\"); return n < 2 ? n : f(n - 1) * "
+         "f(n - 2); }" KERNEL "*out = f(n); }",
+         "kernel.cu:2: recursion through a mark"},
+        {"__device__ void f(void) {\nHD_SUSPEND(\"a\"); } __device__ void (*g)(void) = f;" KERNEL
+         "g(); }",
+         "kernel.cu:2: a call by function pointer through a mark"},
+        {KERNEL "HD_SUSPEND(\"a,b\"); }", "kernel.cu:2: a mark's label"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_raises(split_refused, &(Refused){*state, cases[i][0]}, HD_ERROR_INPUT, cases[i][1]);
+}
+
+static void check(void *coroutine) {
+    coro_check(coroutine);
+}
+
+static void the_checker_finds_a_missing_load_a_missing_store_and_an_overlap(void **state) {
+    Coroutine *coroutine =
+        split(state, KERNEL "unsigned x = *out; HD_SUSPEND(\"a\"); out[1] = x; }");
+    Bitset loads = coroutine->subroutines.items[1].loads, stores = coroutine->edges.items[0].stores;
+    bitset_remove(loads, 1);
+    assert_raises(check, coroutine, HD_ERROR_INTERNAL, "was not loaded");
+    bitset_add(loads, 1);
+    bitset_remove(stores, 1);
+    assert_raises(check, coroutine, HD_ERROR_INTERNAL, "was not saved");
+    bitset_add(stores, 1);
+    coroutine->fields.items[1].bit = coroutine->fields.items[0].bit;
+    assert_raises(check, coroutine, HD_ERROR_INTERNAL, "overlap");
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, arena_setup, arena_teardown)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(what_follows_from_the_id_and_parameters_is_not_saved),
+        TEST(a_long_computation_is_saved),
+        TEST(values_that_follow_from_a_saved_one_are_not_saved),
+        TEST(loads_clocks_and_atomics_are_never_replayed),
+        TEST(a_value_that_only_passes_through_is_not_moved),
+        TEST(values_that_never_meet_share_a_word),
+        TEST(a_result_that_is_set_only_on_the_way_out_is_not_saved),
+        TEST(narrow_values_share_a_word),
+        TEST(only_an_array_in_scope_at_a_mark_is_in_the_frame),
+        TEST(an_array_whose_address_escapes_gets_a_home),
+        TEST(a_mark_in_a_callee_is_a_subroutine_for_each_call),
+        TEST(resuming_in_nested_loops_stays_reducible_and_uses_no_division),
+        TEST(grid_divisors_are_exact),
+        TEST(what_a_coroutine_cannot_hold_is_refused_at_its_line),
+        TEST(the_checker_finds_a_missing_load_a_missing_store_and_an_overlap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,105 @@
+// Whole programs under each scheduler, through the `heddle` command.
+#include <glob.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "tests/support/command.h"
+
+#define CASES SOURCE_DIR "/tests/sched/cases/"
+
+static void the_cases_print_what_an_h100_printed(void **state) {
+    static const char *const schedulers[] = {"megakernel",
+                                             "state-machine",
+                                             "wavefront:pool=256,layout=aos,compact=1,queues=count",
+                                             "wavefront:pool=1500,layout=soa,compact=0,queues=sort",
+                                             "persistent:block=96,layout=aos,extend=1",
+                                             "persistent:layout=soa,extend=0"};
+    glob_t sources;
+    assert_int_equal(glob(CASES "*.cu", 0, NULL, &sources), 0);
+    for (size_t i = 0; i < sources.gl_pathc; i++) {
+        const char *source = sources.gl_pathv[i];
+        const char *answer = arena_format(*state, "%.*sout", (int)strlen(source) - 2, source);
+        for (size_t k = 0; k < COUNT_OF(schedulers); k++) {
+            Ran ran = HEDDLE(*state, "run", source, "--gpu", "mini", "--functional", "--threads",
+                             "1", "--poison", "--sched", schedulers[k]);
+            assert_status(ran, 0);
+            assert_string_equal(ran.out, file_read(*state, answer, NULL));
+        }
+    }
+    globfree(&sources);
+}
+
+static void the_schedulers_are_free_of_races(void **state) {
+    static const char *const schedulers[] = {"wavefront:pool=2100,compact=1,queues=sort",
+                                             "wavefront:pool=2100,queues=count", "persistent"};
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++)
+        assert_status(HEDDLE(*state, "run", (CASES "nested_control.cu"), "--gpu", "mini",
+                             "--functional", "--check", "race", "--sched", schedulers[i]),
+                      0);
+}
+
+static void dead_members_and_dead_stacks_are_not_in_frames(void **state) {
+    Ran members = HEDDLE_JSON(*state, "inspect", (CASES "dead_members.cu"));
+    assert_true(json_number_at(members.json, "coroutines/0/frame_bytes") == 16);
+    Ran stack = HEDDLE_JSON(*state, "inspect", (CASES "scoped_stack.cu"));
+    assert_true(json_number_at(stack.json, "coroutines/0/frame_bytes") == 16);
+}
+
+static void only_the_chosen_marks_split(void **state) {
+    Ran ran = HEDDLE_JSON(*state, "inspect", (CASES "nested_control.cu"), "--marks", "outer,first");
+    assert_int_equal(json_array_size(json_at(ran.json, "coroutines/0/subroutines")), 3);
+    assert_string_equal(json_string_at(ran.json, "coroutines/0/subroutines/2/name"), "outer");
+    ran = HEDDLE_JSON(*state, "run", (CASES "nested_control.cu"), "--functional", "--marks", "none",
+                      "--sched", "wavefront");
+    assert_int_equal(json_array_size(json_at(ran.json, "launches")), 1);
+}
+
+static void bad_choices_are_refused(void **state) {
+    static const char *const cases[][3] = {
+        {"--sched", "wave", "unknown scheduler 'wave'"},
+        {"--sched", "wavefront:size=1", "unknown key 'size'"},
+        {"--sched", "megakernel:pool=1", "it takes none"},
+        {"--sched", "wavefront:pool=0", "pool must be a number from 1"},
+        {"--sched", "wavefront:pool=-5", "not '-5'"},
+        {"--sched", "wavefront:pool=12x", "not '12x'"},
+        {"--sched", "wavefront:pool", "not ''"},
+        {"--sched", "wavefront:layout=row", "aos|soa"},
+        {"--sched", "persistent:block=50", "a multiple of 32"},
+        {"--marks", "stir,shake", "no mark 'shake'; its marks are stir, fold"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Ran ran = HEDDLE(*state, "run", (CASES "fixed_trip_loop.cu"), cases[i][0], cases[i][1]);
+        assert_status(ran, 2);
+        assert_contains(ran.err, cases[i][2]);
+    }
+}
+
+static void a_frame_too_large_for_shared_memory_is_refused(void **state) {
+    const char *source = temporary_file(
+        *state, "large.cu",
+        "#include <heddle/coro.h>\n"
+        "__global__ void k(unsigned *out, unsigned n) {\n"
+        "    unsigned table[4096]; for (unsigned i = 0; i < n; i++) table[i] = i * i;\n"
+        "    HD_SUSPEND(\"a\"); *out = table[n / 2]; }\n"
+        "int main() { unsigned *out; cudaMalloc(&out, 4); k<<<1, 1>>>(out, 9);\n"
+        "    return cudaDeviceSynchronize(); }\n");
+    Ran ran = HEDDLE(*state, "run", source, "--sched", "persistent");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "large.cu:2: this coroutine's frame is too large for shared memory");
+    assert_status(HEDDLE(*state, "run", source, "--functional", "--sched", "wavefront"), 0);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, arena_setup, arena_teardown)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(the_cases_print_what_an_h100_printed),
+        TEST(the_schedulers_are_free_of_races),
+        TEST(dead_members_and_dead_stacks_are_not_in_frames),
+        TEST(only_the_chosen_marks_split),
+        TEST(bad_choices_are_refused),
+        TEST(a_frame_too_large_for_shared_memory_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
