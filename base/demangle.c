@@ -21,7 +21,17 @@ static void erase_all(char *text, const char *part) {
     while ((text = strstr(text, part))) memmove(text, text + length, strlen(text + length) + 1);
 }
 
+// In relocatable code, nvcc begins a static's symbol with "__nv_static_N_", N characters and '_'.
+static const char *without_file_prefix(const char *symbol) {
+    static const char prefix[] = "__nv_static_";
+    if (strncmp(symbol, prefix, strlen(prefix)) != 0) return symbol;
+    char *rest;
+    size_t length = strtoul(symbol + strlen(prefix), &rest, 10);
+    return length < strlen(rest) && strlen(rest + length) > 2 ? rest + length + 2 : symbol;
+}
+
 static char *qualified_name(Arena *arena, const char *symbol) {
+    symbol = without_file_prefix(symbol);
     // Linking tells private namesakes apart by a suffix that begins with '$'.
     char *name =
         arena_string(arena, symbol, strcspn(symbol + (*symbol == '$'), "$") + (*symbol == '$'));

@@ -48,6 +48,12 @@ void hd_fail(HdErrorKind kind, const char *format, ...) {
     hd_raise(&error);
 }
 
+void error_print(const HdError *error) {
+    fflush(stdout);
+    fprintf(stderr, "heddle: %s: %s\n",
+            error->kind == HD_ERROR_INTERNAL ? "internal error" : "error", error->message);
+}
+
 int error_exit_status(HdErrorKind kind) {
     switch (kind) {
     case HD_ERROR_NONE: return 0;

@@ -14,5 +14,8 @@
 // abort.
 void error_set_last_resort(void (*handler)(const HdError *error));
 
+// Shows the error on standard error, after whatever standard output holds.
+void error_print(const HdError *error);
+
 // The exit status of the `heddle` command for an error of this kind.
 int error_exit_status(HdErrorKind kind);

@@ -1,5 +1,7 @@
 #include "runtime/linker.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "coro/coro.h"
@@ -69,13 +71,26 @@ static const char *name_in_unit(Arena *arena, const char *name, uint32_t unit) {
     return arena_format(arena, "%s$%u", name, unit);
 }
 
+// clang makes a static kernel or variable visible, so only its mangled name says that it is static.
+static bool is_static(const char *symbol) {
+    if (strstr(symbol, "_GLOBAL__N_")) return true;
+    if (strncmp(symbol, "_Z", 2) != 0) return false;
+    char *at = (char *)symbol + 1 + strspn(symbol + 1, "ZN");
+    while (isdigit((unsigned char)*at)) {
+        size_t length = strtoul(at, &at, 10);
+        at += strnlen(at, length);
+    }
+    return *at == 'L';
+}
+
 // The host registers private kernels and variables by name, so it must know what they become.
 static void rename_namesakes(const IrModule *module, IrModule *other, uint32_t unit) {
     VECTOR_EACH (function, other->functions)
-        if ((*function)->is_private && has_name(module, (*function)->name))
+        if (((*function)->is_private || is_static((*function)->name)) &&
+            has_name(module, (*function)->name))
             (*function)->name = name_in_unit(other->arena, (*function)->name, unit);
     VECTOR_EACH (variable, other->variables)
-        if (variable->is_private && has_name(module, variable->name))
+        if ((variable->is_private || is_static(variable->name)) && has_name(module, variable->name))
             variable->name = name_in_unit(other->arena, variable->name, unit);
 }
 

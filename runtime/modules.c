@@ -63,10 +63,17 @@ void __cudaUnregisterFatBinary(void **handle) {
     context_unlock();
 }
 
+// In relocatable host code, clang 15 and later add a suffix to a static's name that our PTX lacks.
+static const char *without_suffix(Arena *arena, const char *name) {
+    const char *suffix = strstr(name, "__intern__");
+    if (!suffix) suffix = strstr(name, "__static__");
+    return arena_string(arena, name, suffix ? (size_t)(suffix - name) : strlen(name));
+}
+
 static void register_symbol(void **handle, const void *address, SymbolKind kind, const char *name) {
     context_lock(__func__);
     Arena *arena = context.process_arena;
-    Symbol symbol = {kind, (Image *)handle, arena_string(arena, name, strlen(name)),
+    Symbol symbol = {kind, (Image *)handle, without_suffix(arena, name),
                      .managed_pointer = kind == SYMBOL_MANAGED ? (void **)address : NULL};
     map_put(arena, &symbol_indices, &address, sizeof address, symbols.count);
     VECTOR_PUSH(arena, symbols, symbol);

@@ -22,7 +22,7 @@ typedef struct {
 
 // These take the address by which host code names the thing, and load its module on first use.
 cudaError_t modules_find_kernel(const void *function, Kernel **kernel);
-cudaError_t modules_find_variable(const void *symbol, HdAllocation *variable);
+cudaError_t modules_find_variable(const void *address, HdAllocation *variable);
 
 // Gives managed variables their addresses on a device that has just been opened.
 void modules_restore_managed(void);

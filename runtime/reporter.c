@@ -173,7 +173,8 @@ static __attribute__((noreturn)) void exit_at_once(HdErrorKind kind) {
 
 void reporter_stop_program(const HdError *error) {
     error_set_last_resort(NULL);
-    show(error->kind == HD_ERROR_INTERNAL ? "internal error" : "error", error->message);
+    reporter_clear_progress();
+    error_print(error);
     send((JournalEntry){ENTRY_ERROR, .error = error->kind, .text = error->message});
     exit_at_once(error->kind);
 }

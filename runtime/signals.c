@@ -25,14 +25,14 @@ static void on_crash(int number, siginfo_t *info, void *unused) {
     (void)unused;
     char where[256];
     const char *call = context_current_call();
-    if (call)
+    if (memory_explain_host_access((uintptr_t)info->si_addr, where, sizeof where))
+        dprintf(STDERR_FILENO, "heddle: error: host code used address %p, %s\n", info->si_addr,
+                where);
+    else if (call)
         dprintf(STDERR_FILENO,
                 "heddle: error: %s could not reach host address %p; if the program passed it no "
                 "bad pointer or size, this is a bug in Heddle\n",
                 call, info->si_addr);
-    else if (memory_explain_host_access((uintptr_t)info->si_addr, where, sizeof where))
-        dprintf(STDERR_FILENO, "heddle: error: host code used address %p, %s\n", info->si_addr,
-                where);
     end_by(number);
 }
 

@@ -8,7 +8,7 @@
 extern _Thread_local bool default_stream_is_per_thread;
 
 // Finds the device's stream for a piece of work, and first makes it wait as the legacy rules ask.
-cudaError_t streams_begin_work(cudaStream_t handle, HdStream *stream);
+cudaError_t streams_begin_work(cudaStream_t handle, HdStream *number);
 
 // Checks the handle alone.
 cudaError_t streams_require(cudaStream_t handle);

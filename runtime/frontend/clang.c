@@ -70,10 +70,7 @@ static StringVector source_command(const Job *job) {
         if (path_exists(job_path(job, TIDIED_FILE)))
             WORDS_ADD(arena, &command, "-Xclang", "-remap-file", "-Xclang",
                       arena_format(arena, "%s;%s", job->source, job_path(job, TIDIED_FILE)));
-        // Both sides must derive the same names for static variables.
-        if (options->relocatable)
-            WORDS_ADD(arena, &command, "-fgpu-rdc", "-D__CUDACC_RDC__",
-                      arena_format(arena, "-cuid=%s", job->source));
+        if (options->relocatable) WORDS_ADD(arena, &command, "-D__CUDACC_RDC__");
         if (options->fast_math) WORDS_ADD(arena, &command, "-D__HEDDLE_FAST_MATH");
     }
     words_append(arena, &command, options->preprocessor);
@@ -197,6 +194,9 @@ static bool compile(Job *job) {
     WORDS_ADD(arena, &command, "-fPIC", "-fno-openmp"); // clang's OpenMP library is seldom there
     if (job->language == LANGUAGE_CUDA) {
         if (!compile_device(job, &has_managed)) return false;
+        // For the host alone: on the device, clang 14 would rename statics that it then cannot
+        // find.
+        if (job->options->relocatable) WORDS_ADD(arena, &command, "-fgpu-rdc");
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
                   "-Xclang", job_path(job, PTX_FILE));
     }

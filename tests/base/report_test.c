@@ -16,6 +16,7 @@ static void symbols_read_as_they_were_written(void **state) {
         {"_Z5applyIPFiiEEvT_", "apply<int (*)(int)>", "apply"},
         {"_ZL4fillPi$2", "fill", "fill"},
         {"_ZN2ns5tableE", "ns::table", "table"},
+        {"__nv_static_25__40293505_8_first_cu_main__Z4stepv", "step", "step"},
         {"_Zbroken", "_Zbroken", "_Zbroken"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -46,7 +47,7 @@ static Report sample_report(Arena *arena) {
     ByteVector sent = {0}, received = {0};
     encode_launch(arena, &sent, 1000, 30, 32);
     encode_launch(arena, &sent, 1500, 10, 8);
-    JournalEntry fault = {ENTRY_FAULT, .fault = {HD_FAULT_TRAP, false, "caf\xe9.cu:4: trap"}};
+    JournalEntry fault = {ENTRY_FAULT, .fault = {HD_FAULT_TRAP, .message = "caf\xe9.cu:4: trap"}};
     journal_encode(arena, &sent, &fault);
 
     Report report = {.arena = arena, .device = "sim", .scheduler = "wavefront:a=1,b=\"2\""};
