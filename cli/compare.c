@@ -125,8 +125,13 @@ static void save(const Comparison *comparison, bool is_complete) {
 }
 
 int command_compare(Arena *arena, const Options *options) {
-    Comparison comparison = {arena, options, program_find(arena, options), .input_start = -1};
-    program_prepare(arena, &comparison.program);
+    Comparison comparison = {.arena = arena, .options = options};
+    Report refusal;
+    if (!execute_prepare(arena, options, &comparison.program, &refusal)) {
+        VECTOR_PUSH(arena, comparison.reports, refusal);
+        save(&comparison, false);
+        return report_exit_status(&refusal);
+    }
     comparison.input_start = make_input_repeatable();
     const Report *failed = run_all(&comparison);
     uint32_t finished = comparison.reports.count - (failed != NULL);

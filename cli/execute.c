@@ -36,8 +36,9 @@ typedef struct {
     Outcome stopped_for; // OUTCOME_OK until we ask the program to stop
 } Supervisor;
 
-Report execute_describe(Arena *arena, const Options *options, const Program *program,
-                        const RunSettings *settings) {
+// A report with only what is known before the program starts.
+static Report describe(Arena *arena, const Options *options, const Program *program,
+                       const RunSettings *settings) {
     GpuModel model = settings_model(settings);
     Report report = {
         .arena = arena,
@@ -57,6 +58,30 @@ Report execute_describe(Arena *arena, const Options *options, const Program *pro
         VECTOR_PUSH(arena, report.model, (ReportSetting){view.key, view.value, view.is_number});
     }
     return report;
+}
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    Program *program;
+} Preparation;
+
+static void prepare(void *argument) {
+    const Preparation *preparation = argument;
+    *preparation->program = program_find(preparation->arena, preparation->options);
+    program_prepare(preparation->arena, preparation->program);
+}
+
+bool execute_prepare(Arena *arena, const Options *options, Program *program, Report *failure) {
+    *program = (Program){0};
+    HdError error;
+    if (hd_protect(prepare, &(Preparation){arena, options, program}, &error)) return true;
+    error_print(&error);
+    *failure = describe(arena, options, program, &options->settings);
+    failure->outcome = outcome_of_error(error.kind);
+    failure->error = arena_format(arena, "%s", error.message);
+    failure->status = report_exit_status(failure);
+    return false;
 }
 
 // In the child
@@ -117,7 +142,7 @@ static __attribute__((noreturn)) void run_child(Start *start, const sigset_t *si
     sigprocmask(SIG_SETMASK, signals, NULL);
     HdError error;
     hd_protect(become_program, start, &error);
-    fprintf(stderr, "heddle: error: %s\n", error.message);
+    error_print(&error);
     ByteVector entry = {0};
     journal_encode(start->arena, &entry,
                    &(JournalEntry){ENTRY_ERROR, error.message, .error = error.kind});
@@ -198,7 +223,7 @@ static void conclude(Report *report, const Options *options, int status, Outcome
 
 Report execute(Arena *arena, const Options *options, const Program *program,
                const Execution *execution) {
-    Report report = execute_describe(arena, options, program, &execution->settings);
+    Report report = describe(arena, options, program, &execution->settings);
     sigset_t watched, before;
     sigemptyset(&watched);
     sigaddset(&watched, SIGCHLD);

@@ -9,9 +9,8 @@ typedef struct {
     const char *label;  // for the progress line
 } Execution;
 
-// A report with only what is known before the program starts.
-Report execute_describe(Arena *arena, const Options *options, const Program *program,
-                        const RunSettings *settings);
+// Finds and builds the program. If that fails, returns false with a report that says why.
+bool execute_prepare(Arena *arena, const Options *options, Program *program, Report *failure);
 
 // Never raises for what the program does: that is the report's outcome. Assertions are applied.
 Report execute(Arena *arena, const Options *options, const Program *program,

@@ -74,9 +74,7 @@ int main(int count, char **words) {
         print_usage(stderr, invocation.arena);
         invocation.status = error_exit_status(HD_ERROR_INPUT);
     } else if (!hd_protect(dispatch, &invocation, &error)) {
-        fflush(stdout);
-        fprintf(stderr, "heddle: %s: %s\n",
-                error.kind == HD_ERROR_INTERNAL ? "internal error" : "error", error.message);
+        error_print(&error);
         invocation.status = error_exit_status(error.kind);
     }
     arena_destroy(invocation.arena);

@@ -2,18 +2,6 @@
 #include "cli/execute.h"
 #include "viz/reports.h"
 
-typedef struct {
-    Arena *arena;
-    const Options *options;
-    Program program;
-} Preparation;
-
-static void prepare(void *argument) {
-    Preparation *preparation = argument;
-    preparation->program = program_find(preparation->arena, preparation->options);
-    program_prepare(preparation->arena, &preparation->program);
-}
-
 static void save(const Options *options, const Report *report) {
     if (options->json) json_save(options->json, report_json(report, options->metrics));
     if (options->csv) report_save_csv(options->csv, report, 1, options->metrics);
@@ -35,19 +23,13 @@ static void show(Arena *arena, const Options *options, const Report *report) {
 }
 
 int command_run(Arena *arena, const Options *options) {
-    Preparation preparation = {arena, options, {0}};
-    HdError error;
-    if (!hd_protect(prepare, &preparation, &error)) {
-        // Whoever reads the report must not find an earlier run's.
-        Report report = execute_describe(arena, options, &preparation.program, &options->settings);
-        report.outcome = outcome_of_error(error.kind);
-        report.error = error.message;
-        if (options->operands.count) save(options, &report);
-        hd_raise(&error);
+    Program program;
+    Report report;
+    if (execute_prepare(arena, options, &program, &report)) {
+        report =
+            execute(arena, options, &program, &(Execution){options->settings, .label = "heddle"});
+        show(arena, options, &report);
     }
-    Report report = execute(arena, options, &preparation.program,
-                            &(Execution){options->settings, .label = "heddle"});
-    show(arena, options, &report);
     save(options, &report);
     return report_exit_status(&report);
 }

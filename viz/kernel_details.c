@@ -33,7 +33,7 @@ static const Resource throughputs[] = {
 };
 
 static const Resource occupancy_limits[] = {
-    {METRIC_LIMIT_WARPS, "warp slots", NULL},
+    {METRIC_LIMIT_WARPS, "warps", NULL},
     {METRIC_LIMIT_BLOCKS, "block slots", NULL},
     {METRIC_LIMIT_REGISTERS, "registers", NULL},
     {METRIC_LIMIT_SHARED, "shared memory", NULL},
@@ -101,7 +101,7 @@ static void print_occupancy(const Page *page) {
     const double *metric = page->metric;
     if (isnan(metric[METRIC_THEORETICAL_OCCUPANCY])) return;
     const Resource *tightest = occupancy_limits;
-    const char *limits = "blocks on an SM:";
+    const char *limits = "blocks an SM:";
     for (size_t i = 0; i < COUNT_OF(occupancy_limits); i++) {
         const Resource *limit = &occupancy_limits[i];
         if (metric[limit->metric] < metric[tightest->metric]) tightest = limit;
