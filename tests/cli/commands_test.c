@@ -1,0 +1,109 @@
+// heddle compare, inspect, build and list.
+#include <string.h>
+
+#include "base/file.h"
+#include "tests/support/command.h"
+#include "viz/text.h"
+
+#define MARKED SOURCE_DIR "/tests/cli/programs/marked.cu"
+#define COMPARE(...)                                                                               \
+    HEDDLE_JSON(*state, "compare", MARKED, "--gpu", "mini", "--threads", "1", __VA_ARGS__)
+
+static void assert_fits(Arena *arena, const char *text, size_t width) {
+    char *rest = arena_format(arena, "%s", text);
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (text_width(line) > width) fail_msg("too wide: %s", line);
+}
+
+static void compare_runs_every_scheduler_and_shows_the_output_once(void **state) {
+    Ran ran = COMPARE("--");
+    assert_status(ran, 0);
+    assert_true(json_is_true(json_at(ran.json, "identical")));
+    assert_string_equal(json_string_at(ran.json, "runs/3/scheduler"), "persistent");
+    assert_ptr_equal(strstr(ran.out, "7 takes 16 steps\n"), ran.out);
+    assert_null(strstr(ran.out + 1, "7 takes"));
+    assert_contains(ran.out, "\n  even ");
+    assert_contains(ran.out, "Results agree");
+    assert_fits(*state, ran.out, 120);
+
+    // Hashing the buffers must not cost simulated time.
+    Ran alone = HEDDLE_JSON(*state, "run", MARKED, "--gpu", "mini", "--sched", "wavefront");
+    assert_int_equal(json_number_at(alone.json, "total/cycles"),
+                     json_number_at(ran.json, "runs/2/total/cycles"));
+    assert_string_equal(json_string_at(alone.json, "launches/0/coroutine"), "collatz");
+}
+
+static void compare_finds_a_difference_that_the_output_hides(void **state) {
+    Ran ran = COMPARE("--sched", "wavefront:pool=256,layout=aos", "--", "cheat");
+    assert_status(ran, 4);
+    assert_true(json_is_false(json_at(ran.json, "identical")));
+    assert_contains(ran.out, "allocation 3 (4 B) holds other bytes");
+    assert_contains(ran.out, "[2] wavefront:pool=256,layout=aos");
+}
+
+static void compare_allows_what_depends_on_the_order_of_warps(void **state) {
+    Ran ran = COMPARE("--sched", "wavefront", "--", "order");
+    assert_status(ran, 0);
+    assert_true(json_is_false(json_at(ran.json, "identical")));
+    assert_true(json_is_true(json_at(ran.json, "differences/0/allowed")));
+}
+
+static void inspect_shows_the_coroutine_in_each_form(void **state) {
+    Ran ran = HEDDLE_JSON(*state, "inspect", MARKED);
+    assert_contains(ran.out, "collatz is a coroutine of 3 subroutines");
+    assert_string_equal(json_string_at(ran.json, "coroutines/0/edges/0/from"), "entry");
+    assert_true(json_number_at(ran.json, "coroutines/0/subroutines/2/registers") > 0);
+    assert_contains(HEDDLE(*state, "inspect", MARKED, "--dot").out, "label=\"odd \\\"one\\\"\\n");
+    assert_contains(HEDDLE(*state, "inspect", MARKED, "--asm").out,
+                    "// marked.cu:20  steps[id] = count;");
+    assert_contains(HEDDLE(*state, "inspect", MARKED, "--marks", "even").out, "of 2 subroutines");
+    assert_status(HEDDLE(*state, "inspect", MARKED, "--subroutine", "third"), 2);
+
+    const char *ptx =
+        temporary_file(*state, "marked.ptx", HEDDLE(*state, "inspect", MARKED, "--ptx").out);
+    assert_string_equal(HEDDLE(*state, "inspect", ptx).out, ran.out);
+    ptx = temporary_file(*state, "even.ptx",
+                         HEDDLE(*state, "inspect", MARKED, "--ptx", "--subroutine", "even").out);
+    assert_status(HEDDLE(*state, "inspect", ptx), 0);
+}
+
+static void a_built_program_needs_no_compiler(void **state) {
+    const char *program = temporary_file(*state, "built é", NULL);
+    assert_status(HEDDLE(*state, "build", MARKED, "-o", program), 0);
+    Ran ran = COMMAND(*state, "env", "PATH=/nowhere", HEDDLE_COMMAND, "run", program, "--sched",
+                      "persistent", "--gpu", "mini");
+    assert_string_equal(ran.out, "7 takes 16 steps\n");
+    assert_contains(HEDDLE(*state, "inspect", program).out, "collatz is a coroutine");
+}
+
+static void build_spares_its_sources(void **state) {
+    const char *source = temporary_file(*state, "precious.cu", "int main() {}\n");
+    assert_status(HEDDLE(*state, "build", source, "-o", source), 2);
+    assert_string_equal(file_read(*state, source, NULL), "int main() {}\n");
+}
+
+static void help_and_lists_fit_a_terminal(void **state) {
+    Ran ran = HEDDLE(*state, "list");
+    assert_contains(ran.out, "\npathtracer ");
+    assert_contains(ran.out, "\nmini ");
+    assert_contains(ran.out, "\nwavefront ");
+    assert_fits(*state, ran.out, TEXT_WIDTH);
+    assert_fits(*state, HEDDLE(*state, "run", "--help").out, TEXT_WIDTH);
+    assert_contains(HEDDLE(*state, "--help").out, "compare");
+    assert_contains(HEDDLE(*state, "--version").out, HEDDLE_VERSION);
+    assert_status(HEDDLE(*state, "list", "fruit"), 2);
+    assert_status(HEDDLE(*state, "walk"), 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(compare_runs_every_scheduler_and_shows_the_output_once),
+        cmocka_unit_test(compare_finds_a_difference_that_the_output_hides),
+        cmocka_unit_test(compare_allows_what_depends_on_the_order_of_warps),
+        cmocka_unit_test(inspect_shows_the_coroutine_in_each_form),
+        cmocka_unit_test(a_built_program_needs_no_compiler),
+        cmocka_unit_test(build_spares_its_sources),
+        cmocka_unit_test(help_and_lists_fit_a_terminal),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}

@@ -1,0 +1,45 @@
+// Launches a kernel, and then ends in the way that its argument names.
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <unistd.h>
+
+extern "C" int cudaGraphCreate(void **graph, unsigned flags);
+
+template <int SCALE> __global__ void fill(int *values) {
+    values[threadIdx.x] = SCALE * threadIdx.x;
+}
+
+__global__ void spin(volatile int *flag) {
+    while (*flag == 0) continue; // line 15
+}
+
+__global__ void greet() {
+    printf("from the device\n");
+}
+
+int main(int count, char **words) {
+    const char *way = count > 1 ? words[1] : "";
+    int *values;
+    cudaMalloc(&values, 32 * sizeof(int));
+    fill<2><<<1, 32>>>(values);
+    cudaDeviceSynchronize();
+    puts("started");
+
+    if (!strcmp(way, "status")) return 42;
+    if (!strcmp(way, "overrun")) fill<3><<<1, 33>>>(values);
+    if (!strcmp(way, "bad-launch")) fill<3><<<1, 2000>>>(values);
+    if (!strcmp(way, "queued")) greet<<<1, 1>>>();
+    if (!strcmp(way, "crash")) abort();
+    if (!strcmp(way, "sleep")) pause();
+    if (!strcmp(way, "lacking")) return cudaGraphCreate(nullptr, 0);
+    if (!strcmp(way, "host-access")) return *(volatile int *)values;
+    if (!strcmp(way, "spin") || !strcmp(way, "interrupt")) {
+        spin<<<1, 32>>>(values);
+        // This stands for a Ctrl-C a moment from now.
+        if (way[0] == 'i') signal(SIGALRM, [](int) { kill(getppid(), SIGINT); }), ualarm(200000, 0);
+        cudaDeviceSynchronize();
+    }
+    for (int i = 0; !strcmp(way, "many") && i < 2000; i++) fill<3><<<1, 1 + i % 32>>>(values);
+}
