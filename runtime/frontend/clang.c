@@ -136,7 +136,10 @@ static const char *limit_registers(Arena *arena, const char *ptx, const char *li
 static bool compile_device(Job *job, bool *has_managed) {
     Arena *arena = job->arena;
     if (!compile_to_ir(job)) return false;
-    const char *ir = job_read(job, IR_FILE);
+    // clang 14 passes `#pragma unroll 1` on to the PTX only in this other spelling.
+    const char *ir =
+        text_replace(arena, job_read(job, IR_FILE), "unroll.count\", i32 1}", "unroll.disable\"}");
+    job_write(job, IR_FILE, ir);
     if (strstr(ir, "@__heddle_suspend(") && !mark_scopes(job)) return false;
     if (!run_back_end(job, "-disable-llvm-passes", "-S", PTX_FILE)) return false;
     remove(job_path(job, IR_FILE));

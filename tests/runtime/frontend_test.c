@@ -70,6 +70,16 @@ static void only_modules_with_marks_get_scope_marks(void **state) {
     assert_null(strstr(each.ptx, "__heddle_scope"));
 }
 
+static void a_ban_on_unrolling_reaches_the_ptx(void **state) {
+    Compilation each = compilation(*state, "rolled.cu",
+                                   "__global__ void k(int *p, int n) {\n"
+                                   "#pragma unroll 1\n"
+                                   "    for (int i = 0; i < n; i++) p[i] += i;\n"
+                                   "}\n");
+    compile(&each);
+    assert_contains(each.ptx, "nounroll");
+}
+
 static void bad_sources_are_refused_by_name(void **state) {
     static const char *const cases[][3] = {
         {"absent.cu", NULL, "absent.cu: No such file"},
@@ -137,6 +147,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hit_runs_no_compiler_and_a_header_is_watched),
         cmocka_unit_test(only_modules_with_marks_get_scope_marks),
+        cmocka_unit_test(a_ban_on_unrolling_reaches_the_ptx),
         cmocka_unit_test(bad_sources_are_refused_by_name),
         cmocka_unit_test(only_launches_are_tidied),
         cmocka_unit_test(a_workload_has_its_sources_and_flags),
