@@ -1,7 +1,7 @@
 // Coalescing: doubling a matrix, with a warp's lanes going down a column or along a row.
 #include "../common/lesson.cuh"
 
-enum { SIDE = 256, COUNT = SIDE * SIDE };
+enum { SIDE = 128, COUNT = SIDE * SIDE };
 
 static uint32_t expected(uint32_t index) {
     return 2 * index;
