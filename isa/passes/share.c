@@ -76,6 +76,11 @@ static Key make_key(const Sharer *sharer, uint32_t at, uint32_t epoch) {
 
 static bool is_available(const Values *values, uint32_t earlier, uint32_t at) {
     const Inst *inst = values->items[earlier].inst;
+    // A load inside a loop may be polling.
+    uint32_t loop = values->flow.loop[values->items[at].block];
+    if (!is_repeatable(inst) && loop != NONE &&
+        !flow_loop_contains(&values->flow, loop, values->items[earlier].block))
+        return false;
     for (uint32_t i = 0; i < inst->result_count; i++) {
         if (!ir_is_register(inst->results[i])) continue;
         if (values_at(values, at, inst->results[i]) != earlier + i) return false;

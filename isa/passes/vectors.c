@@ -31,7 +31,9 @@ static bool is_candidate(const Inst *inst) {
     Form form = inst->form;
     if ((form.op != OP_LD && form.op != OP_ST) || form.order != ORDER_WEAK || ir_is_guarded(inst))
         return false;
-    return (form.space == SPACE_SHARED || form.space == SPACE_LOCAL) && type_bytes(form.type) >= 4;
+    bool fills = form.op == OP_ST && inst->source_count == 2 && is_immediate(inst->sources[1]);
+    return (form.space == SPACE_SHARED || form.space == SPACE_LOCAL) &&
+           (type_bytes(form.type) >= 4 || fills);
 }
 
 static Element first_element(const Values *values, uint32_t at) {
@@ -133,6 +135,38 @@ static void merge(Merger *merger, const uint32_t *places, uint32_t count, int64_
     for (uint32_t i = 0; i < count; i++) values_remove(values, places[i]);
 }
 
+// clang clears an array a byte at a time, where nvcc stores words.
+static void merge_constants(Merger *merger, const uint32_t *places, uint32_t count, int64_t start) {
+    Values *values = merger->values;
+    uint64_t word = 0;
+    uint32_t home = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        word |= values->items[places[i]].inst->sources[1].value << (32 / count * i);
+        home = MAX(home, places[i]);
+    }
+    Inst *inst = values->items[home].inst;
+    Builder builder = values_before(values, home);
+    build_inst(&builder, FORM(OP_ST, TYPE_B32, .space = inst->form.space), NULL, 0,
+               OPERANDS(inst->sources[0], ir_immediate(word)))
+        ->offset = start - (int64_t)inst->sources[0].value;
+    for (uint32_t i = 0; i < count; i++) values_remove(values, places[i]);
+}
+
+static void merge_round(Merger *merger, uint32_t at) {
+    uint32_t places[MOST_ELEMENTS], bytes = merger->firsts[at].bytes;
+    int64_t start;
+    if (bytes < 4) {
+        if (find_parts(merger, at, 4, places, &start))
+            merge_constants(merger, places, 4 / bytes, start);
+        return;
+    }
+    for (uint32_t width = WIDEST; width > bytes; width /= 2) {
+        if (!find_parts(merger, at, width, places, &start)) continue;
+        merge(merger, places, width / bytes, start);
+        return;
+    }
+}
+
 void view_merge_accesses(Values *values) {
     uint32_t candidates = 0;
     EACH_INST (inst, values->function) candidates += is_candidate(inst);
@@ -141,13 +175,6 @@ void view_merge_accesses(Values *values) {
                      .known = find_known_bits(values),
                      .firsts = ARENA_NEW(values->arena, Element, values->count)};
     find_runs(&merger);
-    EACH_PLACE (at, values) {
-        uint32_t places[MOST_ELEMENTS];
-        int64_t start;
-        for (uint32_t width = WIDEST; merger.firsts[at].run && width >= 8; width /= 2) {
-            if (!find_parts(&merger, at, width, places, &start)) continue;
-            merge(&merger, places, width / merger.firsts[at].bytes, start);
-            break;
-        }
-    }
+    EACH_PLACE (at, values)
+        if (merger.firsts[at].run) merge_round(&merger, at);
 }

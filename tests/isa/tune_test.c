@@ -128,6 +128,25 @@ static void aligned_neighbours_become_vectors(void **state) {
     assert_count(tuned_row(*state, 4, "st.shared.u32 [n], n;"), "ld.shared", 2);
 }
 
+static void an_array_cleared_by_bytes_is_cleared_by_words(void **state) {
+    TestKernel kernel = test_tuned(
+        *state, "",
+        ".local .align 4 .b8 s[64]; mov.u64 d0, s; mov.b64 d1, 0; L: add.s64 d2, d0, d1; "
+        "st.local.u8 [d2], 9;"
+        "add.s64 d1, d1, 1; setp.lt.u64 p0, d1, 64; @p0 bra L; mad.wide.u32 d3, n, 4, d0;"
+        "ld.local.u32 r0, [d3]; st.global.u32 [out], r0;");
+    assert_count(kernel, "st.local", 16);
+    assert_int_equal(test_result(kernel, 15), 0x09090909);
+}
+
+static void a_polling_load_stays_in_its_loop(void **state) {
+    TestKernel kernel = test_tuned(
+        *state, "",
+        "L: ld.global.u32 r0, [out]; setp.ne.s32 p0, r0, 0; @p0 bra E; add.s32 n, n, 1; bra L;"
+        "E: st.global.u32 [out+4], n;");
+    assert_count(kernel, "ld.global", 2);
+}
+
 static void a_load_is_repeated_only_if_memory_may_have_changed(void **state) {
     const char *text = "ld.global.u32 r0, [out]; %s ld.global.u32 r1, [out];"
                        "st.global.v2.u32 [out], {r0, r1};";
@@ -184,6 +203,8 @@ int main(void) {
         cmocka_unit_test(indexing_is_one_wide_multiply_add),
         cmocka_unit_test(shared_addresses_are_narrow_and_share_a_base),
         cmocka_unit_test(aligned_neighbours_become_vectors),
+        cmocka_unit_test(an_array_cleared_by_bytes_is_cleared_by_words),
+        cmocka_unit_test(a_polling_load_stays_in_its_loop),
         cmocka_unit_test(a_load_is_repeated_only_if_memory_may_have_changed),
         cmocka_unit_test(atomics_on_one_address_are_aggregated),
         cmocka_unit_test(uniform_values_follow_uniform_paths),

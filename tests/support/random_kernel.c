@@ -59,6 +59,8 @@ static const char *const simple[] = {
     "ld.shared.u32 $r, [near+4]; ld.shared.u32 $r, [near];", "ld.shared.u32 $r, [near+8];", "ld.shared.u32 $r, [near+12];",
     "st.shared.u32 [near+8], $R; st.shared.u32 [near+12], $r;", "st.shared.u32 [near], $r;", "st.shared.u32 [near+4], $r;",
     "ld.shared.v2.u32 {r4, r5}, [near]; ld.shared.v2.u32 {r0, r1}, [near+8];", "st.shared.u64 [near+16], $d; st.shared.u64 [near+24], $d;",
+    "st.shared.u8 [near+4], 1; st.shared.u8 [near+6], 3; st.shared.u8 [near+$k+4], 255; st.shared.u8 [near+5], 2; st.shared.u8 [near+7], 4;",
+    "st.u16 [$a+2], 0xfedc; st.u16 [$a], 7;",
     "atom.add.u32 $r, [a0+$o], $r;", "$g call ($r), mix, ($r, $a);", "mov.u64 w, mix; call ($r), w, ($r, $a), signature;",
 };
 
