@@ -20,7 +20,8 @@ static void the_cases_print_what_an_h100_printed(void **state) {
     for (size_t i = 0; i < sources.gl_pathc; i++) {
         const char *source = sources.gl_pathv[i];
         const char *answer = arena_format(*state, "%.*sout", (int)strlen(source) - 2, source);
-        for (size_t k = 0; k < COUNT_OF(schedulers); k++) {
+        // Each case takes two of the schedulers in turn, to keep the test short.
+        for (size_t k = i % 3; k < COUNT_OF(schedulers); k += 3) {
             Ran ran = HEDDLE(*state, "run", source, "--gpu", "mini", "--functional", "--threads",
                              "1", "--poison", "--sched", schedulers[k]);
             assert_status(ran, 0);

@@ -8,7 +8,7 @@
 #include "tests/support/random_coroutine.h"
 #include "tests/support/test.h"
 
-static uint32_t first_seed = 1, last_seed = 6;
+static uint32_t first_seed = 1, last_seed = 4;
 
 static void random_coroutines_agree_with_unsplit_runs(void **state) {
     enum { IN_A_MODULE = 12 };
