@@ -137,50 +137,68 @@ static void place_waits(const Coder *coder) {
     }
 }
 
+// The latest result in a place, if its latency is fixed.
+typedef struct {
+    uint64_t time;
+    Unit unit;
+} Arrival;
+
 // When the instruction at `pc` has the results of fixed latency that it reads.
-static uint64_t operands_ready(const Coder *coder, uint32_t pc, const uint64_t *ready) {
+static uint64_t operands_ready(const Coder *coder, uint32_t pc, const Arrival *arrivals) {
+    const MachineInst *inst = &coder->kernel->code.items[pc];
     const Places *places = &coder->places[pc];
     uint64_t time = 0;
-    for (uint32_t i = places->written; i < places->count; i++)
-        time = MAX(time, ready[places->items[i]]);
+    for (uint32_t i = places->written; i < places->count; i++) {
+        Arrival arrival = arrivals[places->items[i]];
+        bool as_guard = inst->guard != PREDICATE_TRUE && i + 1 == places->count;
+        if (arrival.time)
+            time = MAX(time, arrival.time + forwarding_delay(arrival.unit, inst->unit, as_guard));
+    }
     return time;
 }
 
 // The earliest time at which the code at `pc` may start, given results that arrive by `settled`.
-static uint64_t earliest_start(const Coder *coder, uint32_t pc, const uint64_t *ready, uint64_t now,
-                               uint64_t settled) {
+static uint64_t earliest_start(const Coder *coder, uint32_t pc, const Arrival *arrivals,
+                               uint64_t now, uint64_t settled) {
     uint64_t start = now;
-    for (uint32_t ahead = 0; start + ahead < settled; ahead++) {
+    for (uint32_t ahead = 0;; ahead++) {
         const MachineInst *inst = &coder->kernel->code.items[pc + ahead];
-        uint64_t needed = operands_ready(coder, pc + ahead, ready);
-        if (inst->unit == UNIT_CONTROL) needed = settled;
+        uint64_t needed = operands_ready(coder, pc + ahead, arrivals);
+        bool last = form_effect(inst->form) >= EFFECT_CALL;
+        if (last) needed = MAX(needed, settled);
         if (needed > start + ahead) start = needed - ahead;
+        if (last || start + ahead >= settled) return start;
     }
-    return start;
+}
+
+static uint32_t least_stall(const Coder *coder, uint32_t pc) {
+    const MachineInst *inst = &coder->kernel->code.items[pc];
+    // Padding stands for a chain of dependent instructions.
+    bool pads = inst->form.op == OP_NOP && coder->places[pc].count;
+    bool steers = inst->unit == UNIT_CONTROL && inst->form.op != OP_JOIN_BEGIN &&
+                  form_effect(inst->form) != EFFECT_BARRIER;
+    return pads || steers ? MAX(coder->target->latency[inst->unit], 1) : 1;
 }
 
 static void count_stalls(const Coder *coder) {
     MachineKernel *kernel = coder->kernel;
-    uint64_t *ready = ARENA_NEW(coder->arena, uint64_t, coder->place_count);
+    Arrival *arrivals = ARENA_NEW(coder->arena, Arrival, coder->place_count);
     uint64_t now = 0, settled = 0, pipe_free[UNIT_COUNT] = {0};
     for (uint32_t pc = 0; pc < kernel->code.count; pc++) {
         MachineInst *inst = &kernel->code.items[pc];
         const Places *places = &coder->places[pc];
         bool fixed = !unit_is_variable(inst->unit);
-        for (uint32_t i = 0; i < places->written; i++) {
-            ready[places->items[i]] = fixed ? now + coder->target->latency[inst->unit] : 0;
-            settled = MAX(settled, ready[places->items[i]]);
-        }
+        Arrival arrival = {fixed ? now + latency_of(coder->target, inst->form, inst->unit) : 0,
+                           inst->unit};
+        for (uint32_t i = 0; i < places->written; i++) arrivals[places->items[i]] = arrival;
+        if (places->written) settled = MAX(settled, arrival.time);
         if (fixed) pipe_free[inst->unit] = now + coder->target->interval[inst->unit];
-        uint64_t next = now + 1;
-        // Padding stands for a chain of dependent instructions.
-        if (inst->form.op == OP_NOP && places->count)
-            next = now + coder->target->latency[inst->unit];
+        uint64_t next = now + least_stall(coder, pc);
         if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN) next = MAX(next, settled);
         IndexVector targets = targets_of(kernel, inst);
-        VECTOR_EACH (to, targets) next = earliest_start(coder, *to, ready, next, settled);
+        VECTOR_EACH (to, targets) next = earliest_start(coder, *to, arrivals, next, settled);
         if (falls_through(inst))
-            next = MAX(MAX(next, pipe_free[inst[1].unit]), operands_ready(coder, pc + 1, ready));
+            next = MAX(MAX(next, pipe_free[inst[1].unit]), operands_ready(coder, pc + 1, arrivals));
         inst->stall = (uint8_t)MIN(next - now, UINT8_MAX);
         now = falls_through(inst) ? next : MAX(next, settled);
     }

@@ -45,11 +45,17 @@ static uint32_t new_span(Finder *finder) {
     return finder->graph.spans.count - 1;
 }
 
-static void note_read(Finder *finder, uint32_t task, uint32_t index) {
+static void note_read(Finder *finder, uint32_t task, const Operand *source) {
+    const Inst *inst = &finder->insts[task];
+    const Task *tasks = finder->graph.tasks;
+    uint32_t index = source->index;
     Mention *mention = mention_of(finder, index);
     if (mention->readers.count && VECTOR_LAST(mention->readers) == task) return;
     VECTOR_PUSH(finder->arena, mention->readers, task);
-    add_edge(finder, mention->writer, task, latency_at(finder, mention->writer));
+    uint32_t delay = latency_at(finder, mention->writer);
+    bool as_guard = source == &inst->guard || inst->form.op == OP_BRANCH;
+    if (delay) delay += forwarding_delay(tasks[mention->writer].unit, tasks[task].unit, as_guard);
+    add_edge(finder, mention->writer, task, delay);
     if (file_of(finder->routine->function, index) != FILE_GENERAL) return;
     if (mention->span == NONE) mention->span = new_span(finder);
     Span *span = &finder->graph.spans.items[mention->span];
@@ -145,7 +151,7 @@ Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
         tasks[task].either_pipe = tasks[task].unit != UNIT_UNIFORM && suits_either_pipe(inst);
         note_wall(&finder, task);
         if (task + 1 < insts->count) note_access(&finder, task);
-        EACH_READ (source, inst) note_read(&finder, task, source->index);
+        EACH_READ (source, inst) note_read(&finder, task, source);
         EACH_WRITTEN (result, inst) note_write(&finder, task, result);
     }
     VECTOR_EACH (index, *live_out) {

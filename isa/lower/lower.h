@@ -117,6 +117,9 @@ Unit inst_unit(const IrFunction *function, const Inst *inst);
 bool unit_is_variable(Unit unit);
 uint32_t latency_of(const MachineTarget *target, Form form, Unit unit);
 
+// What a result needs beyond its latency to reach another pipe, or to decide whether one issues.
+uint32_t forwarding_delay(Unit from, Unit to, bool as_guard);
+
 // Whether it has forms for both the integer and the multiply pipe.
 bool suits_either_pipe(const Inst *inst);
 

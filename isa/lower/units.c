@@ -83,7 +83,21 @@ bool unit_is_variable(Unit unit) {
 
 uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
     if (has_address(form) && has_wide_address(form)) return target->global_latency;
+    // The wide pipe's own figure is for a high product with an addend, which needs a move first.
+    if (unit == UNIT_MULTIPLY_WIDE && (form.op == OP_MUL || form.mode == MODE_WIDE))
+        return target->latency[UNIT_MULTIPLY];
     return target->latency[unit];
+}
+
+// The least distances in ptxas's code for sm_90.
+enum { GUARD_DELAY = 9, CROSSING_DELAY = 1 };
+
+uint32_t forwarding_delay(Unit from, Unit to, bool as_guard) {
+    static const uint8_t side[UNIT_COUNT] = {
+        [UNIT_FP32] = 1, [UNIT_MULTIPLY] = 1, [UNIT_INTEGER] = 2};
+    if (as_guard) return from == UNIT_FP64 ? GUARD_DELAY - 3 : side[from] ? GUARD_DELAY : 0;
+    bool crosses = from == UNIT_MULTIPLY_WIDE || (side[from] && side[from] != side[to]);
+    return crosses ? CROSSING_DELAY : 0;
 }
 
 uint32_t predicate_operands(const MachineInst *inst) {

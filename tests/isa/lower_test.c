@@ -230,9 +230,10 @@ typedef struct {
 // Follows every path from `pc`, which is `cycles` after the producer, until its result is there.
 static void walk_on(const Walk *walk, uint32_t pc, uint32_t cycles) {
     const MachineInst *inst = &walk->kernel->code.items[pc], *producer = walk->producer;
+    uint32_t latency = latency_of(&h100, producer->form, producer->unit);
     bool counted = producer->scoreboard != NO_SCOREBOARD;
     if (counted ? inst->waits >> producer->scoreboard & 1 || bitset_has(walk->seen, pc)
-                : cycles >= h100.latency[producer->unit])
+                : cycles >= latency)
         return;
     bitset_add(walk->seen, pc);
     assert_false(names_result_of(inst, counted ? 0 : inst->result_count, producer));
@@ -242,7 +243,7 @@ static void walk_on(const Walk *walk, uint32_t pc, uint32_t cycles) {
     if (names_result_of(&writes, 0, producer)) return;
     cycles += inst->stall;
     if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN)
-        assert_true(!counted && cycles >= h100.latency[producer->unit]);
+        assert_true(!counted && cycles >= latency);
     if (inst->form.op == OP_BRANCH) walk_on(walk, inst->target, cycles);
     for (int32_t i = 0; inst->form.op == OP_SWITCH && i < inst->offset; i++)
         walk_on(walk, walk->kernel->jump_table.items[inst->target + i], cycles);
@@ -264,6 +265,13 @@ static void no_result_is_used_before_it_arrives(void **state) {
         }
         arena_destroy(arena);
     }
+}
+
+static void guards_and_branches_stall_as_in_hardware(void **state) {
+    const MachineKernel *kernel = lower_body(
+        *state, "ld.global.u32 r0, [a]; setp.eq.u32 p0, r0, 7; @p0 ret; st.global.u32 [a], t;");
+    assert_int_equal(first_op(kernel, OP_SETP)->stall, 13);
+    assert_int_equal(first_op(kernel, OP_EXIT)->stall, 5);
 }
 
 static void instructions_print_with_their_control_codes(void **state) {
@@ -295,6 +303,7 @@ int main(void) {
         cmocka_unit_test(early_returns_do_not_delay_the_join),
         cmocka_unit_test(lanes_meet_in_each_round_despite_breaks),
         cmocka_unit_test(no_result_is_used_before_it_arrives),
+        cmocka_unit_test(guards_and_branches_stall_as_in_hardware),
         cmocka_unit_test(instructions_print_with_their_control_codes),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
