@@ -81,16 +81,16 @@ bool unit_is_variable(Unit unit) {
            unit == UNIT_SPECIAL;
 }
 
-uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
-    if (has_address(form) && has_wide_address(form)) return target->global_latency;
-    // The wide pipe's own figure is for a high product with an addend, which needs a move first.
-    if (unit == UNIT_MULTIPLY_WIDE && (form.op == OP_MUL || form.mode == MODE_WIDE))
-        return target->latency[UNIT_MULTIPLY];
-    return target->latency[unit];
-}
-
 // The least distances in ptxas's code for sm_90.
 enum { GUARD_DELAY = 9, CROSSING_DELAY = 1 };
+
+uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
+    if (has_address(form) && has_wide_address(form)) return target->global_latency;
+    if (unit != UNIT_MULTIPLY_WIDE) return target->latency[unit];
+    // The pipe's figure is for a chain of high products, each of which is forwarded.
+    return form.mode == MODE_WIDE ? target->latency[UNIT_MULTIPLY]
+                                  : MAX(target->latency[unit], 2) - CROSSING_DELAY;
+}
 
 uint32_t forwarding_delay(Unit from, Unit to, bool as_guard) {
     static const uint8_t side[UNIT_COUNT] = {
