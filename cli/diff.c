@@ -27,7 +27,11 @@ typedef struct {
 } Diff;
 
 static const char *source_of(Arena *arena, const Program *program) {
-    if (program->built.source_hash) return program->built.source_hash;
+    const char *source = program->built.source_hash;
+    VECTOR_EACH (flag, program->request.compile_flags)
+        if (source && strncmp(*flag, "-D", 2) == 0)
+            source = arena_format(arena, "%s %s", source, *flag);
+    if (source) return source;
     size_t size;
     const char *bytes = file_read(arena, program->built.executable, &size);
     return arena_format(arena, "%016" PRIx64, XXH3_64bits(bytes, size));
