@@ -106,8 +106,25 @@ void inline_functions(IrModule *module, IrFunction *function, Bitset wanted) {
     ir_inline(module, function, is_wanted, &wanted);
 }
 
+// Another kernel may be what takes a callee's address. A table keeps that known once it is gone.
+static void keep_addresses(IrModule *module, Bitset called) {
+    Arena *arena = module->arena;
+    IndexVector addressed = {0};
+    push_addressed_functions(arena, module, &addressed);
+    IrVariable table = {.space = SPACE_GLOBAL, .alignment = 8, .is_private = true};
+    VECTOR_EACH (index, addressed) {
+        if (!bitset_has(called, *index)) continue;
+        IrRelocation entry = {table.size, {.kind = OPERAND_FUNCTION, .index = *index}, false};
+        VECTOR_PUSH(arena, table.relocations, entry);
+        table.size += 8;
+    }
+    table.name = arena_format(arena, "$callees%u", module->variables.count);
+    if (table.size) VECTOR_PUSH(arena, module->variables, table);
+}
+
 void strip_to_kernel(IrModule *module, uint32_t kernel) {
     Bitset called = functions_called(module->arena, module, kernel);
+    keep_addresses(module, called);
     IndexVector roots = {0};
     BITSET_EACH (index, called) VECTOR_PUSH(module->arena, roots, index);
     ir_strip(module, roots.items, roots.count);
