@@ -13,7 +13,7 @@
 
 void picture_options(Options *options, Picture *picture, const char *output) {
     *picture = (Picture){
-        .width = 192, .height = 128, .samples = 2, .clamp = 8, .batch = 1 << 23, .output = output};
+        .width = 160, .height = 108, .samples = 2, .clamp = 8, .batch = 1 << 23, .output = output};
     option_number(options, "width", &picture->width, 1, 8192, "Pixels across");
     option_number(options, "height", &picture->height, 1, 8192, "Pixels down");
     option_number(options, "samples", &picture->samples, 1, 1 << 20, "Paths for each pixel");

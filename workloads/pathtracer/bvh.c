@@ -23,7 +23,7 @@ typedef struct {
     uint32_t node_count;
 } Builder;
 
-// Items whose centres fall in the bins before `bin` go to the first child.
+// Items that fall in the bins before `bin` go to the first child.
 typedef struct {
     int axis, bin;
     float start, bins_per_unit;
@@ -35,13 +35,17 @@ static float half_area(Box box) {
     return size.x * size.y + size.y * size.z + size.z * size.x;
 }
 
-static Vec3 centre_of(const Item *item) {
-    return mix(item->box.low, item->box.high, 0.5f);
+// Items are binned by their centres along x, y and z, and also by their size. That parts a floor
+// or a wall from the small things near its middle, whose boxes it would otherwise swell.
+enum { SIZE_AXIS = 3, AXES };
+
+static float key_of(const Item *item, int axis) {
+    if (axis == SIZE_AXIS) return largest(subtract(item->box.high, item->box.low));
+    return component(add(item->box.low, item->box.high), axis);
 }
 
 static int bin_of(const Split *split, const Item *item) {
-    int bin =
-        (int)((component(centre_of(item), split->axis) - split->start) * split->bins_per_unit);
+    int bin = (int)((key_of(item, split->axis) - split->start) * split->bins_per_unit);
     return bin < BINS ? bin : BINS - 1;
 }
 
@@ -73,17 +77,17 @@ static void try_axis(const Item *items, uint32_t count, Split split, Split *best
     }
 }
 
-// The cost is infinite if all centres coincide.
+// The cost is infinite if the items' boxes are all the same.
 static Split best_split(const Item *items, uint32_t count) {
-    Box centres = empty_box();
-    for (uint32_t i = 0; i < count; i++)
-        centres = join_boxes(centres, (Box){centre_of(&items[i]), centre_of(&items[i])});
     Split best = {.cost = INFINITY};
-    for (int axis = 0; axis < 3; axis++) {
-        float start = component(centres.low, axis), extent = component(centres.high, axis) - start;
-        if (extent > 1e-12f)
-            try_axis(items, count, (Split){axis, .start = start, .bins_per_unit = BINS / extent},
-                     &best);
+    for (int axis = 0; axis < AXES; axis++) {
+        float start = INFINITY, end = -INFINITY;
+        for (uint32_t i = 0; i < count; i++) {
+            start = fminf(start, key_of(&items[i], axis));
+            end = fmaxf(end, key_of(&items[i], axis));
+        }
+        Split split = {axis, .start = start, .bins_per_unit = BINS / (end - start)};
+        if (end - start > 1e-12f) try_axis(items, count, split, &best);
     }
     return best;
 }
