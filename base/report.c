@@ -54,12 +54,20 @@ static const char *kept(Report *report, const char *text) {
     return text ? arena_string(report->arena, text, strlen(text)) : NULL;
 }
 
-static uint32_t kernel_index(Report *report, const char *symbol) {
-    uint32_t index = map_get(&report->kernel_indices, symbol, strlen(symbol));
+static uint32_t kernel_index(Report *report, const char *symbol, HdLaunchNote note) {
+    Arena *arena = report->arena;
+    const char *key = note.subroutine
+                          ? arena_format(arena, "%s %s %s", symbol, note.coroutine, note.subroutine)
+                          : symbol;
+    uint32_t index = map_get(&report->kernel_indices, key, strlen(key));
     if (index != NONE) return index;
-    ReportKernel kernel = {.symbol = kept(report, symbol), .name = demangle(report->arena, symbol)};
-    map_put(report->arena, &report->kernel_indices, symbol, strlen(symbol), report->kernels.count);
-    VECTOR_PUSH(report->arena, report->kernels, kernel);
+    ReportKernel kernel = {.symbol = kept(report, symbol),
+                           .name = demangle(arena, symbol),
+                           .subroutine = note.subroutine};
+    kernel.title = note.subroutine ? arena_format(arena, "%s: %s", note.coroutine, note.subroutine)
+                                   : kernel.name;
+    map_put(arena, &report->kernel_indices, key, strlen(key), report->kernels.count);
+    VECTOR_PUSH(arena, report->kernels, kernel);
     return report->kernels.count - 1;
 }
 
@@ -93,8 +101,9 @@ static HdLaunchNote kept_note(Report *report, HdLaunchNote note) {
 }
 
 void report_add_launch(Report *report, const HdLaunchRecord *record, const Metrics *metrics) {
+    HdLaunchNote note = kept_note(report, record->launch->note);
     ReportLaunch launch = {
-        .kernel = kernel_index(report, record->kernel),
+        .kernel = kernel_index(report, record->kernel, note),
         .grid = record->launch->grid,
         .block = record->launch->block,
         .stream = record->launch->stream,
@@ -105,7 +114,7 @@ void report_add_launch(Report *report, const HdLaunchRecord *record, const Metri
         .end_cycle = record->end_cycle,
         .start_seconds = record->start_seconds,
         .end_seconds = record->end_seconds,
-        .note = kept_note(report, record->launch->note),
+        .note = note,
         .metrics = *metrics,
     };
     VECTOR_RESERVE(report->arena, launch.parts, record->part_count);

@@ -33,6 +33,8 @@ typedef VECTOR(HdProfile) ProfileVector;
 
 typedef struct {
     const char *symbol, *name; // as the PTX has it, and demangled
+    const char *subroutine;    // a scheduler makes a kernel of one name for each; may be NULL
+    const char *title;         // for people: its name, or its coroutine and subroutine
     ProfileVector lines;       // summed over its selected launches
     Map line_indices;
 } ReportKernel;

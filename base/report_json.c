@@ -174,7 +174,8 @@ json_t *report_json(const Report *report, MetricChoice choice) {
     VECTOR_EACH (launch, report->launches)
         json_array_append_new(launches, launch_object(report, launch, choice));
     VECTOR_EACH (kernel, report->kernels)
-        json_array_append_new(kernels, json_pack("{so so so}", "kernel", json_text(kernel->name),
+        json_array_append_new(kernels, json_pack("{so so so so}", "kernel", json_text(kernel->name),
+                                                 "subroutine", json_text(kernel->subroutine),
                                                  "symbol", json_text(kernel->symbol), "lines",
                                                  profiles(kernel->lines, true)));
     put(object, "launches", launches);

@@ -90,7 +90,7 @@ static const char *judge_launches(const Report *report, const Assertion *asserti
     Arena *arena = report->arena;
     return arena_format(arena, "it is %s in launch %td, %s%s",
                         describe(arena, first->metrics.of[assertion->metric]),
-                        first - report->launches.items, report->kernels.items[first->kernel].name,
+                        first - report->launches.items, report->kernels.items[first->kernel].title,
                         failed > 1 ? arena_format(arena, ", and fails in %u more", failed - 1)
                                    : "");
 }

@@ -3,11 +3,11 @@
 
 #include "runtime/context.h"
 
-enum { DRIVER_VERSION = 13000 };
+enum { DRIVER_VERSION = 13000, MAX_STACK_BYTES = 512 << 10 };
 
 static const char BUS_ID[] = "0000:01:00.0";
 
-// What the program has asked for. It reads these back, but they do not change the device.
+// What the program has asked for. It reads these back, but only the stack changes the device.
 typedef struct {
     unsigned flags;
     enum cudaFuncCache cache;
@@ -121,6 +121,12 @@ cudaError_t cudaDeviceGetLimit(size_t *value, enum cudaLimit limit) {
 
 static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
     TRY(require_limit(limit));
+    if (limit == cudaLimitStackSize) {
+        if (value > MAX_STACK_BYTES)
+            return fail_call(cudaErrorInvalidValue, "a thread's stack is at most %d bytes",
+                             MAX_STACK_BYTES);
+        context.device->reserve_stack(context.device, (uint32_t)value);
+    }
     preferences.limits[limit] = value;
     return cudaSuccess;
 }

@@ -74,6 +74,12 @@ static uint32_t blocks_per_sm(HdDevice *device, HdKernel *kernel, uint32_t threa
         .blocks;
 }
 
+// Our frames can be larger than the ones that a program has reckoned with.
+static void reserve_stack(HdDevice *device, uint32_t bytes) {
+    GpuModel *model = &simulator(device)->chip.options.model;
+    model->stack_bytes = MAX(model->stack_bytes, (uint32_t)round_up(2 * bytes, 16));
+}
+
 static void launch(HdDevice *device, const HdLaunch *launch) {
     Simulator *sim = simulator(device);
     Grid *grid = grid_create(sim->arena, launch, sim->chip.model);
@@ -159,6 +165,7 @@ HdDevice *sim_open(const SimOptions *options) {
                              .variable = find_variable,
                              .kernel_info = kernel_info,
                              .blocks_per_sm = blocks_per_sm,
+                             .reserve_stack = reserve_stack,
                              .launch = launch,
                              .copy = copy,
                              .fill = fill,

@@ -114,7 +114,7 @@ void print_subroutines(FILE *out, Arena *arena, const Report *report, const char
     HdProfile all = {0};
     VECTOR_EACH (part, parts) profile_add(&all, part);
     Table table = table_create(
-        arena, "<subroutine|warp\ntime|warp\ninstr.|active\nlanes|branch\neffic.|global\ntraffic|"
+        arena, "<subroutine|warp\ntime|warp\ninstr.|active\nlanes|branch\neffic.|global\n+ local|"
                "shared\ntraffic|"
                "launches|cycles|regs|occupancy\ngot/max|frame\ntraffic|L1\nhits|L2\nhits");
     VECTOR_EACH (part, parts)

@@ -7,7 +7,7 @@
 
 enum {
     LABEL_WIDTH = 14, // with the indentation
-    BAR_WIDTH = 20,
+    BAR_WIDTH = 16,
     MOST_STALLS = 4,
     MOST_LINES = 5,
     SECTOR_BYTES = 32,
@@ -45,9 +45,9 @@ static void print_section(const Page *page, const char *label, const char *text)
 }
 
 static void print_share(const Page *page, double percent, const char *what) {
-    fprintf(page->out, "%*s%s %5s  %s\n", LABEL_WIDTH, "",
-            text_bar(page->arena, percent / 100, BAR_WIDTH), text_percent(page->arena, percent),
-            what);
+    fprintf(page->out, "%*s%s %5s  ", LABEL_WIDTH, "",
+            text_bar(page->arena, percent / 100, BAR_WIDTH), text_percent(page->arena, percent));
+    text_print_wrapped(page->out, what, LABEL_WIDTH + BAR_WIDTH + strlen(" 99.9%  "));
 }
 
 static bool is_stall(Metric metric) {
@@ -150,9 +150,7 @@ static void print_stalls(const Page *page) {
         Metric stall = worst_stall(page, passed);
         if (stall == METRIC_COUNT) break;
         passed[stall] = true;
-        print_share(page, 100 * page->metric[stall] / total,
-                    text_clip(page->arena, stall_meaning(page, stall),
-                              TEXT_WIDTH - LABEL_WIDTH - BAR_WIDTH - 8));
+        print_share(page, 100 * page->metric[stall] / total, stall_meaning(page, stall));
     }
 }
 
@@ -274,7 +272,7 @@ void print_kernel_details(FILE *out, Arena *arena, const KernelSummary *summary)
                      text_dimensions(arena, summary->first->block));
     const char *launches = text_plural(arena, summary->launch_count, "launch", "launches");
     fputc('\n', out);
-    text_print_heading(out, "%s%s%s%s", text_clip(arena, summary->kernel->name, 60),
+    text_print_heading(out, "%s%s%s%s", text_clip(arena, summary->kernel->title, 60),
                        summary->shapes_differ ? "" : shape, summary->launch_count > 1 ? ", " : "",
                        summary->launch_count > 1 ? launches : "");
 

@@ -81,7 +81,7 @@ static void print_kernel_rows(FILE *out, Arena *arena, SummaryVector summaries, 
     for (const KernelSummary *summary = summaries.items; summary < summaries.items + shown;
          summary++) {
         const double *metric = summary->metrics.of;
-        TABLE_ADD(&table, text_clip(arena, summary->kernel->name, NAME_WIDTH),
+        TABLE_ADD(&table, text_clip(arena, summary->kernel->title, NAME_WIDTH),
                   text_count(arena, summary->launch_count),
                   text_count(arena, metric[METRIC_CYCLES]),
                   isnan(metric[METRIC_CYCLES]) ? text_seconds(arena, metric[METRIC_DURATION] * 1e-9)
@@ -118,7 +118,7 @@ static void print_launch_metrics(FILE *out, Arena *arena, const Report *report,
         if (!launch->selected) continue;
         const char *heading =
             arena_format(arena, "%s<<<%s, %s>>>, launch %td",
-                         text_clip(arena, report->kernels.items[launch->kernel].name, 60),
+                         text_clip(arena, report->kernels.items[launch->kernel].title, 60),
                          text_dimensions(arena, launch->grid),
                          text_dimensions(arena, launch->block), launch - report->launches.items);
         print_metrics(out, arena, heading, &launch->metrics, choice);
@@ -130,7 +130,7 @@ static void print_kernel_metrics(FILE *out, Arena *arena, SummaryVector summarie
     VECTOR_EACH (summary, summaries)
         print_metrics(out, arena,
                       arena_format(arena, "%s, over %s",
-                                   text_clip(arena, summary->kernel->name, 60),
+                                   text_clip(arena, summary->kernel->title, 60),
                                    text_plural(arena, summary->launch_count, "launch", "launches")),
                       &summary->metrics, choice);
 }

@@ -172,6 +172,9 @@ struct HdDevice {
     uint32_t (*blocks_per_sm)(HdDevice *device, HdKernel *kernel, uint32_t threads,
                               uint32_t dynamic_shared_bytes);
 
+    // Gives each thread at least this much call stack, in the kernels compiled from now on.
+    void (*reserve_stack)(HdDevice *device, uint32_t bytes);
+
     // These queue work. The caller has checked the ranges.
     void (*launch)(HdDevice *device, const HdLaunch *launch);
     void (*copy)(HdDevice *device, HdStream stream, const HdCopy *copy);

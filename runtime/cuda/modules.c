@@ -143,6 +143,12 @@ static HdKernelInfo kernel_info(HdDevice *device, HdKernel *kernel) {
     return kernel->info;
 }
 
+static void reserve_stack(HdDevice *device, uint32_t bytes) {
+    enum { LIMIT_STACK = 0 };
+    Gpu *gpu = gpu_enter(device);
+    GPU_CALL(gpu, set_limit, LIMIT_STACK, bytes);
+}
+
 static uint32_t blocks_per_sm(HdDevice *device, HdKernel *kernel, uint32_t threads,
                               uint32_t dynamic_shared_bytes) {
     Gpu *gpu = gpu_enter(device);
@@ -158,5 +164,6 @@ void gpu_open_modules(Gpu *gpu) {
     device->kernel = find_kernel;
     device->variable = find_variable;
     device->kernel_info = kernel_info;
+    device->reserve_stack = reserve_stack;
     device->blocks_per_sm = blocks_per_sm;
 }

@@ -30,6 +30,7 @@ static void compare_runs_every_scheduler_and_shows_the_output_once(void **state)
     Ran alone = HEDDLE_JSON(*state, "run", MARKED, "--gpu", "mini", "--sched", "wavefront");
     assert_int_equal(json_number_at(alone.json, "total/cycles"),
                      json_number_at(ran.json, "runs/2/total/cycles"));
+    assert_contains(alone.err, "collatz: even");
     assert_string_equal(json_string_at(alone.json, "launches/0/coroutine"), "collatz");
 }
 

@@ -43,6 +43,16 @@ __global__ void weigh(int *out) {
     *out = coefficients[1] * 100 + counter++;
 }
 
+__device__ __noinline__ int descend(int depth) {
+    volatile int padding[64];
+    padding[depth % 64] = depth;
+    return depth ? descend(depth - 1) + padding[depth % 64] : 0;
+}
+
+__global__ void recurse(int *out, int depth) {
+    *out = descend(depth);
+}
+
 static int read(const int *on_device) {
     int value = -1;
     OK(cudaMemcpy(&value, on_device, sizeof value, cudaMemcpyDeviceToHost));
@@ -294,6 +304,10 @@ static void attributes() {
     OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 1 << 24));
     OK(cudaDeviceGetLimit(&limit, cudaLimitMallocHeapSize));
     CHECK(limit == 1 << 24);
+    int *sum = zeroed(1);
+    OK(cudaDeviceSetLimit(cudaLimitStackSize, 32 << 10));
+    recurse<<<1, 1>>>(sum, 100);
+    CHECK(read(sum) == 5050);
 }
 
 static void threads() {
