@@ -56,6 +56,38 @@ static void only_the_chosen_marks_split(void **state) {
     assert_int_equal(json_array_size(json_at(ran.json, "launches")), 1);
 }
 
+static void a_label_may_belong_to_any_file(void **state) {
+    const char *first = "#include <heddle/coro.h>\n"
+                        "__global__ void one() { HD_SUSPEND(\"here\"); }\n"
+                        "void f() { one<<<1, 1>>>(); }";
+    const char *second =
+        "#include <heddle/coro.h>\n"
+        "__global__ void two() { HD_SUSPEND(\"there\"); }\n"
+        "void f(); int main() { f(); two<<<1, 1>>>(); return cudaDeviceSynchronize(); }";
+    Ran ran = HEDDLE_JSON(*state, "run", temporary_file(*state, "one.cu", first),
+                          temporary_file(*state, "two.cu", second), "--functional", "--sched",
+                          "state-machine", "--marks", "there");
+    assert_status(ran, 0);
+    assert_string_equal(json_string_at(ran.json, "launches/0/kernel"), "one");
+    assert_string_equal(json_string_at(ran.json, "launches/1/coroutine"), "two");
+}
+
+static void reports_tell_subroutines_frames_and_the_scheduler_apart(void **state) {
+    const char *source = CASES "dead_members.cu";
+    Ran ran =
+        HEDDLE_JSON(*state, "run", source, "--gpu", "mini", "--sched", "wavefront:layout=soa");
+    json_t *resume = json_at(ran.json, "launches/2");
+    assert_string_equal(json_string_at(resume, "subroutine"), "middle");
+    assert_true(json_number_at(resume, "queue_lengths/1") == 2048);
+    assert_true(json_number_at(resume, "metrics/heddle__frame_bytes.sum") == 2048 * 12);
+    assert_string_equal(json_string_at(resume, "parts/0/name"), "middle");
+    assert_string_equal(json_string_at(resume, "parts/1/name"), "scheduler");
+
+    ran = HEDDLE_JSON(*state, "run", source, "--gpu", "mini");
+    assert_string_equal(json_string_at(ran.json, "launches/0/parts/0/name"), "entry");
+    assert_string_equal(json_string_at(ran.json, "launches/0/parts/1/name"), "middle");
+}
+
 static void bad_choices_are_refused(void **state) {
     static const char *const cases[][3] = {
         {"--sched", "wave", "unknown scheduler 'wave'"},
@@ -99,6 +131,8 @@ int main(void) {
         TEST(the_schedulers_are_free_of_races),
         TEST(dead_members_and_dead_stacks_are_not_in_frames),
         TEST(only_the_chosen_marks_split),
+        TEST(a_label_may_belong_to_any_file),
+        TEST(reports_tell_subroutines_frames_and_the_scheduler_apart),
         TEST(bad_choices_are_refused),
         TEST(a_frame_too_large_for_shared_memory_is_refused),
     };
