@@ -119,6 +119,8 @@ static void become_program(void *argument) {
     settings_export(arena, &settings);
     offer_channel(arena, JOURNAL_VARIABLE, start->journal,
                   arena_format(arena, "%d", JOURNAL_VERSION));
+    // Page faults on the program's own large arrays are a tenth of a short run without this.
+    setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", false);
     unsetenv(PROGRESS_VARIABLE);
     if (isatty(STDERR_FILENO))
         offer_channel(arena, PROGRESS_VARIABLE, STDERR_FILENO, start->execution->label);

@@ -1,23 +1,24 @@
 // A memory instruction: forming its addresses, and sending each lane to its space.
 #include "sim/access.h"
 
-// Adds the offset. Returns whether the high words of the lanes in `mask` are all the same.
-VECTORISED static bool add_offset(const uint32_t *restrict low, const uint32_t *restrict high,
-                                  int32_t offset, uint32_t mask, Row *restrict sums) {
-    uint32_t first = first_lane(mask), added = (uint32_t)offset, sign = offset < 0, differs = 0;
-    uint32_t first_high = high[first] + (low[first] + added < added) - sign;
-#pragma omp simd reduction(| : differs)
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
-        uint32_t sum = low[lane] + added, upper = high[lane] + (sum < added) - sign;
-        sums[0].lane[lane] = sum;
-        sums[1].lane[lane] = upper;
-        differs |= (upper ^ first_high) & -(mask >> lane & 1);
-    }
-    return !differs;
+// The high word of a lane's address, with the offset added.
+static uint32_t high_word(const uint32_t *low, const uint32_t *high, int32_t offset,
+                          uint32_t lane) {
+    return high[lane] + (low[lane] + (uint32_t)offset < (uint32_t)offset) - (offset < 0);
 }
 
-bool access_fits(Sm *sm, const Warp *warp, const Access *access, Space space, uint32_t bytes) {
-    if (access->is_aligned && (uint64_t)access->most + access->size <= bytes) return true;
+// The lanes of `mask` whose high word is `wanted`.
+static uint32_t lanes_under(const uint32_t *low, const uint32_t *high, int32_t offset,
+                            uint32_t wanted, uint32_t mask) {
+    uint32_t lanes = 0;
+#pragma omp simd reduction(| : lanes)
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        lanes |= (uint32_t)(high_word(low, high, offset, lane) == wanted) << lane;
+    return lanes & mask;
+}
+
+__attribute__((noinline)) void access_refuse(Sm *sm, const Warp *warp, const Access *access,
+                                             Space space, uint32_t bytes) {
     EACH_LANE (lane, access->mask) {
         uint32_t address = access->low[lane];
         bool is_inside = (uint64_t)address + access->size <= bytes;
@@ -27,15 +28,15 @@ bool access_fits(Sm *sm, const Warp *warp, const Access *access, Space space, ui
             kind = HD_FAULT_STACK;
         sm_fault(sm, warp, lane, (SmFault){.kind = kind, .address = address, .space = space});
     }
-    return false;
 }
 
 // Program order: an access waits for this SM's pending atomics on its words. It waits only once,
 // since later atomics cannot be earlier in the program.
-static bool meets_pending_atomic(const Sm *sm, const Row *addresses, uint32_t mask, uint32_t size) {
+static bool meets_pending_atomic(const Sm *sm, const uint32_t *low, const uint32_t *high,
+                                 int32_t offset, uint32_t mask, uint32_t size) {
     uint32_t lane_words = (1U << MAX(size / 4, 1)) - 1;
     EACH_LANE (lane, mask) {
-        uint64_t address = (uint64_t)addresses[1].lane[lane] << 32 | addresses[0].lane[lane];
+        uint64_t address = ((uint64_t)high[lane] << 32 | low[lane]) + (uint64_t)(int64_t)offset;
         const PendingLine *pending = store_buffer_find(&sm->stores, line_of(address));
         if (pending && pending->atomic_words & lane_words << (address / 4 % 32)) return true;
     }
@@ -57,8 +58,8 @@ static Space space_under(uint32_t high) {
     return space >= SPACE_SHARED && space < SPACE_COUNT ? (Space)space : SPACE_GLOBAL;
 }
 
-bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
-    static const Row zeros;
+VECTORISED bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+
     const MachineInst *inst = &step->inst;
     Form form = inst->form;
     bool is_wide = form.space == SPACE_GLOBAL || form.space == SPACE_GENERIC;
@@ -70,11 +71,9 @@ bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     access.tally = sm_tally(sm, warp->grid);
     access.counted = &access.tally->steps[warp->pc];
 
-    Row addresses[2];
-    const uint32_t *high = is_wide ? warp_source(warp, inst, 1) : zeros.lane;
-    bool is_one_group = add_offset(warp_source(warp, inst, 0), high, inst->offset, mask, addresses);
+    const uint32_t *low = warp_source(warp, inst, 0), *high = warp_source(warp, inst, is_wide);
     if (is_wide && sm->stores.has_atomics && access.kind != ACCESS_ATOMIC && !warp->is_replaying &&
-        meets_pending_atomic(sm, addresses, mask, access.size)) {
+        meets_pending_atomic(sm, low, high, inst->offset, mask, access.size)) {
         warp->is_replaying = true;
         access.counted->instructions--;
         access.counted->lanes -= lane_count(warp->mask);
@@ -87,12 +86,9 @@ bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     access.counted->accessing_lanes += lane_count(mask);
 
     while (mask) {
-        access.high = addresses[1].lane[first_lane(mask)];
-        uint32_t group = mask;
-        if (is_wide && !is_one_group)
-            EACH_LANE (lane, mask)
-                if (addresses[1].lane[lane] != access.high) group &= ~(1U << lane);
-        access_select(&access, addresses[0].lane, group);
+        access.high = is_wide ? high_word(low, high, inst->offset, first_lane(mask)) : 0;
+        uint32_t group = is_wide ? lanes_under(low, high, inst->offset, access.high, mask) : mask;
+        access_select(&access, low, (uint32_t)inst->offset, group);
         access_space(sm, warp, &access,
                      form.space == SPACE_GENERIC ? space_under(access.high) : form.space);
         if (sm->fault.kind) return false;

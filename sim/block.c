@@ -21,9 +21,13 @@ static uint32_t free_slot(const Sm *sm) {
 
 // Storage only grows, and keeps what earlier warps left in it, as hardware's does.
 static void provide_storage(Sm *sm, Warp *warp, const MachineKernel *code) {
+    if (!warp->paths) {
+        warp->paths = POOL_NEW(&sm->chip->pool, Path, WARP_SIZE + 1);
+        warp->joins = POOL_NEW(&sm->chip->pool, Join, WARP_SIZE);
+    }
     if (code->row_count > warp->row_capacity) {
         warp->row_capacity = MAX(code->row_count, warp->row_capacity * 3 / 2);
-        warp->file.registers = ARENA_NEW(sm->arena, Row, warp->row_capacity);
+        warp->file.registers = POOL_NEW(&sm->chip->pool, Row, warp->row_capacity);
     }
     if (code->local_bytes > warp->local_capacity) {
         warp->local_capacity =
@@ -36,7 +40,7 @@ static void start_warp(Sm *sm, Block *block, uint32_t index) {
     Grid *grid = block->grid;
     uint32_t slot = free_slot(sm), threads = MIN(grid->threads - index * WARP_SIZE, WARP_SIZE);
     Warp *warp = &sm->warps[slot];
-    memset(&warp->steps, 0, offsetof(Warp, grid) - offsetof(Warp, steps));
+    memset(&warp->steps, 0, offsetof(Warp, block) - offsetof(Warp, steps));
     provide_storage(sm, warp, grid->kernel->code);
     warp->file.constants = grid->constants;
     warp->file.predicates[PREDICATE_TRUE] = UINT32_MAX;
@@ -63,7 +67,7 @@ static void prepare_caches(Sm *sm, const Grid *grid) {
     if (sm->chip->options.flush_caches) memset(sm->fetched, 0, sizeof sm->fetched);
 }
 
-Block *sm_start_block(Sm *sm, const Arrival *arrival) {
+VECTORISED Block *sm_start_block(Sm *sm, const Arrival *arrival) {
     Grid *grid = arrival->grid;
     prepare_caches(sm, grid);
     Block *block = sm->blocks;
@@ -77,7 +81,7 @@ Block *sm_start_block(Sm *sm, const Arrival *arrival) {
     block->used_barriers = 0;
     if (grid->shared_bytes > block->shared_capacity) {
         block->shared_capacity = MAX(grid->shared_bytes, block->shared_capacity * 3 / 2);
-        block->shared = arena_allocate(sm->arena, block->shared_capacity, 1, LINE_BYTES);
+        block->shared = pool_take(&sm->chip->pool, block->shared_capacity);
     }
     if (sm->is_checked) check_start_block(sm, block);
     sm->block_end = MAX(sm->block_end, (uint32_t)(block - sm->blocks) + 1);

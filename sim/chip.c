@@ -12,13 +12,13 @@ void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
     const GpuModel *model = chip->model = &chip->options.model;
     bool is_checked = options->check_races || options->check_init;
     memory_open(&chip->memory, arena, (uint64_t)model->dram_mib << 20, options->check_init);
-    l2_open(&chip->l2, arena, model);
+    l2_open(&chip->l2, &chip->pool, model);
     // The checks keep one history for the whole chip.
     chip->crew = crew_create(is_checked ? 1 : options->threads);
     chip->workers = ARENA_NEW(arena, Worker, chip->crew.limit);
     for (uint32_t i = 0; i < chip->crew.limit; i++) chip->workers[i].arena = arena_child(arena);
     if (is_checked) chip->checker = checker_create(arena, options);
-    chip->sms = ARENA_NEW(arena, Sm, model->sm_count);
+    chip->sms = POOL_NEW(&chip->pool, Sm, model->sm_count);
     for (uint32_t i = 0; i < model->sm_count; i++) {
         Sm *sm = &chip->sms[i];
         sm->chip = chip;
@@ -33,6 +33,7 @@ void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
 
 void chip_close(Chip *chip) {
     memory_close(&chip->memory);
+    pool_close(&chip->pool);
 }
 
 bool chip_accepts(const Chip *chip, const Grid *grid) {

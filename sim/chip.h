@@ -29,6 +29,7 @@ struct Chip {
     HdDevice *device;
     SimOptions options;
     const GpuModel *model;
+    Pool pool;
     Memory memory;
     L2 l2;
     Crew crew;

@@ -1,26 +1,6 @@
 // From lanes' addresses to lines, words and banks.
 #include "sim/access.h"
 
-VECTORISED void access_select(Access *restrict access, const uint32_t *restrict low,
-                              uint32_t mask) {
-    uint32_t first = low[first_lane(mask)], size = access->size;
-    uint32_t least = first, most = first, bits = 0, gaps = 0;
-#pragma omp simd reduction(min : least) reduction(max : most) reduction(| : bits, gaps)
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
-        uint32_t chosen = -(mask >> lane & 1), address = (low[lane] & chosen) | (first & ~chosen);
-        access->low[lane] = address;
-        least = MIN(least, address);
-        most = MAX(most, address);
-        bits |= address;
-        gaps |= address ^ (first + lane * size);
-    }
-    access->mask = mask;
-    access->least = least;
-    access->most = most;
-    access->is_contiguous = !gaps && first == least;
-    access->is_aligned = !(bits & (size - 1));
-}
-
 static void coalesce_run(uint32_t start, uint32_t bytes, Footprint *footprint) {
     uint32_t last = start + bytes - 1, count = last / LINE_BYTES - start / LINE_BYTES + 1;
     for (uint32_t i = 0; i < count; i++) {
@@ -59,37 +39,35 @@ VECTORISED void coalesce(const Access *access, uint32_t mask, Footprint *footpri
         footprint->count = count;
         return;
     }
+    // Neighbouring lanes mostly share a line, so their words gather in a register first.
     uint8_t table[256] = {0}; // one more than a line's place in the footprint
-    EACH_LANE (lane, mask) {
-        uint32_t line = access->low[lane] / LINE_BYTES;
+    while (mask) {
+        uint32_t line = access->low[first_lane(mask)] / LINE_BYTES, words = 0;
+        do {
+            words |= lane_words << (access->low[first_lane(mask)] / 4 % 32);
+            mask &= mask - 1;
+        } while (mask && access->low[first_lane(mask)] / LINE_BYTES == line);
         uint8_t hash = (uint8_t)(spread(line) >> 24);
         while (table[hash] && footprint->lines[table[hash] - 1] != line) hash++;
-        bool is_new = !table[hash];
-        uint32_t index = is_new ? count : table[hash] - 1U;
+        if (table[hash]) {
+            footprint->words[table[hash] - 1] |= words;
+            continue;
+        }
         footprint->lines[count] = line;
-        footprint->words[count] = 0;
-        footprint->words[index] |= lane_words << (access->low[lane] / 4 % 32);
-        table[hash] = (uint8_t)(index + 1);
-        count += is_new;
+        footprint->words[count] = words;
+        table[hash] = (uint8_t)++count;
     }
     footprint->count = count;
 }
 
-uint32_t bank_passes(const Footprint *footprint) {
-    enum { DIGITS = 8 };
-    if (footprint->count == 1) return 1;
-    // A binary counter for each bank, with one word for each digit.
-    uint32_t digits[DIGITS] = {0}, used = 32 - (uint32_t)__builtin_clz(footprint->count);
+VECTORISED uint32_t bank_passes(const Footprint *footprint) {
+    _Alignas(64) uint32_t wanted[WARP_SIZE] = {0};
     for (uint32_t i = 0; i < footprint->count; i++)
-        for (uint32_t digit = 0, carry = footprint->words[i]; digit < used; digit++) {
-            digits[digit] ^= carry;
-            carry &= ~digits[digit];
-        }
-    uint32_t leaders = UINT32_MAX, most = 0;
-    for (uint32_t digit = used; digit-- > 0;) {
-        uint32_t ahead = leaders & digits[digit];
-        most |= (uint32_t)(ahead != 0) << digit;
-        leaders = ahead ? ahead : leaders;
-    }
+#pragma omp simd
+        for (uint32_t bank = 0; bank < WARP_SIZE; bank++)
+            wanted[bank] += footprint->words[i] >> bank & 1;
+    uint32_t most = 0;
+#pragma omp simd reduction(max : most)
+    for (uint32_t bank = 0; bank < WARP_SIZE; bank++) most = MAX(most, wanted[bank]);
     return most;
 }

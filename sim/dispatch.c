@@ -17,9 +17,9 @@ static bool has_room(const Sm *sm, const Occupancy *block) {
 static void open_sm(Chip *chip, Sm *sm) {
     const GpuModel *model = chip->model;
     sm->arena = arena_child(chip->arena);
-    sm->warps = ARENA_NEW(sm->arena, Warp, model->max_warps);
-    sm->blocks = ARENA_NEW(sm->arena, Block, model->max_blocks);
-    sm->l1 = ARENA_NEW(sm->arena, CacheSet, model->l1_bytes / SET_BYTES);
+    sm->warps = POOL_NEW(&chip->pool, Warp, model->max_warps);
+    sm->blocks = POOL_NEW(&chip->pool, Block, model->max_blocks);
+    sm->l1 = POOL_NEW(&chip->pool, CacheSet, model->l1_bytes / SET_BYTES);
     sm->outboxes = ARENA_NEW(sm->arena, Outbox, chip->crew.limit);
     sm->policy = chip->options.warp_policy ? chip->options.warp_policy : builtin_policy(model);
     for (uint32_t i = 0; sm->policy && i < model->schedulers; i++) {

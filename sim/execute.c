@@ -223,7 +223,7 @@ static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     }
 }
 
-void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+VECTORISED void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     switch (step->action) {
     case ACTION_BRANCH: branch(sm, warp, step, mask); break;
     case ACTION_JUMP_TO: jump_to(sm, warp, step, mask); break;

@@ -41,7 +41,7 @@ static const RecentAllocation *resolve(Sm *sm, const Warp *warp, Access *access)
     if (within != access->mask) {
         Row low;
         memcpy(low.lane, access->low, sizeof low);
-        access_select(access, low.lane, within);
+        access_select(access, low.lane, 0, within);
     }
     return recent;
 }
@@ -82,6 +82,30 @@ static PendingLine *pending_line(Sm *sm, const RecentAllocation *allocation, HdA
     return store_buffer_add(sm->arena, &sm->stores, line, target);
 }
 
+static void store_words(Sm *sm, const Warp *warp, const Access *access,
+                        const RecentAllocation *allocation) {
+    const MachineInst *inst = &access->step->inst;
+    _Alignas(64) uint32_t packed[WARP_SIZE];
+    const uint32_t *values = warp_source(warp, inst, access->first_value);
+    if (inst->source_count > access->first_value + 1) {
+        EACH_LANE (lane, access->mask) lane_store(warp, access, lane, (uint8_t *)&packed[lane]);
+        values = packed;
+    }
+    for (uint32_t rest = access->mask; rest;) {
+        uint32_t start = access->low[first_lane(rest)] / LINE_BYTES * LINE_BYTES, offset;
+        PendingLine *pending = pending_line(sm, allocation, lane_address(access, start));
+        uint64_t front = 0, back = 0;
+        for (; rest && (offset = access->low[first_lane(rest)] - start) < LINE_BYTES;
+             rest &= rest - 1) {
+            memcpy(pending->data + offset, &values[first_lane(rest)], 4);
+            front |= offset < 64 ? UINT64_C(15) << offset : 0;
+            back |= offset < 64 ? 0 : UINT64_C(15) << offset % 64;
+        }
+        pending->written[0] |= front;
+        pending->written[1] |= back;
+    }
+}
+
 static void store(Sm *sm, const Warp *warp, const Access *access,
                   const RecentAllocation *allocation) {
     sm->stores.allocations |= allocation_bit(allocation);
@@ -94,6 +118,10 @@ static void store(Sm *sm, const Warp *warp, const Access *access,
             memcpy(pending->data, bytes + done, LINE_BYTES);
             pending->written[0] = pending->written[1] = UINT64_MAX;
         }
+        return;
+    }
+    if (access->size == 4) {
+        store_words(sm, warp, access, allocation);
         return;
     }
     PendingLine *pending = NULL;
@@ -136,7 +164,7 @@ static void send_atomics(Sm *sm, Warp *warp, const Access *access, const Footpri
 static void count(const Access *access, const Footprint *footprint) {
     uint32_t sectors = 0, words = 0;
     for (uint32_t i = 0; i < footprint->count; i++) {
-        sectors += sector_count(sectors_touched(footprint->words[i]));
+        sectors += lane_count(sector_flags(footprint->words[i]));
         words += lane_count(footprint->words[i]);
     }
     Counts *counts = &access->tally->counts;

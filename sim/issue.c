@@ -1,5 +1,5 @@
 // The warp schedulers of a timed SM: who issues in each cycle, and why the others wait.
-#include <string.h>
+#include <stddef.h>
 
 #include "sim/chip.h"
 
@@ -7,6 +7,15 @@ enum { BYTES_PER_STEP = 16, ALL_SCOREBOARDS = (1 << (SCOREBOARDS + 1)) - 1 };
 
 static inline int16_t relative(const Sm *sm, uint64_t cycle) {
     return (int16_t)(cycle <= sm->quantum_start ? 0 : MIN(cycle - sm->quantum_start, INT16_MAX));
+}
+
+// Other warps issue before this one does again, which gives the host time to fetch its registers.
+static inline void prefetch_rows(const Warp *warp, const Step *step) {
+    for (uint32_t i = 0; i < COUNT_OF(step->rows); i++) {
+        const Row *row = &warp->file.registers[step->rows[i]];
+        __builtin_prefetch(&row->lane[0]);
+        __builtin_prefetch(&row->lane[WARP_SIZE / 2]);
+    }
 }
 
 static inline void schedule(Sm *sm, Scheduler *scheduler, Warp *warp) {
@@ -27,6 +36,7 @@ static inline void schedule(Sm *sm, Scheduler *scheduler, Warp *warp) {
     warp->ready = scheduler->ready[warp->position] = ready;
     shorts_set(scheduler->wake, warp->position, relative(sm, ready));
     scheduler->unit[warp->position] = step->inst.unit;
+    prefetch_rows(warp, step);
 }
 
 void sm_schedule(Sm *sm, Warp *warp) {
@@ -210,6 +220,10 @@ static uint64_t rebase(Sm *sm, Scheduler *scheduler) {
         scheduler->wake[i] = relative(sm, ready);
         first = MIN(first, ready);
     }
+    EACH_LANE (i, shorts_below(scheduler->wake, (int16_t)sm->model->quantum)) {
+        const Warp *warp = &sm->warps[scheduler->warps.slot[i]];
+        prefetch_rows(warp, &warp->steps[warp->pc]);
+    }
     return MAX(first, sm->quantum_start);
 }
 
@@ -219,7 +233,21 @@ static uint64_t earliest(const Sm *sm) {
     return next;
 }
 
+static void prefetch_bytes(const void *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch((const char *)start + offset, 1, 2);
+}
+
+// The other SMs have pushed this one out of the host's cache. Fetching it at once beats missing
+// line by line.
+void sm_prefetch(const Sm *sm) {
+    for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1)
+        prefetch_bytes(&sm->warps[__builtin_ctzll(rest)], offsetof(Warp, local));
+    if (sm->l1_lookups > sm->l1_sets / 2) prefetch_bytes(sm->l1, sm->l1_sets * sizeof *sm->l1);
+}
+
 VECTORISED void sm_run_timed(Sm *sm, uint64_t end) {
+    sm->l1_lookups = 0;
     for (uint32_t i = 0; i < SM_SCHEDULERS; i++)
         sm->schedulers[i].next = rebase(sm, &sm->schedulers[i]);
     while ((sm->now = earliest(sm)) < end && !sm->fault.kind) {

@@ -51,6 +51,16 @@ static uint32_t interval_of(const MachineInst *inst, const GpuModel *model) {
     return MAX(1, interval * depth * type_bytes(inst->form.source_type) / 32);
 }
 
+// Predicates pass for rows here, which costs a needless prefetch and nothing else.
+static void choose_prefetches(Step *step) {
+    const MachineInst *inst = &step->inst;
+    uint32_t count = 0;
+    for (uint32_t i = inst->result_count + inst->source_count;
+         i-- > 0 && count < COUNT_OF(step->rows);)
+        if (!(inst->operands[i] & CONSTANT_ROW)) step->rows[count++] = inst->operands[i];
+    for (; count < COUNT_OF(step->rows); count++) step->rows[count] = step->rows[0];
+}
+
 static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
     const MachineKernel *code = kernel->code;
     // One step more, since a warp looks at the step after its last.
@@ -60,6 +70,7 @@ static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
         Step *step = &kernel->steps[pc];
         step->inst = *inst;
         step->action = (uint8_t)action_of(inst->form);
+        choose_prefetches(step);
         step->latency = (uint8_t)model->latency[inst->unit];
         step->interval = (uint8_t)interval_of(inst, model);
         if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);

@@ -62,6 +62,7 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
 
 static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
     uint32_t passes = 1, per_cycle = sm->model->l1_tags_per_cycle;
+    sm->l1_lookups += footprint->count;
     if (footprint->count > 1)
         passes = MAX((footprint->count + per_cycle - 1) / per_cycle, bank_passes(footprint));
     if (access->size > 8) passes = MAX(passes, 2); // registers take 256 bytes a cycle
@@ -204,7 +205,7 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
     }
 }
 
-void sm_take_answers(Sm *sm) {
+VECTORISED void sm_take_answers(Sm *sm) {
     uint64_t answered = 0;
     VECTOR_EACH (follower, sm->followers) {
         const Outbox *outbox = &sm->outboxes[follower->request >> REQUEST_INDEX_BITS];

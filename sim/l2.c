@@ -18,14 +18,14 @@ typedef struct {
     double now, wait;
 } Visit;
 
-void l2_open(L2 *l2, Arena *arena, const GpuModel *model) {
+void l2_open(L2 *l2, Pool *pool, const GpuModel *model) {
     double bytes_per_cycle = model->dram_gb_per_s * 1000 / model->clock_mhz / model->l2_slices;
     *l2 = (L2){.model = model,
                .group_count = model->l2_slices / model->l2_halves,
                .set_count = model->l2_bytes / model->l2_slices / SET_BYTES,
                .sector_cycles = SECTOR_BYTES / bytes_per_cycle};
-    l2->groups = ARENA_NEW(arena, SliceGroup, l2->group_count);
-    CacheSet *sets = ARENA_NEW(arena, CacheSet, (size_t)model->l2_slices * l2->set_count);
+    l2->groups = POOL_NEW(pool, SliceGroup, l2->group_count);
+    CacheSet *sets = POOL_NEW(pool, CacheSet, (size_t)model->l2_slices * l2->set_count);
     for (uint32_t i = 0; i < model->l2_slices; i++)
         l2->groups[i / model->l2_halves].slices[i % model->l2_halves].sets =
             sets + (size_t)i * l2->set_count;
@@ -84,12 +84,14 @@ static inline void use_slice(Visit *visit, uint32_t half, uint32_t sectors, doub
     visit->counts->l2_busy_hundredths += (uint64_t)(int64_t)(100 * cycles);
 }
 
-static inline void use_channel(Visit *visit, Line line, uint32_t sectors) {
+static inline void use_channel(Visit *visit, Line line, uint32_t sectors, bool is_write) {
     const L2 *l2 = visit->l2;
     Slice *slice = &visit->group->slices[visit->home];
     uint32_t row = line / (ROW_LINES * l2->model->l2_slices);
     uint32_t *open = &slice->open_rows[scale(spread(row), DRAM_BANKS)];
     double opening = *open == row ? 0 : l2->model->dram_row_cycles;
+    if (slice->is_writing != is_write) opening += l2->model->dram_turn_cycles;
+    slice->is_writing = is_write;
     *open = row;
     occupy(visit, &slice->channel_free, opening + sector_count(sectors) * l2->sector_cycles);
 }
@@ -100,7 +102,7 @@ static inline CacheWay *claim(Visit *visit, uint32_t half) {
     if (way == CACHE_WAYS) {
         way = cache_victim(set);
         uint32_t dirty = set->ways[way].dirty;
-        if (dirty) use_channel(visit, set->lines[way], dirty);
+        if (dirty) use_channel(visit, set->lines[way], dirty, true);
         visit->counts->dram_write_sectors += sector_count(dirty);
         set->lines[way] = visit->line;
         set->ways[way] = (CacheWay){0};
@@ -131,10 +133,14 @@ static inline uint32_t fetch(Visit *visit, CacheWay *way, uint32_t sectors) {
     visit->wait = MAX(visit->wait, pending_fill(visit, way, sectors));
     if (!(sectors & ~way->valid)) return 0;
     uint32_t fetched = whole_fills(model, sectors & ~way->valid) & ~way->valid;
-    use_channel(visit, visit->line, fetched);
+    use_channel(visit, visit->line, fetched, false);
     visit->counts->dram_read_sectors += sector_count(fetched);
-    fill(visit, way, fetched, model->dram_latency);
-    return model->dram_latency;
+    // The cube of an even chance gives the long tail that DRAM has.
+    uint32_t chance = spread(visit->line ^ spread((uint32_t)visit->cycle) >> 8);
+    uint32_t latency = model->dram_latency +
+                       scale(scale(chance, scale(chance, chance)), model->dram_latency_spread);
+    fill(visit, way, fetched, latency);
+    return latency;
 }
 
 static inline double read_cycles(const GpuModel *model, uint32_t sectors) {
@@ -208,10 +214,12 @@ VECTORISED void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, 
     }
     // Time that the request spent queued in its SM was not spent waiting here.
     uint32_t wait = MAX((uint32_t)visit.wait, request->delay);
+    uint32_t distance = spread((uint32_t)(visit.group - l2->groups) + sm / 2 * l2->group_count);
+    latency += scale(distance, l2->model->l2_latency_spread);
     request->answer = request->warp == NO_WARP ? wait : wait + latency + l2->model->l2_latency;
 }
 
-void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
+VECTORISED void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
     Counts ignored = {0};
     uint64_t end = address + bytes;
     l2->is_used = true;

@@ -2,6 +2,7 @@
 // Groups share nothing, so host threads serve them apart.
 #pragma once
 
+#include "sim/pool.h"
 #include "sim/traffic.h"
 
 enum { DRAM_BANKS = 16 };
@@ -10,6 +11,7 @@ typedef struct {
     CacheSet *sets;
     double free, channel_free; // when the slice, and its channel, finish what they have been given
     uint32_t open_rows[DRAM_BANKS];
+    bool is_writing;
 } Slice;
 
 typedef struct {
@@ -24,7 +26,7 @@ typedef struct {
     bool is_used;
 } L2;
 
-void l2_open(L2 *l2, Arena *arena, const GpuModel *model);
+void l2_open(L2 *l2, Pool *pool, const GpuModel *model);
 void l2_flush(L2 *l2);
 
 // Four lines in a row share a group.

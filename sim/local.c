@@ -58,7 +58,7 @@ static void find_lines(const Access *access, Footprint *footprint) {
     footprint->count = count;
 }
 
-void access_local(Sm *sm, Warp *warp, const Access *access) {
+VECTORISED void access_local(Sm *sm, Warp *warp, const Access *access) {
     if (access->kind == ACCESS_ATOMIC) {
         sm_fault(sm, warp, first_lane(access->mask),
                  (SmFault){.kind = HD_FAULT_ADDRESS,
@@ -76,7 +76,7 @@ void access_local(Sm *sm, Warp *warp, const Access *access) {
     find_lines(access, &footprint);
     uint32_t sectors = 0;
     for (uint32_t i = 0; i < footprint.count; i++)
-        sectors += sector_count(sectors_touched(footprint.words[i]));
+        sectors += lane_count(sector_flags(footprint.words[i]));
     access->tally->counts.local_sectors[access->kind] += sectors;
     access->counted->requests++;
     access->counted->sectors += sectors;

@@ -6,12 +6,13 @@
 #include "sim/access.h"
 #include "sim/chip.h"
 
-enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 6 };
+enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_IN_HOST_CACHE = 8 };
 
 static void begin_sm(Sm *sm, uint64_t start, uint32_t worker, uint32_t workers) {
     const Chip *chip = sm->chip;
     sm->worker = worker;
     sm->work = 0;
+    if (sm->timed && chip->active.count > SMS_IN_HOST_CACHE) sm_prefetch(sm);
     if (sm->has_traffic) sm_take_answers(sm);
     sm->timed = chip->grids.items[0]->timed;
     sm->outbox_count = workers;

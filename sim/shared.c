@@ -44,6 +44,8 @@ static uint32_t count_passes(const Warp *warp, const Access *access, uint32_t *n
     if (access->kind == ACCESS_ATOMIC && !is_increment(warp, access)) return atomic_passes(access);
     bool is_clear = access->is_contiguous || access->most - access->least < LINE_BYTES;
     if (is_clear && access->size <= 4) return 1;
+    if (access->least == access->most && access->kind == ACCESS_LOAD)
+        return *needed = access->size / 8;
     uint32_t width = lanes_in_group(access), passes = 0;
     *needed = 0;
     for (uint32_t first = 0; first < WARP_SIZE; first += width) {
@@ -65,7 +67,7 @@ static void run_atomics(Warp *warp, const Access *access, uint8_t *shared) {
     }
 }
 
-void access_shared(Sm *sm, Warp *warp, const Access *access) {
+VECTORISED void access_shared(Sm *sm, Warp *warp, const Access *access) {
     if (!access_fits(sm, warp, access, SPACE_SHARED, warp->grid->shared_bytes)) return;
     if (sm->is_checked) check_shared(sm, warp, access);
     uint8_t *shared = warp->block->shared;

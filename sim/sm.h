@@ -103,6 +103,7 @@ typedef struct {
     double send_free, fill_free;
     CacheSet *l1;
     uint32_t l1_sets;
+    uint32_t l1_lookups; // in its latest quantum
     bool l1_is_used;
     StoreBuffer stores;
     Outbox *outboxes; // for each host thread
@@ -141,6 +142,7 @@ static inline Scheduler *sm_scheduler(Sm *sm, const Warp *warp) {
 }
 
 // sim/issue.c: the warp schedulers.
+void sm_prefetch(const Sm *sm);
 void sm_run_timed(Sm *sm, uint64_t end);
 void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start);
 void sm_dismiss_warp(Sm *sm, Warp *warp);

@@ -29,39 +29,76 @@ void lane_store(const Warp *warp, const Access *access, uint32_t lane, uint8_t *
     }
 }
 
-static inline void load_interleaved(uint32_t *restrict row, const Word *restrict from,
-                                    uint32_t stride) {
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) row[lane] = from[lane * stride];
+static inline void gather(uint32_t *restrict row, const Access *access, const uint8_t *bytes) {
+    uint32_t least = access->least;
+#pragma GCC unroll 32
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        row[lane] = *(const Word *)(bytes + (access->low[lane] - least));
 }
 
-static inline void load_word(uint32_t *restrict row, const Access *access, const uint8_t *bytes) {
-    const Word *words = (const Word *)bytes;
+static inline bool has_two_addresses(const Access *access) {
+    uint32_t others = 0;
+#pragma omp simd reduction(| : others)
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        others |= (access->low[lane] != access->least) & (access->low[lane] != access->most);
+    return !others;
+}
+
+static inline void load_either(uint32_t *restrict row, const Access *access, const uint8_t *bytes) {
     uint32_t least = access->least, mask = access->mask;
-    if (least == access->most) {
-        uint32_t value = *words;
-        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
-            uint32_t chosen = -(mask >> lane & 1);
-            row[lane] = (value & chosen) | (row[lane] & ~chosen);
-        }
-    } else if (access->is_contiguous && access->size == 4) {
-        load_interleaved(row, words, 1);
-    } else if (mask == UINT32_MAX) {
-        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
-            row[lane] = *(const Word *)(bytes + (access->low[lane] - least));
-    } else {
-        EACH_LANE (lane, mask) row[lane] = *(const Word *)(bytes + (access->low[lane] - least));
+    uint32_t first = *(const Word *)bytes, last = *(const Word *)(bytes + (access->most - least));
+#pragma omp simd
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t value = access->low[lane] == least ? first : last, chosen = -(mask >> lane & 1);
+        row[lane] = (value & chosen) | (row[lane] & ~chosen);
+    }
+}
+
+static inline void load_quads(uint32_t *restrict x, uint32_t *restrict y, uint32_t *restrict z,
+                              uint32_t *restrict w, const Word *restrict from) {
+#pragma omp simd
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        x[lane] = from[4 * lane];
+        y[lane] = from[4 * lane + 1];
+        z[lane] = from[4 * lane + 2];
+        w[lane] = from[4 * lane + 3];
     }
 }
 
 VECTORISED void transfer_load(Warp *warp, const Access *access, const uint8_t *bytes) {
+    enum { HALF = WARP_SIZE / 2 };
     const MachineInst *inst = &access->step->inst;
-    if (access->size != 4U * inst->result_count) {
+    uint32_t words = inst->result_count, least = access->least;
+    if (access->size != 4 * words) {
         EACH_LANE (lane, access->mask)
-            lane_load(warp, inst, lane, bytes + (access->low[lane] - access->least));
-        return;
+            lane_load(warp, inst, lane, bytes + (access->low[lane] - least));
+    } else if (access->has_contiguous_halves && words == 1) {
+        uint32_t *row = warp_result(warp, inst, 0);
+        memcpy(row, bytes + (access->low[0] - least), sizeof(Row) / 2);
+        memcpy(row + HALF, bytes + (access->low[HALF] - least), sizeof(Row) / 2);
+    } else if (access->is_contiguous && words == 4) {
+        load_quads(warp_result(warp, inst, 0), warp_result(warp, inst, 1),
+                   warp_result(warp, inst, 2), warp_result(warp, inst, 3), (const Word *)bytes);
+    } else if (least == access->most || has_two_addresses(access)) {
+        for (uint32_t i = 0; i < words; i++)
+            load_either(warp_result(warp, inst, i), access, bytes + 4 * i);
+    } else if (access->mask == UINT32_MAX) {
+        for (uint32_t i = 0; i < words; i++)
+            gather(warp_result(warp, inst, i), access, bytes + 4 * i);
+    } else if (words == 4) {
+        uint32_t *x = warp_result(warp, inst, 0), *y = warp_result(warp, inst, 1);
+        uint32_t *z = warp_result(warp, inst, 2), *w = warp_result(warp, inst, 3);
+        EACH_LANE (lane, access->mask) {
+            const Word *from = (const Word *)(bytes + (access->low[lane] - least));
+            x[lane] = from[0], y[lane] = from[1], z[lane] = from[2], w[lane] = from[3];
+        }
+    } else {
+        for (uint32_t i = 0; i < words; i++) {
+            uint32_t *row = warp_result(warp, inst, i);
+            EACH_LANE (lane, access->mask)
+                row[lane] = *(const Word *)(bytes + (access->low[lane] - least) + 4 * i);
+        }
     }
-    for (uint32_t i = 0; i < inst->result_count; i++)
-        load_word(warp_result(warp, inst, i), access, bytes + 4 * i);
 }
 
 VECTORISED void transfer_store(const Warp *warp, const Access *access, uint8_t *bytes) {

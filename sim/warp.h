@@ -19,34 +19,35 @@ typedef struct {
     uint32_t pc, members, arrived;
 } Join;
 
+// In order of use: every instruction touches the first three cache lines.
 typedef struct {
-    LaneFile file;
-    const Step *steps;
+    _Alignas(64) LaneFile file;
+    const Step *steps; // a new warp is zeroed from here up to `block`
+    Grid *grid;
     uint32_t pc, mask; // the running path; the mask is 0 when no path can run
     uint32_t live;     // lanes that have not exited
+    uint32_t fetched;  // the piece of code that it last ran in
     uint8_t path_count, join_count;
     uint8_t slot, position;   // in the SM, and among its scheduler's warps
     uint8_t index;            // in its block
     uint8_t reason;           // the Stall from `stalled_until` to `ready`
     uint8_t stall_reason;     // and the one before that
     uint8_t long_scoreboards; // a bit for each that global or local memory last set
-    bool is_held;             // by a barrier, or until the quantum ends
-    bool has_polled;          // read what another thread may change, since it last looped
+    uint8_t unanswered_mask;
+    bool is_held;    // by a barrier, or until the quantum ends
+    bool has_polled; // read what another thread may change, since it last looped
     bool is_replaying;
     uint8_t idle_polls;
-    uint32_t fetched; // the piece of code that it last ran in
     uint64_t issued, stalled_until, ready;
     uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
-    uint16_t unanswered[SCOREBOARDS + 1];  // requests that L2 has yet to time
-    uint8_t unanswered_mask;
-    Grid *grid;
-    Block *block;
+    uint32_t unanswered[SCOREBOARDS + 1];  // requests that L2 has yet to time
 
+    Block *block;
+    Path *paths; // those that are not running
+    Join *joins;
     uint8_t *local; // word-interleaved across lanes, as hardware lays it out
     uint32_t row_capacity, local_capacity;
     uint32_t barrier, barrier_threads; // the one that paths wait at
-    Path paths[WARP_SIZE + 1];         // those that are not running
-    Join joins[WARP_SIZE];
 } Warp;
 
 static inline uint8_t *warp_local(const Warp *warp, uint32_t lane, uint32_t address) {
