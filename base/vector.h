@@ -14,6 +14,9 @@
 typedef VECTOR(uint32_t) IndexVector;
 typedef VECTOR(const char *) StringVector;
 
+// An array in which every index is NONE.
+uint32_t *none_array(Arena *arena, uint32_t count);
+
 // `items` with room for at least `wanted`, of which the first `count` are kept.
 void *vector_grown(Arena *arena, void *items, uint32_t count, uint32_t *capacity, uint32_t wanted,
                    size_t size);

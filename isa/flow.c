@@ -1,8 +1,6 @@
 // Block order, dominators, post-dominators and natural loops.
 #include "isa/flow.h"
 
-#include <string.h>
-
 // A directed graph. Dominators are found on the function's, and post-dominators on its reverse.
 typedef struct {
     uint32_t count, root;
@@ -10,10 +8,6 @@ typedef struct {
     IndexVector order;
     uint32_t *position;
 } Graph;
-
-static uint32_t *none_array(Arena *arena, uint32_t count) {
-    return memset(ARENA_NEW(arena, uint32_t, count), 0xff, count * sizeof(uint32_t));
-}
 
 // Fills in the order, the positions and the predecessors, which are then in order too.
 static void walk_graph(Arena *arena, Graph *graph) {

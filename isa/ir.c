@@ -121,6 +121,18 @@ uint32_t ir_argument_bytes(const IrFunction *kernel) {
     return VECTOR_LAST(kernel->parameters).offset + VECTOR_LAST(kernel->parameters).size;
 }
 
+bool ir_same_signature(const IrFunction *a, const IrFunction *b) {
+    if (a->is_kernel != b->is_kernel || a->arguments.count != b->arguments.count ||
+        a->return_types.count != b->return_types.count)
+        return false;
+    for (uint32_t i = 0; i < a->arguments.count; i++)
+        if (a->registers.items[a->arguments.items[i]] != b->registers.items[b->arguments.items[i]])
+            return false;
+    for (uint32_t i = 0; i < a->return_types.count; i++)
+        if (a->return_types.items[i] != b->return_types.items[i]) return false;
+    return true;
+}
+
 IrFunction *ir_callee(const IrModule *module, const Inst *inst) {
     if (inst->form.op != OP_CALL || inst->sources[0].kind != OPERAND_FUNCTION) return NULL;
     return module->functions.items[inst->sources[0].index];

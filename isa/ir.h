@@ -147,6 +147,9 @@ Inst ir_inst_create(Arena *arena, Form form, uint32_t results, uint32_t sources,
 // The bytes that a launch of this kernel passes.
 uint32_t ir_argument_bytes(const IrFunction *kernel);
 
+// Whether a call that suits one function suits the other.
+bool ir_same_signature(const IrFunction *a, const IrFunction *b);
+
 // The function that `inst` calls directly, or NULL.
 IrFunction *ir_callee(const IrModule *module, const Inst *inst);
 

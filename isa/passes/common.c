@@ -5,10 +5,6 @@
 
 #include "isa/lanes.h"
 
-uint32_t *none_array(Arena *arena, uint32_t count) {
-    return memset(ARENA_NEW(arena, uint32_t, count), 0xff, count * sizeof(uint32_t));
-}
-
 uint32_t set_root(uint32_t *parents, uint32_t member) {
     uint32_t root = member;
     while (parents[root] != NONE) root = parents[root];

@@ -11,9 +11,6 @@ enum { MOST_OPERANDS = 8 }; // of a pure instruction
     VECTOR_EACH (inst##_block, (function)->blocks)                                                 \
         VECTOR_EACH (inst, inst##_block->insts)
 
-// An array in which every index is NONE.
-uint32_t *none_array(Arena *arena, uint32_t count);
-
 // Disjoint sets, as an array of parents in which NONE marks a root.
 uint32_t set_root(uint32_t *parents, uint32_t member);
 

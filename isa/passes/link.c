@@ -39,23 +39,13 @@ static uint32_t link_file(IrModule *module, const char *path) {
     return module->files.count - 1;
 }
 
-static bool same_signature(const IrFunction *left, const IrFunction *right) {
-    if (left->arguments.count != right->arguments.count) return false;
-    if (left->return_types.count != right->return_types.count) return false;
-    for (uint32_t i = 0; i < left->arguments.count; i++)
-        if (left->registers.items[left->arguments.items[i]] !=
-            right->registers.items[right->arguments.items[i]])
-            return false;
-    return true;
-}
-
 // Two public definitions of a name are copies of one inline function or template: the first stays.
 static uint32_t link_function(Linker *linker, IrFunction *function) {
     IrModule *module = linker->module;
     uint32_t index = ir_find_function(module, function->name);
     IrFunction *old = index == NONE ? NULL : module->functions.items[index];
     if (old && !old->is_private && !function->is_private) {
-        if (!same_signature(old, function))
+        if (!ir_same_signature(old, function))
             fail_input("the device function %s is declared with two different signatures",
                        function->name);
         if (!old->blocks.count && function->blocks.count) *old = *function;

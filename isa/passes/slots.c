@@ -5,7 +5,7 @@
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
-enum { MANY_SLOTS = NONE - 1 };
+#define MANY_SLOTS (NONE - 1)
 
 typedef struct {
     bool is_pinned; // indexed, or accessed in a way that registers cannot stand for

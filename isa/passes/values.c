@@ -101,10 +101,11 @@ static void number_block(Values *values, uint32_t block, const IndexVector *merg
         values->items[values->count++] =
             (Value){.kind = VALUE_UNREAD_MERGE, .holder = *holder, .block = block};
     VECTOR_EACH (inst, values->function->blocks.items[block].insts) {
-        for (uint16_t i = 0; i < MAX(inst->result_count, 1); i++) {
+        for (uint32_t i = 0; i < MAX(inst->result_count, 1); i++) {
             bool is_kept = i < inst->result_count && ir_is_register(inst->results[i]);
-            values->items[values->count++] = (Value){
-                VALUE_RESULT, i, is_kept ? inst->results[i].index : NONE, block, inst, NULL};
+            values->items[values->count++] =
+                (Value){VALUE_RESULT, (uint16_t)i, is_kept ? inst->results[i].index : NONE,
+                        block,        inst,        NULL};
         }
     }
     values->blocks[block].end = values->count;

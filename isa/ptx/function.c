@@ -226,18 +226,6 @@ static void read_body_or_trap(Reader *reader) {
     build_inst(&builder, PLAIN(OP_TRAP, TYPE_NONE), NULL, 0, NULL, 0);
 }
 
-bool same_signature(const IrFunction *a, const IrFunction *b) {
-    if (a->is_kernel != b->is_kernel || a->arguments.count != b->arguments.count ||
-        a->return_types.count != b->return_types.count)
-        return false;
-    for (uint32_t i = 0; i < a->arguments.count; i++)
-        if (a->registers.items[a->arguments.items[i]] != b->registers.items[b->arguments.items[i]])
-            return false;
-    for (uint32_t i = 0; i < a->return_types.count; i++)
-        if (a->return_types.items[i] != b->return_types.items[i]) return false;
-    return true;
-}
-
 // Puts the function in the module, in the place of its prototype if it had one. Returns its index.
 static uint32_t place_function(Reader *reader, Token name, uint32_t outer_symbols) {
     IrFunction *function = reader->body->function;
@@ -247,7 +235,7 @@ static uint32_t place_function(Reader *reader, Token name, uint32_t outer_symbol
     if (address.kind != OPERAND_FUNCTION)
         lexer_fail(&reader->lexer, name.line, "%s is already a variable", function->name);
     IrFunction **place = &reader->module->functions.items[address.index];
-    if (!same_signature(*place, function))
+    if (!ir_same_signature(*place, function))
         lexer_fail(&reader->lexer, name.line, "%s does not match its prototype", function->name);
     if (reader->lexer.token.kind != '{') return address.index;
     if ((*place)->blocks.count)

@@ -62,7 +62,7 @@ static void read_alias(Reader *reader) {
     IrFunction *alias = read_function_name(reader, &index);
     lexer_expect(&reader->lexer, ',');
     const IrFunction *original = read_function_name(reader, &index);
-    if (alias->blocks.count || alias->is_kernel || !same_signature(alias, original))
+    if (alias->blocks.count || alias->is_kernel || !ir_same_signature(alias, original))
         reader_fail(reader, "%s cannot be an alias of %s", alias->name, original->name);
     lexer_expect(&reader->lexer, ';');
     IrModule *module = reader->module;

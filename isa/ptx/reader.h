@@ -139,7 +139,6 @@ Operand implicit_variable(Reader *reader, const char *name, Space space, uint32_
 
 // function.c
 void read_function(Reader *reader, bool is_kernel, Linkage linkage);
-bool same_signature(const IrFunction *a, const IrFunction *b);
 // Gives up on the current function, which ptx_require_supported will refuse with this phrase.
 __attribute__((noreturn, format(printf, 2, 3))) void lack(Reader *reader, const char *format, ...);
 
