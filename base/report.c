@@ -100,6 +100,14 @@ static HdLaunchNote kept_note(Report *report, HdLaunchNote note) {
     return note;
 }
 
+void report_add_device(Report *report, const char *resolved_scheduler) {
+    report->resolved_scheduler = kept(report, resolved_scheduler);
+    VECTOR_EACH (launch, report->launches) {
+        report->origin_cycle = MAX(report->origin_cycle, launch->end_cycle);
+        report->origin_seconds = MAX(report->origin_seconds, launch->end_seconds);
+    }
+}
+
 void report_add_launch(Report *report, const HdLaunchRecord *record, const Metrics *metrics) {
     HdLaunchNote note = kept_note(report, record->launch->note);
     ReportLaunch launch = {
@@ -110,10 +118,10 @@ void report_add_launch(Report *report, const HdLaunchRecord *record, const Metri
         .selected = !record->launch->functional,
         .timed = record->timed,
         .completed = record->completed,
-        .start_cycle = record->start_cycle,
-        .end_cycle = record->end_cycle,
-        .start_seconds = record->start_seconds,
-        .end_seconds = record->end_seconds,
+        .start_cycle = report->origin_cycle + record->start_cycle,
+        .end_cycle = report->origin_cycle + record->end_cycle,
+        .start_seconds = report->origin_seconds + record->start_seconds,
+        .end_seconds = report->origin_seconds + record->end_seconds,
         .note = note,
         .metrics = *metrics,
     };

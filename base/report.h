@@ -85,11 +85,17 @@ typedef struct {
     StringVector warnings, failed_assertions;
     VECTOR(ReportBuffer) buffers;
     Map kernel_indices;
+    // Each device's clock starts at 0, so a later one is counted on from the last launch's end.
+    uint64_t origin_cycle;
+    double origin_seconds;
 } Report;
 
 const char *outcome_name(Outcome outcome);
 Outcome outcome_of_error(HdErrorKind error);
 const char *fault_kind_name(HdFaultKind kind);
+
+// A device has been opened: the first, one after a reset, or that of a script's next program.
+void report_add_device(Report *report, const char *resolved_scheduler);
 
 // These copy what they are given. The launch's kernel counts as left out if `launch->functional`.
 void report_add_launch(Report *report, const HdLaunchRecord *record, const Metrics *metrics);

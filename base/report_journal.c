@@ -122,7 +122,7 @@ void journal_encode(Arena *arena, ByteVector *bytes, const JournalEntry *entry) 
 static void apply(Report *report, JournalEntry *entry, const Metrics *metrics) {
     const char *text = entry->text ? arena_format(report->arena, "%s", entry->text) : NULL;
     switch (entry->kind) {
-    case ENTRY_DEVICE: report->resolved_scheduler = text; break;
+    case ENTRY_DEVICE: report_add_device(report, text); break;
     case ENTRY_LAUNCH: report_add_launch(report, &entry->record, metrics); break;
     case ENTRY_WARNING: VECTOR_PUSH(report->arena, report->warnings, text); break;
     case ENTRY_FAULT:

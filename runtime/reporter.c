@@ -29,13 +29,6 @@ static ByteVector encoded;
 static bool has_faulted;
 static uint64_t launch_count;
 
-// A device's clock starts at 0, so after a reset it is counted on from the last launch.
-typedef struct {
-    uint64_t cycle;
-    double seconds;
-} Moment;
-static Moment clock_origin, latest_end;
-
 static double next_drawing; // 0 until this API call has made the device work
 static bool is_drawn;
 
@@ -113,14 +106,7 @@ static void show(const char *severity, const char *message) {
 
 static void on_launched(void *unused, const HdLaunchRecord *record) {
     (void)unused;
-    JournalEntry entry = {ENTRY_LAUNCH, .record = *record};
-    entry.record.start_cycle += clock_origin.cycle;
-    entry.record.end_cycle += clock_origin.cycle;
-    entry.record.start_seconds += clock_origin.seconds;
-    entry.record.end_seconds += clock_origin.seconds;
-    latest_end.cycle = MAX(latest_end.cycle, entry.record.end_cycle);
-    latest_end.seconds = MAX(latest_end.seconds, entry.record.end_seconds);
-    send(entry);
+    send((JournalEntry){ENTRY_LAUNCH, .record = *record});
     draw_progress(record->kernel, 1);
     launch_count++;
     // Short launches report no progress, so a long series of them is interrupted here.
@@ -145,7 +131,6 @@ HdListener reporter_listener(void) {
 }
 
 void reporter_device(const char *resolved_scheduler) {
-    clock_origin = latest_end;
     send((JournalEntry){ENTRY_DEVICE, .text = resolved_scheduler});
 }
 

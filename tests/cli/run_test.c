@@ -1,6 +1,7 @@
 // heddle run: the report, selection, and every way in which a run can end.
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/numbers.h"
@@ -55,6 +56,17 @@ static void a_hang_is_stopped_and_located(void **state) {
     assert_ended(RUN("--timeout", "1", "--", "spin"), 3, "timeout", "endings.cu:15");
     assert_ended(RUN("--timeout", "1", "--", "sleep"), 3, "timeout", "--timeout of 1 s");
     assert_ended(RUN("--", "interrupt"), 128 + SIGINT, "interrupted", "endings.cu:15");
+}
+
+static void the_programs_of_a_script_share_one_report(void **state) {
+    const char *program = temporary_file(*state, "endings", NULL);
+    assert_status(HEDDLE(*state, "build", ENDINGS, "-o", program), 0);
+    const char *script = temporary_file(*state, "twice.sh", "#!/bin/sh\n\"$1\" && \"$1\"\n");
+    assert_int_equal(chmod(script, S_IRWXU), 0);
+    Ran ran = HEDDLE_JSON(*state, "run", script, "--", program);
+    assert_string_equal(ran.out, "started\nstarted\n");
+    assert_true(json_number_at(ran.json, "launches/1/start_cycle") >=
+                json_number_at(ran.json, "launches/0/end_cycle"));
 }
 
 static void many_launches_make_a_short_report(void **state) {
@@ -145,6 +157,7 @@ int main(void) {
         cmocka_unit_test(a_lacking_call_is_named),
         cmocka_unit_test(a_host_crash_keeps_the_launches),
         cmocka_unit_test(a_hang_is_stopped_and_located),
+        cmocka_unit_test(the_programs_of_a_script_share_one_report),
         cmocka_unit_test(many_launches_make_a_short_report),
         cmocka_unit_test(launches_are_selected_as_in_nsight),
         cmocka_unit_test(assertions_decide_the_status),
