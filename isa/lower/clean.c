@@ -94,7 +94,7 @@ static void drop_high_word(Values *values, uint32_t at) {
                        inst->form.op == OP_MAD ? 3 : 2);
 }
 
-static void forward_and_simplify(Routine *routine) {
+static bool forward_and_simplify(Routine *routine) {
     Values *values = values_analyse(routine->module, routine->function);
     EACH_PLACE (at, values) {
         Inst *inst = values->items[at].inst;
@@ -102,7 +102,7 @@ static void forward_and_simplify(Routine *routine) {
         drop_high_word(values, at);
         simplify_word(values, at);
     }
-    values_finish(values);
+    return values_finish(values);
 }
 
 void lower_prune(Routine *routine) {
@@ -117,6 +117,5 @@ void lower_clean(Routine *routine) {
     forward_and_simplify(routine);
     lower_prune(routine);
     pass_share_values(routine->module, routine->function);
-    forward_and_simplify(routine);
-    lower_prune(routine);
+    if (forward_and_simplify(routine)) lower_prune(routine);
 }

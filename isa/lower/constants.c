@@ -7,10 +7,13 @@
 #include "base/map.h"
 #include "isa/lower/lives.h"
 
+// Where a constant is loaded to. ptxas makes a double's halves again in each block that needs them.
+enum { GENERAL, HOISTED_UNIFORM, LOCAL_UNIFORM };
+
 // Has no padding, since it is hashed as bytes.
 typedef struct {
     uint32_t kinds[2], values[2];
-    uint32_t words, is_uniform;
+    uint32_t words, kind;
 } Key;
 
 typedef struct {
@@ -36,7 +39,7 @@ static bool is_loaded(const Placer *placer, const Key *key, uint32_t block, Load
     uint32_t known = map_get(&placer->latest, key, sizeof *key);
     if (known == NONE) return false;
     *load = placer->loads.items[known];
-    if (key->is_uniform) return flow_dominates(&placer->flow, load->block, block);
+    if (key->kind == HOISTED_UNIFORM) return flow_dominates(&placer->flow, load->block, block);
     uint32_t loop = placer->flow.loop[block];
     return load->loop == NONE ? load->block == block : load->loop == loop;
 }
@@ -48,21 +51,22 @@ static Load load_of(Placer *placer, Builder builder, const Operand *words, Key k
     if (is_loaded(placer, &key, builder.block, &load)) return load;
     load = (Load){.block = builder.block, .loop = NONE};
     uint32_t loop = flow->loop[builder.block];
-    if (key.is_uniform) {
+    if (key.kind == HOISTED_UNIFORM) {
         while (flow->loop[load.block] != NONE)
             load.block = before_loop(flow, flow->loop[load.block]);
-    } else if (loop != NONE && placer->room[loop] >= (int32_t)key.words) {
+    } else if (key.kind == GENERAL && loop != NONE && placer->room[loop] >= (int32_t)key.words) {
         placer->room[loop] -= (int32_t)key.words;
         load = (Load){.block = before_loop(flow, loop), .loop = loop};
     }
     if (load.block != builder.block) builder.output = &placer->hoisted[load.block];
-    if (key.is_uniform) {
+    if (key.kind != GENERAL) {
         build_nop(&builder, UNIT_UNIFORM, words, 1);
     } else {
         for (uint32_t i = 0; i < key.words; i++)
             load.registers[i] = ir_add_register(builder.module, builder.function, TYPE_B32);
-        build_inst(&builder, PLAIN(OP_MOV, key.words == 2 ? TYPE_B64 : TYPE_B32), load.registers,
-                   key.words, words, key.words);
+        Form move = PLAIN(OP_MOV, key.words == 2 ? TYPE_B64 : TYPE_B32);
+        if (words->kind == OPERAND_CONSTANT) move.space = SPACE_CONST;
+        build_inst(&builder, move, load.registers, key.words, words, key.words);
     }
     map_put(placer->arena, &placer->latest, &key, sizeof key, placer->loads.count);
     VECTOR_PUSH(placer->arena, placer->loads, load);
@@ -73,8 +77,10 @@ static Load load_of(Placer *placer, Builder builder, const Operand *words, Key k
 static void load_uniform(Placer *placer, const Builder *builder, Operand word) {
     bool in_bank = word.kind == OPERAND_CONSTANT && word.index != CONSTANT_SPECIAL;
     word.negated = word.absolute = false;
-    Key key = {
-        {word.kind + 16 * word.index}, {(uint32_t)word.value & (in_bank ? ~7U : ~0U)}, 1, true};
+    Key key = {{word.kind + 16 * word.index},
+               {(uint32_t)word.value & (in_bank ? ~7U : ~0U)},
+               1,
+               is_immediate(word) ? LOCAL_UNIFORM : HOISTED_UNIFORM};
     load_of(placer, *builder, &word, key);
 }
 
@@ -139,8 +145,11 @@ static void place_constants(Builder *builder, Inst *inst, void *context) {
     Placer *placer = context;
     Constant constants[MACHINE_OPERANDS];
     Effect effect = form_effect(inst->form);
-    bool exempt = inst->form.op == OP_MOV || effect >= EFFECT_CALL;
-    uint32_t count = exempt ? 0 : list_constants(inst, constants);
+    // Outside loops, a move from a bank is itself the load.
+    bool loads = inst->form.op == OP_MOV && inst->sources[0].kind == OPERAND_CONSTANT &&
+                 placer->flow.loop[builder->block] == NONE;
+    if (loads) inst->form.space = SPACE_CONST;
+    uint32_t count = loads || effect >= EFFECT_CALL ? 0 : list_constants(inst, constants);
     uint32_t inside = effect == EFFECT_PURE ? 0 : NONE; // the one that gets the room
     for (uint32_t i = count; inside != NONE && i-- > 0;)
         if (is_immediate(*constants[i].words)) inside = i;

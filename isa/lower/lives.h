@@ -15,6 +15,7 @@ Lives lives_analyse(Arena *arena, const IrFunction *function, const Flow *flow);
 typedef struct {
     int32_t **before; // each of its instructions
     int32_t *peak;
+    int32_t most;
     int32_t budget; // how many could be live without a loss of occupancy
 } Pressure;
 

@@ -59,8 +59,10 @@ static uint32_t register_bound(const IrFunction *kernel, const MachineTarget *ta
 static void measure_resources(const Program *program, const Routine *entry) {
     MachineKernel *kernel = program->kernel;
     uint32_t registers = 0;
-    VECTOR_EACH (index, program->order)
-        registers = MAX(registers, program->routines[*index]->used[FILE_GENERAL]);
+    VECTOR_EACH (index, program->order) {
+        const Routine *routine = program->routines[*index];
+        registers = MAX(registers, MAX(routine->used[FILE_GENERAL], routine->least_charged));
+    }
     registers += RESERVED_REGISTERS;
     registers = MIN(registers + LOST_TO_ALIGNMENT, occupancy_step(program, registers));
     kernel->register_count = MAX(registers, FEWEST_CHARGED);

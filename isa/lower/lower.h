@@ -34,13 +34,15 @@ typedef struct {
     Program *program;
     IrModule *module;
     IrFunction *function;
-    IndexVector callees;       // those that indirect calls may reach too
-    Operand stack_pointer;     // where a device function's frame starts
-    uint32_t first_fixed;      // FIXED_ROWS registers from here on stand for rows 0, 1...; or NONE
-    uint32_t frame_bytes;      // slots, spills and arguments that came in memory
-    uint32_t stack_bytes;      // the frame, and those of the deepest chain of calls
-    uint32_t *colours;         // each register's place in its file
-    uint32_t used[FILE_COUNT]; // colours in each file
+    IndexVector callees;   // those that indirect calls may reach too
+    Operand stack_pointer; // where a device function's frame starts
+    uint32_t first_fixed;  // FIXED_ROWS registers from here on stand for rows 0, 1...; or NONE
+    uint32_t frame_bytes;  // slots, spills and arguments that came in memory
+    uint32_t stack_bytes;  // the frame, and those of the deepest chain of calls
+    uint32_t
+        least_charged; // general registers, with those of the library routines that it stands for
+    uint32_t *colours; // each register's place in its file
+    uint32_t used[FILE_COUNT];      // colours in each file
     uint32_t clobbered[FILE_COUNT]; // with its callees'; NONE while unknown, as in recursion
     IndexVector layout;             // the blocks in the order of their code
     uint32_t *joins;  // for each block, where lanes that part at its end meet, or NONE
@@ -130,6 +132,9 @@ typedef struct {
 } Padding;
 
 Padding padding_of(const Inst *inst);
+
+// The registers that the library routine for an operation takes, beyond those that are live.
+uint32_t scratch_of(const Inst *inst);
 
 // A bit for each of the instruction's operands that is a predicate.
 uint32_t predicate_operands(const MachineInst *inst);

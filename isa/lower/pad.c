@@ -23,6 +23,14 @@ static uint32_t floating_padding(Form form) {
     return (form.op == OP_DIV) + (form.flags & FLAG_FTZ ? 0 : 3);
 }
 
+uint32_t scratch_of(const Inst *inst) {
+    Form form = inst->form;
+    bool wide = type_bytes(form.type) == 8;
+    if (form.op != OP_DIV && form.op != OP_REM && form.op != OP_RCP && form.op != OP_SQRT) return 0;
+    if (form.flags & (FLAG_APPROX | FLAG_FULL)) return 0;
+    return (form.op == OP_DIV || form.op == OP_REM ? 7 : 4) << wide;
+}
+
 Padding padding_of(const Inst *inst) {
     Form form = inst->form;
     if (form.op == OP_SWITCH) return (Padding){2, UNIT_CONSTANT};

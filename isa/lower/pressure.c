@@ -23,7 +23,7 @@ static void measure_block(const IrFunction *function, const IrBlock *block, Live
             if (overwrites(inst, result)) live_set_remove(live, result->index);
         EACH_READ (source, inst)
             if (file_of(function, source->index) == FILE_GENERAL) live_set_add(live, source->index);
-        before[i] = (int32_t)live->count;
+        before[i] = (int32_t)(live->count + scratch_of(inst));
     }
 }
 
@@ -31,9 +31,9 @@ Pressure pressure_measure(Arena *arena, const Routine *routine, const Flow *flow
                           const Lives *lives) {
     const IrFunction *function = routine->function;
     Pressure pressure = {ARENA_NEW(arena, int32_t *, function->blocks.count),
-                         ARENA_NEW(arena, int32_t, function->blocks.count), 0};
+                         ARENA_NEW(arena, int32_t, function->blocks.count), .most = 0};
     LiveSet live = live_set_create(arena, function);
-    int32_t most = 0;
+
     VECTOR_EACH (index, flow->order) {
         const IrBlock *block = &function->blocks.items[*index];
         live.count = 0;
@@ -43,9 +43,10 @@ Pressure pressure_measure(Arena *arena, const Routine *routine, const Flow *flow
         measure_block(function, block, &live, before);
         for (uint32_t i = 0; i < block->insts.count; i++)
             pressure.peak[*index] = MAX(pressure.peak[*index], before[i]);
-        most = MAX(most, pressure.peak[*index]);
+        pressure.most = MAX(pressure.most, pressure.peak[*index]);
     }
     uint32_t extra = RESERVED_REGISTERS + COLOURING_SLACK;
-    pressure.budget = (int32_t)(occupancy_step(routine->program, (uint32_t)most + extra) - extra);
+    pressure.budget =
+        (int32_t)(occupancy_step(routine->program, (uint32_t)pressure.most + extra) - extra);
     return pressure;
 }

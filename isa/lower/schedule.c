@@ -41,11 +41,18 @@ static uint32_t start_of(const Scheduler *scheduler, const Task *task) {
     return MAX(MAX(task->ready, scheduler->now), scheduler->pipe_free[task->unit]);
 }
 
+// Whether a task can use a short wait that ends at `end`, and takes no register to do so.
+static bool fills_gap(const Scheduler *scheduler, const Task *task, uint32_t end) {
+    return !task->births && start_of(scheduler, task) < end &&
+           end - scheduler->now < scheduler->target->global_latency / 4;
+}
+
 // Loads from global memory go first, even if they must wait. Otherwise the task that can start
 // sooner does, or the one with the longer way to go.
 static bool goes_before(const Scheduler *scheduler, const Task *task, const Task *other) {
-    if (task->urgent != other->urgent) return task->urgent;
     uint32_t start = start_of(scheduler, task), other_start = start_of(scheduler, other);
+    if (task->urgent && !other->urgent) return !fills_gap(scheduler, other, start);
+    if (other->urgent && !task->urgent) return fills_gap(scheduler, task, other_start);
     return start != other_start ? start < other_start : task->height > other->height;
 }
 
@@ -111,6 +118,8 @@ void lower_schedule(Routine *routine) {
     Flow flow = flow_analyse(arena, function);
     Lives lives = lives_analyse(arena, function, &flow);
     Pressure pressure = pressure_measure(arena, routine, &flow, &lives);
+    EACH_INST (inst, function)
+        if (scratch_of(inst)) routine->least_charged = (uint32_t)pressure.most;
     Mention *mentions = ARENA_NEW(arena, Mention, function->registers.count);
     VECTOR_EACH (index, flow.order) {
         IrBlock *block = &function->blocks.items[*index];

@@ -78,6 +78,7 @@ static bool take_modifiers(const Selector *selector) {
             inner.absolute = source->absolute || sign->form.op == OP_ABS;
             inner.negated = source->negated != (sign->form.op == OP_NEG && !source->absolute);
             *source = inner;
+            selector->values->changed = true;
         }
     }
     return true;
@@ -284,8 +285,7 @@ static void select_all(Routine *routine, bool on_words) {
         if (on_words && type_bytes(selector.inst->form.type) == 8) continue;
         for (size_t i = 0; i < COUNT_OF(rules) && !rules[i](&selector); i++) continue;
     }
-    values_finish(values);
-    lower_prune(routine);
+    if (values_finish(values)) lower_prune(routine);
 }
 
 void lower_select(Routine *routine) {

@@ -121,7 +121,7 @@ Unit inst_unit(const IrFunction *function, const Inst *inst) {
     if (form_effect(inst->form) == EFFECT_PURE && ir_is_register(inst->results[0]) &&
         file_of(function, inst->results[0].index) == FILE_UNIFORM)
         return UNIT_UNIFORM;
-    if (inst->form.op == OP_MOV && inst->sources[0].kind == OPERAND_CONSTANT) return UNIT_CONSTANT;
+    if (inst->form.op == OP_MOV && inst->form.space == SPACE_CONST) return UNIT_CONSTANT;
     return unit_of(inst->form);
 }
 
@@ -129,7 +129,7 @@ bool suits_either_pipe(const Inst *inst) {
     Form form = inst->form;
     if (!is_integer(form.type) || type_bytes(form.type) > 4 || form.flags) return false;
     switch (form.op) {
-    case OP_MOV: return inst->sources[0].kind != OPERAND_CONSTANT;
+    case OP_MOV: return form.space != SPACE_CONST;
     case OP_ADD:
     case OP_SUB:
     case OP_NEG: return true;
