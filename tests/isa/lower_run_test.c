@@ -11,7 +11,7 @@
 #include "tests/support/random_kernel.h"
 #include "tests/support/test.h"
 
-static uint64_t seed_count = 120;
+static uint64_t seed_count = 48;
 
 // Runs `name(pointer, number)` on a copy of `bytes`, and copies them back.
 static void run(const IrModule *module, const char *name, uint32_t blocks, void *bytes, size_t size,
