@@ -11,6 +11,7 @@
 #include "runtime/reporter.h"
 #include "runtime/signals.h"
 #include "runtime/streams.h"
+#include "runtime/tracing.h"
 #include "sched/sched.h"
 
 // A loop that waits for a result from a device that has faulted would never end.
@@ -144,6 +145,7 @@ __attribute__((destructor)) static void finish_program(void) {
     context_lock("exit");
     if (context.device) finish_work();
     if (context.settings.diff) diff_request_finish();
+    tracing_save();
     errors_warn_of_ignored();
     context_unlock();
     reporter_finish();

@@ -7,6 +7,7 @@
 #include "runtime/memory.h"
 #include "runtime/modules.h"
 #include "runtime/streams.h"
+#include "runtime/tracing.h"
 
 // A launch's arguments may themselves launch kernels, so configurations nest.
 enum { MAX_NESTING = 16, MAX_ARGUMENT_BYTES = 32764 };
@@ -114,6 +115,7 @@ typedef struct {
 
 static void submit(void *argument) {
     const Submission *submission = argument;
+    tracing_note_kernel(submission->kernel->module, submission->kernel->symbol);
     memory_mirror_to_device();
     (context.settings.diff ? diff_request_launch : sched_launch)(
         submission->kernel->module, submission->kernel->symbol, &submission->launch);

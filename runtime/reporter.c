@@ -13,6 +13,7 @@
 #include "base/report_journal.h"
 #include "runtime/context.h"
 #include "runtime/signals.h"
+#include "runtime/tracing.h"
 
 enum { HASH_STEP_BYTES = 1 << 16, BAR_WIDTH = 20 };
 static const double PROGRESS_DELAY_SECONDS = 0.4, PROGRESS_PERIOD_SECONDS = 0.1;
@@ -109,6 +110,7 @@ static void on_launched(void *unused, const HdLaunchRecord *record) {
     send((JournalEntry){ENTRY_LAUNCH, .record = *record});
     draw_progress(record->kernel, 1);
     launch_count++;
+    if (!record->completed || signals_pending()) tracing_save();
     // Short launches report no progress, so a long series of them is interrupted here.
     if (record->completed) signals_deliver();
 }
@@ -161,6 +163,7 @@ void reporter_stop_program(const HdError *error) {
     reporter_clear_progress();
     error_print(error);
     send((JournalEntry){ENTRY_ERROR, .error = error->kind, .text = error->message});
+    if (error->kind != HD_ERROR_INTERNAL) tracing_save();
     exit_at_once(error->kind);
 }
 

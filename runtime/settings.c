@@ -10,6 +10,7 @@
 #include "base/demangle.h"
 #include "base/error.h"
 #include "runtime/cuda/cuda_device.h"
+#include "runtime/tracing.h"
 #include "sim/sim.h"
 
 enum { MOST_THREADS = 4096, MOST_REPEATS = 1000000 };
@@ -90,8 +91,9 @@ void settings_export(Arena *arena, const RunSettings *settings) {
 SettingVector settings_describe(Arena *arena, const RunSettings *settings) {
     SettingVector described = {0};
     for (const Setting *setting = table; setting < table + COUNT_OF(table); setting++) {
-        // Results do not depend on host threads, so neither does the report.
-        if (setting->offset == offsetof(RunSettings, threads)) continue;
+        // Results do not depend on host threads or tracing, so neither does the report.
+        if (setting->offset == offsetof(RunSettings, threads) || strstr(setting->key, "trace"))
+            continue;
         ReportSetting entry = {setting->key, value_text(arena, settings, setting),
                                setting->type == IS_Flag || setting->type == IS_Count};
         VECTOR_PUSH(arena, described, entry);
@@ -122,6 +124,7 @@ HdDevice *settings_open_device(const RunSettings *settings, HdListener listener)
     options.threads = (uint32_t)MIN(settings->threads, MOST_THREADS);
     options.seed = settings->seed;
     options.max_cycles = settings->max_cycles;
+    options.recorder = tracing_begin_device(settings, &options.model);
     return sim_open(&options);
 }
 

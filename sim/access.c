@@ -1,6 +1,8 @@
 // A memory instruction: forming its addresses, and sending each lane to its space.
 #include "sim/access.h"
 
+#include "sim/trace.h"
+
 // The high word of a lane's address, with the offset added.
 static uint32_t high_word(const uint32_t *low, const uint32_t *high, int32_t offset,
                           uint32_t lane) {
@@ -51,6 +53,7 @@ static void access_space(Sm *sm, Warp *warp, Access *access, Space space) {
     case SPACE_PARAM: access_constant(sm, warp, access, space); break;
     default: access_global(sm, warp, access);
     }
+    if (sm->recorder) trace_access(sm, access, space);
 }
 
 static Space space_under(uint32_t high) {

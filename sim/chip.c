@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include "sim/check.h"
+#include "sim/trace.h"
 
 static const double progress_seconds = 0.1;
 
@@ -146,7 +147,7 @@ Grid *chip_run(Chip *chip, uint64_t until, uint64_t *end) {
         }
         watch(chip);
         if (chip->fault) break;
-        chip_run_quantum(chip);
+        (chip->options.recorder ? trace_run_quantum : chip_run_quantum)(chip);
         end_quantum(chip);
     }
     return NULL;

@@ -2,6 +2,7 @@
 #include <stddef.h>
 
 #include "sim/chip.h"
+#include "sim/trace.h"
 
 enum { BYTES_PER_STEP = 16, ALL_SCOREBOARDS = (1 << (SCOREBOARDS + 1)) - 1 };
 
@@ -128,6 +129,7 @@ static inline void issue(Sm *sm, Scheduler *scheduler, uint32_t position) {
     const Step *step = &warp->steps[warp->pc];
     const MachineInst *inst = &step->inst;
     uint64_t now = sm->now;
+    if (__builtin_expect(sm->recorder != NULL, 0)) trace_issue(sm, scheduler, warp);
     account(sm, scheduler, warp, step);
     sm->work++;
     scheduler->warps.last = position;

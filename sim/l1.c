@@ -3,6 +3,7 @@
 
 #include "sim/access.h"
 #include "sim/chip.h"
+#include "sim/trace.h"
 
 // While a fill is unanswered, CacheWay.arrival holds its outbox above its index there.
 enum { REQUEST_INDEX_BITS = 22 };
@@ -124,6 +125,7 @@ VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprin
         }
         uint32_t missing = sectors & ~way->valid;
         if (!missing) continue;
+        if (sm->recorder) trace_miss(sm, footprint->lines[i], missing);
         if (sm->policy) tell_policy(sm, sm->policy->missed, warp->slot, line);
         if (!way->unanswered && !cache_fill_wait(way, sm->now)) way->filling = 0;
         Outbox *outbox = sm_outbox(sm, line);

@@ -88,6 +88,7 @@ typedef struct {
     Chip *chip;
     const GpuModel *model;
     const HdWarpPolicy *policy; // NULL for greedy then oldest, which is built in
+    struct Recorder *recorder;  // while this SM is recorded in full
     Arena *arena;
     uint32_t index, worker;
     bool timed, is_checked, is_perturbed, is_active;

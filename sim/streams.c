@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "isa/lanes.h"
+#include "sim/trace.h"
 
 static uint64_t microseconds(const Streams *streams, double time) {
     return (uint64_t)(time * streams->chip->model->clock_mhz);
@@ -99,6 +100,7 @@ static void start_head(Streams *streams, Stream *stream, uint64_t cycle) {
 }
 
 static void report(Chip *chip, Grid *grid, uint64_t end, bool completed) {
+    if (chip->options.recorder) trace_launch_end(chip, grid, end, completed);
     grid_report(grid, chip->model, &chip->options.listener, chip->crew.limit, end, completed);
     arena_destroy(grid->arena);
 }

@@ -1,7 +1,6 @@
 # What the front end's part of heddle_runtime needs: its libraries, and where things are.
 include(GNUInstallDirs)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 find_file(HEDDLE_LIBCLC nvptx64--nvidiacl.bc REQUIRED DOC "libclc, for maths on the device"
     PATHS /usr/lib/clc /usr/lib64/clc /usr/share/clc /usr/local/share/clc)
 target_link_libraries(heddle_runtime PUBLIC PkgConfig::LZ4 PkgConfig::ZSTD OpenMP::OpenMP_C)

@@ -1,0 +1,68 @@
+#include "cli/traces.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+enum { LARGEST_SOURCE_BYTES = 1 << 20 };
+
+const char *temporary_path(Arena *arena) {
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder) folder = P_tmpdir;
+    char *path = arena_format(arena, "%s/heddle-XXXXXX", folder);
+    int file = mkstemp(path);
+    if (file < 0) fail_input("cannot make a file in %s: %s", folder, strerror(errno));
+    close(file);
+    // The program may change its folder.
+    char absolute[PATH_MAX];
+    return realpath(path, absolute) ? arena_format(arena, "%s", absolute) : path;
+}
+
+static bool is_small_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_size <= LARGEST_SOURCE_BYTES && access(path, R_OK) == 0;
+}
+
+// The schedulers' own files are named from Heddle's folder.
+static void add_sources(Arena *arena, Trace *trace) {
+    VECTOR_EACH (file, trace->files) {
+        const char *path = trace_text(trace, file->path);
+        if (!is_small_file(path))
+            path = arena_format(arena, "%s/%s", frontend_data_folder(arena), path);
+        if (is_small_file(path))
+            file->text = trace_add_text(arena, trace, file_read(arena, path, NULL));
+    }
+}
+
+Report execute_traced(Arena *arena, const Options *options, const Program *program,
+                      const Execution *execution, TraceVector *traces, bool always) {
+    if (!always && !options->trace && !options->chrome && !options->html)
+        return execute(arena, options, program, execution);
+    Execution traced = *execution;
+    traced.settings.trace = temporary_path(arena);
+    Report report = execute(arena, options, program, &traced);
+    if (trace_is_file(traced.settings.trace)) {
+        trace_load(arena, traced.settings.trace, traces);
+        add_sources(arena, &VECTOR_LAST(*traces));
+    }
+    unlink(traced.settings.trace);
+    return report;
+}
+
+void traces_save(Arena *arena, const Options *options, const TraceVector *traces,
+                 const char *report) {
+    (void)report;
+    if (!traces->count && (options->trace || options->chrome))
+        fputs("heddle: warning: no trace is written, since the program did not use the simulator "
+              "or did not end normally\n",
+              stderr);
+    if (!traces->count) return;
+    if (options->trace) trace_save(arena, options->trace, traces->items, traces->count);
+}

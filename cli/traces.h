@@ -1,0 +1,17 @@
+// Recording traces of the program's runs, and the outputs that are made from them.
+#pragma once
+
+#include "base/trace.h"
+#include "cli/execute.h"
+
+// Runs the program as `execute` does. If the options ask for an output that needs a trace, or
+// `always`, adds the run's to `traces`, with the text of its source files.
+Report execute_traced(Arena *arena, const Options *options, const Program *program,
+                      const Execution *execution, TraceVector *traces, bool always);
+
+// Writes --trace, --chrome and --html. `report` is the text at the top of the page, or NULL.
+void traces_save(Arena *arena, const Options *options, const TraceVector *traces,
+                 const char *report);
+
+// A new empty file in the folder for temporaries, which the caller removes.
+const char *temporary_path(Arena *arena);

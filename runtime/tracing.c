@@ -1,0 +1,119 @@
+#include "runtime/tracing.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/demangle.h"
+#include "base/error.h"
+#include "sim/trace.h"
+
+// One trace spans all the devices that the program opens and resets.
+static Arena *arena;
+static Recorder *recorder;
+static const char *path;
+static Map noted_kernels;
+
+static TraceOptions options_of(const RunSettings *settings, const GpuModel *model) {
+    if (settings->trace_sm >= model->sm_count)
+        fail_input("--trace-sm takes 0 to %u on %s, not %lu", model->sm_count - 1, model->name,
+                   settings->trace_sm);
+    TraceOptions options = {.sm = (uint32_t)settings->trace_sm, .to = UINT64_MAX};
+    const char *window = settings->trace_window;
+    if (!window) return options;
+    options.has_window = true;
+    char from[32];
+    size_t length = strcspn(window, ":");
+    snprintf(from, sizeof from, "%.*s", (int)length, window);
+    options.from = parse_count("--trace-window", from);
+    if (window[length]) options.to = parse_count("--trace-window", window + length + 1);
+    if (options.to < options.from) fail_input("--trace-window %s ends before it starts", window);
+    return options;
+}
+
+void tracing_check(const RunSettings *settings, const GpuModel *model) {
+    options_of(settings, model);
+}
+
+Recorder *tracing_begin_device(const RunSettings *settings, const GpuModel *model) {
+    if (!settings->trace) return NULL;
+    if (!recorder) {
+        arena = arena_create();
+        path = settings->trace;
+        recorder = recorder_create(arena, model, options_of(settings, model));
+        Trace *trace = recorder_trace(recorder);
+        const char *label = settings->scheduler ? settings->scheduler : "megakernel";
+        trace->header.program = trace_add_text(arena, trace, program_invocation_name);
+        trace->header.label = trace_add_text(arena, trace, label);
+    }
+    recorder_begin_device(recorder);
+    return recorder;
+}
+
+static uint32_t add_file(Trace *trace, const Coroutine *coroutine, Origin origin) {
+    const StringVector *files = &coroutine->module->files;
+    return trace_add_file(arena, trace,
+                          origin.file < files->count ? files->items[origin.file] : "");
+}
+
+static void add_field(Trace *trace, const Coroutine *coroutine, uint32_t index) {
+    const CoroField *field = &coroutine->fields.items[index];
+    TraceField added = {.bit = field->bit, .width = field->width, .line = field->origin.line};
+    added.name = trace_add_text(arena, trace, field->name);
+    added.file = add_file(trace, coroutine, field->origin);
+    for (uint32_t i = 0; i < MIN(coroutine->subroutines.count, 64); i++)
+        added.live |= (uint64_t)bitset_has(coroutine->subroutines.items[i].live, index) << i;
+    VECTOR_PUSH(arena, trace->fields, added);
+}
+
+static void add_coroutine(Trace *trace, const Coroutine *coroutine) {
+    TraceCoroutine added = {trace_add_text(arena, trace, demangle(arena, coroutine->name)),
+                            coroutine->frame_bytes,
+                            {trace->subroutines.count, coroutine->subroutines.count},
+                            {trace->edges.count, coroutine->edges.count},
+                            {trace->fields.count, coroutine->fields.count}};
+    VECTOR_EACH (each, coroutine->subroutines) {
+        TraceSubroutine subroutine = {.line = each->origin.line, .finishes = each->finishes};
+        subroutine.name = trace_add_text(arena, trace, each->name);
+        subroutine.file = add_file(trace, coroutine, each->origin);
+        VECTOR_PUSH(arena, trace->subroutines, subroutine);
+    }
+    VECTOR_EACH (edge, coroutine->edges) {
+        uint32_t bits = 0;
+        BITSET_EACH (field, edge->stores) bits += coroutine->fields.items[field].width;
+        VECTOR_PUSH(arena, trace->edges,
+                    (TraceEdge){edge->from, edge->to, (uint32_t)divide_up(bits, 8)});
+    }
+    for (uint32_t i = 0; i < coroutine->fields.count; i++) add_field(trace, coroutine, i);
+    recorder_name_coroutine(recorder, coroutine->name, trace->coroutines.count);
+    VECTOR_PUSH(arena, trace->coroutines, added);
+}
+
+typedef struct {
+    SchedModule *module;
+    const char *symbol;
+} KernelName;
+
+static void describe_kernel(void *argument) {
+    const KernelName *kernel = argument;
+    const Coroutine *coroutine = sched_coroutine(kernel->module, kernel->symbol);
+    if (coroutine) add_coroutine(recorder_trace(recorder), coroutine);
+}
+
+void tracing_note_kernel(SchedModule *module, const char *symbol) {
+    if (!recorder || map_get(&noted_kernels, symbol, strlen(symbol)) != NONE) return;
+    map_put(arena, &noted_kernels, symbol, strlen(symbol), 0);
+    // The megakernel runs even a kernel that cannot be split. Any other scheduler refuses it later.
+    static HdError refusal;
+    hd_protect(describe_kernel, &(KernelName){module, symbol}, &refusal);
+}
+
+static void save(void *unused) {
+    (void)unused;
+    trace_save(arena, path, recorder_trace(recorder), 1);
+}
+
+void tracing_save(void) {
+    static HdError error;
+    if (recorder && !hd_protect(save, NULL, &error))
+        fprintf(stderr, "heddle: warning: %s\n", error.message);
+}
