@@ -7,6 +7,7 @@
 #include "cli/execute.h"
 #include "cli/reruns.h"
 #include "cli/results.h"
+#include "cli/traces.h"
 #include "sched/sched.h"
 #include "viz/reports.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     VECTOR(Report) reports;
     VECTOR(Results) results;
     Differences differences;
+    TraceVector traces;
 } Comparison;
 
 // The first run's messages are shown as they come, and a later one's only if it fails.
@@ -33,7 +35,11 @@ static Results run_once(Comparison *comparison, const char *scheduler, uint64_t 
     execution.settings.seed = seed;
     execution.settings.hash_buffers = true;
     if (comparison->input_start >= 0) lseek(STDIN_FILENO, comparison->input_start, SEEK_SET);
-    *report = execute(arena, comparison->options, &comparison->program, &execution);
+    const Options *options = comparison->options;
+    bool is_repeat = seed != options->settings.seed;
+    *report = is_repeat ? execute(arena, options, &comparison->program, &execution)
+                        : execute_traced(arena, options, &comparison->program, &execution,
+                                         &comparison->traces, false);
 
     size_t size;
     const char *output = file_read(arena, path_of(arena, execution.output), &size);
@@ -149,5 +155,6 @@ int command_compare(Arena *arena, const Options *options) {
         if (!status || report->outcome != OUTCOME_OK) status = report_exit_status(report);
     }
     save(&comparison, !failed);
+    traces_save(arena, options, &comparison.traces, NULL);
     return differences_are_unexplained(&comparison.differences) ? DIFFERENCE_STATUS : status;
 }

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "cli/assertions.h"
+#include "runtime/tracing.h"
 #include "sched/sched.h"
 #include "viz/table.h"
 
@@ -169,6 +170,9 @@ static const Option table[] = {
     {"assert", "'METRIC<=N'", REPORTING, take_another, AT(assertions), "A bound that each selected launch must meet, with <, <=, ==, !=, >= or >; repeatable"},
     {"json", "FILE", REPORTING | FOR_INSPECT | FOR_DIFF, take_output, AT(json), "Writes the report as JSON"},
     {"csv", "FILE", REPORTING, take_output, AT(csv), "Writes a row for each selected launch"},
+    {"trace", "FILE", TRACING, take_output, AT(trace), "Records a trace for `heddle view`"},
+    {"trace-sm", "N", TRACING, take_count, AT(settings.trace_sm), "The SM that the trace holds in full detail; 0 by default"},
+    {"trace-window", "FROM[:TO]", TRACING, take_text, AT(settings.trace_window), "The cycles of that detail; the start of each kernel by default"},
     {"quiet", NULL, FOR_RUN, take_flag, AT(quiet), "Prints no report, only errors and warnings"},
     {"record", "FILE", FOR_DIFF, take_output, AT(record), "Saves the GPU's side"},
     {"against", "FILE", FOR_DIFF, take_text, AT(against), "Takes the GPU's side from a recording, and needs no GPU"},
@@ -227,7 +231,12 @@ static void check(Arena *arena, const Command *command, Options *options) {
         sched_check(options->settings.scheduler = *scheduler);
     VECTOR_EACH (assertion, options->assertions) assertion_check(arena, *assertion);
     settings_select_kernel(arena, &options->settings, "kernel");
-    if (command->groups & MODELLING) settings_model(&options->settings);
+    if (!(command->groups & MODELLING)) return;
+    GpuModel model = settings_model(&options->settings);
+    tracing_check(&options->settings, &model);
+    const char *device = options->settings.device;
+    if ((options->trace || options->chrome) && device && strcmp(device, "sim") != 0)
+        fail_input("only the simulator records traces, not --device %s", device);
 }
 
 Options options_parse(Arena *arena, const Command *command, int count, char **words) {

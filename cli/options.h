@@ -17,6 +17,9 @@ enum {
     FOR_BUILD = 1 << 7,
     FOR_LIST = 1 << 8,
     FOR_DIFF = 1 << 9,
+    FOR_VIEW = 1 << 14,
+    PLOTTING = 1 << 15,
+    TRACING = FOR_RUN | FOR_COMPARE | FOR_VIEW,
 };
 
 typedef struct {
@@ -28,6 +31,8 @@ typedef struct {
     double timeout_seconds; // 0 for none
     uint64_t ulps;
     const char *record, *against;
+    const char *trace, *chrome, *html, *plot;
+    const char *view, *screenshot, *size, *at, *run;
     const char *json, *csv, *output, *subroutine;
     bool help, quiet, ptx, assembly, dot, markdown;
 } Options;

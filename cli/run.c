@@ -1,5 +1,5 @@
 // heddle run
-#include "cli/execute.h"
+#include "cli/traces.h"
 #include "viz/reports.h"
 
 static void save(const Options *options, const Report *report) {
@@ -26,9 +26,11 @@ int command_run(Arena *arena, const Options *options) {
     Program program;
     Report report;
     if (execute_prepare(arena, options, &program, &report)) {
-        report =
-            execute(arena, options, &program, &(Execution){options->settings, .label = "heddle"});
+        TraceVector traces = {0};
+        Execution execution = {options->settings, .label = "heddle"};
+        report = execute_traced(arena, options, &program, &execution, &traces, false);
         show(arena, options, &report);
+        traces_save(arena, options, &traces, NULL);
     }
     save(options, &report);
     return report_exit_status(&report);
