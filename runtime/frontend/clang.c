@@ -133,7 +133,7 @@ static const char *limit_registers(Arena *arena, const char *ptx, const char *li
     return words_join(arena, pieces, "");
 }
 
-static bool compile_device(Job *job, bool *has_managed) {
+static bool compile_device(Job *job) {
     Arena *arena = job->arena;
     if (!compile_to_ir(job)) return false;
     // clang 14 passes `#pragma unroll 1` on to the PTX only in this other spelling.
@@ -147,9 +147,7 @@ static bool compile_device(Job *job, bool *has_managed) {
     // Files are named as the user named them.
     const char *ptx = text_replace(arena, job_read(job, PTX_FILE), " \"./", " \"");
     if (job->options->max_registers) ptx = limit_registers(arena, ptx, job->options->max_registers);
-    StringVector managed = managed_variables(arena, ir);
-    job_write(job, PTX_FILE, managed_edit_ptx(arena, ptx, managed));
-    *has_managed = managed.count > 0;
+    job_write(job, PTX_FILE, managed_edit_ptx(arena, ptx, managed_variables(arena, ir)));
     return true;
 }
 
@@ -184,7 +182,6 @@ static bool compile_host(Job *job, StringVector command) {
 
 static bool compile(Job *job) {
     Arena *arena = job->arena;
-    bool has_managed = false;
     if (job->language == LANGUAGE_CUDA) {
         // clang reads the copy under the source's own name.
         const char *tidied = tidy_launches(arena, file_read(arena, job->source, NULL));
@@ -196,13 +193,11 @@ static bool compile(Job *job) {
     words_append(arena, &command, job->options->host);
     WORDS_ADD(arena, &command, "-fPIC", "-fno-openmp"); // clang's OpenMP library is seldom there
     if (job->language == LANGUAGE_CUDA) {
-        if (!compile_device(job, &has_managed)) return false;
-        // For the host alone: on the device, clang 14 would rename statics that it then cannot
-        // find.
-        if (job->options->relocatable) WORDS_ADD(arena, &command, "-fgpu-rdc");
+        if (!compile_device(job)) return false;
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
                   "-Xclang", job_path(job, PTX_FILE));
     }
+    bool has_managed = job->language == LANGUAGE_CUDA && job_mentions(job, "(__managed__)");
     if (!(has_managed ? compile_host_with_managed : compile_host)(job, command)) return false;
     job_add_inputs(job, RULE_FILE);
     return true;

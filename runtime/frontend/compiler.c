@@ -121,3 +121,20 @@ void job_add_inputs(Job *job, const char *rule_product) {
             VECTOR_PUSH(job->arena, job->step.inputs, *path);
     remove(job_path(job, rule_product));
 }
+
+StringVector job_own_inputs(const Job *job) {
+    const char *ours = arena_format(job->arena, "%s/include/", frontend_data_folder(job->arena));
+    StringVector own = {0};
+    VECTOR_EACH (input, job->step.inputs) {
+        bool is_foreign = text_after(*input, "/usr/") || text_after(*input, ours);
+        if (input == job->step.inputs.items || !is_foreign) VECTOR_PUSH(job->arena, own, *input);
+    }
+    return own;
+}
+
+bool job_mentions(const Job *job, const char *pattern) {
+    StringVector inputs = job_own_inputs(job);
+    VECTOR_EACH (input, inputs)
+        if (text_match(job->arena, file_read(job->arena, *input, NULL), pattern)) return true;
+    return false;
+}

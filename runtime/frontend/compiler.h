@@ -66,6 +66,12 @@ void job_write(const Job *job, const char *product, const char *text);
 // Adds the files of a make rule, as `-MD` writes one, to the step's inputs, and removes the rule.
 void job_add_inputs(Job *job, const char *rule_product);
 
+// The source, and those of its headers that belong to neither the system, the toolkit nor Heddle.
+StringVector job_own_inputs(const Job *job);
+
+// Whether the text of one of those matches a pattern of text_match's.
+bool job_mentions(const Job *job, const char *pattern);
+
 // Links the executable `name`. Returns its path, or NULL
 // after errors.
 const char *link_program(Job *job, const char *name, StringVector objects, StringVector flags);

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "runtime/frontend/compiler.h"
 #include "runtime/frontend/words.h"
 
@@ -21,7 +20,6 @@
 typedef struct {
     Arena *arena;
     const BuildRequest *request;
-    bool links;
     Compiler compiler;
     CompileOptions options;
     VECTOR(Job) jobs; // for the sources that are not objects already
@@ -58,17 +56,6 @@ static void add_job(Build *build, const char *source) {
     VECTOR_PUSH(build->arena, build->jobs, job);
 }
 
-// The source, and those of its headers that belong to neither the system, the toolkit nor Heddle.
-static StringVector own_inputs(const Job *job) {
-    const char *ours = arena_format(job->arena, "%s/include/", frontend_data_folder(job->arena));
-    StringVector own = {0};
-    VECTOR_EACH (input, job->step.inputs) {
-        bool is_foreign = text_after(*input, "/usr/") || text_after(*input, ours);
-        if (input == job->step.inputs.items || !is_foreign) VECTOR_PUSH(job->arena, own, *input);
-    }
-    return own;
-}
-
 // Whether the source uses a device function or variable of another file.
 static bool wants_linking(const Job *job) {
     Arena *arena = job->arena;
@@ -77,13 +64,8 @@ static bool wants_linking(const Job *job) {
         const char *declaration = arena_string(arena, at, strcspn(at, ";"));
         if (!text_match(arena, declaration, " (vprintf|malloc|free|__[a-z_]+)(\\(|$)")) return true;
     }
-    StringVector inputs = own_inputs(job);
-    VECTOR_EACH (input, inputs)
-        if (text_match(arena, file_read(arena, *input, NULL),
-                       "(extern\\s+__(device|constant|managed)__|"
-                       "__(device|constant|managed)__\\s+extern)[^(]*;"))
-            return true;
-    return false;
+    return job_mentions(job, "(extern\\s+__(device|constant|managed)__|"
+                             "__(device|constant|managed)__\\s+extern)[^(]*;");
 }
 
 static void run_job(void *context) {
@@ -101,9 +83,15 @@ static void run_job(void *context) {
     cache_publish(job->arena, &job->step);
 }
 
-static void compile_sources(Build *build) {
+static void add_jobs(Build *build, bool relocatable) {
+    build->options.relocatable = relocatable;
     build->jobs.count = build->messages.count = 0;
+    build->failure = NULL;
     VECTOR_EACH (source, build->request->sources) add_job(build, *source);
+}
+
+static void compile_sources(Build *build, bool relocatable) {
+    add_jobs(build, relocatable);
     uint32_t count = build->jobs.count;
     HdError *errors = ARENA_NEW(build->arena, HdError, count);
 #pragma omp parallel for schedule(dynamic) if (count > 1)
@@ -118,14 +106,25 @@ static void compile_sources(Build *build) {
     }
 }
 
-static bool needs_relocatable_code(const Build *build) {
+// Whether a job's products, or nvcc's complaint about an extern variable, ask for relocatable code.
+static bool asks_for_linking(const Job *job) {
+    if (job->step.folder) return path_exists(job_path(job, WANTS_LINKING_FILE));
+    return strstr(words_join(job->arena, job->messages, ""), "treated as a static definition");
+}
+
+// Several .cu files are compiled each for itself, unless one turns out to use another's device
+// code. The cache is asked first, since a source that needs linking may not compile without it.
+static void compile_with_linking_if_needed(Build *build) {
+    add_jobs(build, true);
     uint32_t cuda_count = 0;
-    bool is_wanted = false;
-    VECTOR_EACH (job, build->jobs) {
-        cuda_count += job->language == LANGUAGE_CUDA;
-        is_wanted |= path_exists(job_path(job, WANTS_LINKING_FILE));
-    }
-    return is_wanted && cuda_count > 1;
+    VECTOR_EACH (job, build->jobs) cuda_count += job->language == LANGUAGE_CUDA;
+    bool is_needed = false;
+    VECTOR_EACH (job, build->jobs)
+        is_needed |= cuda_count > 1 && cache_find(job->arena, &job->step) && asks_for_linking(job);
+    compile_sources(build, is_needed);
+    if (is_needed || cuda_count < 2) return;
+    VECTOR_EACH (job, build->jobs) is_needed |= asks_for_linking(job);
+    if (is_needed) compile_sources(build, true);
 }
 
 static void link_objects(Build *build) {
@@ -147,13 +146,12 @@ static void link_objects(Build *build) {
 
 static Build *attempt(Arena *arena, const BuildRequest *request, Compiler compiler, bool links) {
     Build *build = ARENA_NEW(arena, Build, 1);
-    *build = (Build){.arena = arena, .request = request, .links = links, .compiler = compiler};
+    *build = (Build){.arena = arena, .request = request, .compiler = compiler};
     build->options = compile_options(arena, request->compile_flags);
-    compile_sources(build);
-    if (!build->failure && !build->options.relocatable && needs_relocatable_code(build)) {
-        build->options.relocatable = true;
-        compile_sources(build);
-    }
+    if (build->options.relocatable)
+        compile_sources(build, true);
+    else
+        compile_with_linking_if_needed(build);
     if (!build->failure && links) link_objects(build);
     return build;
 }
@@ -200,7 +198,8 @@ static Build *attempt_either(Arena *arena, const BuildRequest *request, Compiler
         build = attempt(arena, request, nvcc, links);
         if (build->failure) return missing_toolkit_header(first) ? build : first;
         cache_begin(arena, &choice.step);
-        VECTOR_EACH (job, build->jobs) words_append(arena, &choice.step.inputs, own_inputs(job));
+        VECTOR_EACH (job, build->jobs)
+            words_append(arena, &choice.step.inputs, job_own_inputs(job));
         job_write(&choice, REASON_FILE, reason_for_nvcc(first));
         cache_publish(arena, &choice.step);
     }
@@ -259,7 +258,7 @@ static const char *compiler_version(Arena *arena, const Compiler *compiler) {
 BuildResult frontend_build(Arena *arena, const BuildRequest *request) {
     Build *build = build_or_raise(arena, request, true);
     StringVector inputs = {0};
-    VECTOR_EACH (job, build->jobs) words_append(arena, &inputs, own_inputs(job));
+    VECTOR_EACH (job, build->jobs) words_append(arena, &inputs, job_own_inputs(job));
     return (BuildResult){build->executable, compiler_version(arena, &build->compiler),
                          cache_hash_files(arena, inputs)};
 }

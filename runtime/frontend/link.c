@@ -74,8 +74,8 @@ const char *link_program(Job *job, const char *name, StringVector objects, Strin
     words_append(arena, &command, objects);
     WORDS_ADD(arena, &command, "-Wl,--as-needed");
     VECTOR_EACH (flag, flags)
-        if (!is_nvidia_library(arena, *flag))
-            VECTOR_PUSH(arena, command, text_after(*flag, "-fopenmp") ? "-lgomp" : *flag);
+        if (!is_nvidia_library(arena, *flag) && !text_after(*flag, "-fopenmp"))
+            VECTOR_PUSH(arena, command, *flag);
 
     WORDS_ADD(arena, &job->step.recipe, name, library);
     words_append(arena, &job->step.recipe, command);
@@ -87,7 +87,8 @@ const char *link_program(Job *job, const char *name, StringVector objects, Strin
     add_registrations(job, &command);
     // -Xlinker, because -Wl would split the path at commas.
     WORDS_ADD(arena, &command, arena_format(arena, "-L%s", library), "-lheddle", "-Xlinker",
-              "-rpath", "-Xlinker", library, "-lm", "-pthread", "-o", job_path(job, name));
+              "-rpath", "-Xlinker", library, "-lgomp", "-lm", "-pthread", "-o",
+              job_path(job, name));
     if (!job_run_command(job, command)) {
         cache_abandon(&job->step);
         return NULL;

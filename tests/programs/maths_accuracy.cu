@@ -11,9 +11,9 @@
 typedef long double Exact;
 enum { COUNT = 1024 };
 
-static const double special_values[] = {0.0,  -0.0,  1,        -1,        2,     -2,
-                                        0.5,  -0.5,  3,        10,        1e-40, -1e-40,
-                                        1e30, -1e30, INFINITY, -INFINITY, NAN};
+static const double special_values[] = {0.0,    -0.0, 1,     -1,       2,         -2,
+                                        0.5,    -0.5, 3,     10,       1e-9,      1e-40,
+                                        -1e-40, 1e30, -1e30, INFINITY, -INFINITY, NAN};
 
 static Exact pi_times(Exact x) {
     return M_PIl * x;
@@ -41,8 +41,9 @@ static Exact exact_erfinv(Exact y) {
 }
 
 static Exact exact_erfcx(Exact x) {
+    if (x < -100) return INFINITY;
     if (x > 1e10) return 1 / (x * sqrtl(M_PIl));
-    return expl(x * x) * (1 + fmal(x, x, -x * x) * (fabsl(x) < 100)) * erfcl(x);
+    return expl(x * x) * (1 + fmal(x, x, -x * x)) * erfcl(x);
 }
 
 static Exact exact_modified_bessel(int order, Exact x) {

@@ -30,6 +30,16 @@ __HEDDLE_LIBC double rcbrt(double x) {
     return __builtin_isnormal(root) ? corrected : guess;
 }
 
+__HEDDLE_DEVICE double rhypot(double x, double y) {
+    double guess = 1 / hypot(x, y), a = x * guess, b = y * guess;
+    double miss = fabs(a) > fabs(b) ? fma(-b, b, fma(-a, a, 1)) : fma(-a, a, fma(-b, b, 1));
+    return __builtin_isnormal(guess) ? fma(guess / 2, miss, guess) : guess;
+}
+
+__HEDDLE_DEVICE float rhypotf(float x, float y) {
+    return (float)(1 / hypot((double)x, (double)y));
+}
+
 __HEDDLE_NARROWED(rcbrt)
 __HEDDLE_OVERLOAD(rsqrt)
 __HEDDLE_OVERLOAD(rcbrt)
@@ -79,10 +89,6 @@ template <class Real> __HEDDLE_DEVICE double __heddle_length(int count, const Re
     __HEDDLE_NORMS(Real, f, r, 1 /)                                                                \
     __HEDDLE_PAIR(Real, f, sincos, )                                                               \
     __HEDDLE_PAIR(Real, f, sincospi, pi)                                                           \
-    __HEDDLE_DEVICE Real rhypot##f(Real x, Real y) {                                               \
-        Real values[] = {x, y};                                                                    \
-        return rnorm##f(2, values);                                                                \
-    }                                                                                              \
     __HEDDLE_DEVICE int __isnan##f(Real x) {                                                       \
         return __builtin_isnan(x);                                                                 \
     }                                                                                              \

@@ -4,9 +4,12 @@
 #include "float_intrinsics.h"
 #include "math_basic.h"
 
-// Defines `local` as a call to the OpenCL function `name`, mangled with `length` and `code`.
+// Declares the OpenCL function `name`, mangled with `length` and `code`, as __clc_`local`.
+#define __HEDDLE_IMPORT(Result, local, length, name, code, parameters)                             \
+    __device__ Result __clc_##local parameters asm("_Z" #length #name code);
+
 #define __HEDDLE_FORWARD(Result, local, length, name, code, parameters, arguments)                 \
-    __device__ Result __clc_##local parameters asm("_Z" #length #name code);                       \
+    __HEDDLE_IMPORT(Result, local, length, name, code, parameters)                                 \
     __HEDDLE_LIBC Result local parameters {                                                        \
         return __clc_##local arguments;                                                            \
     }
@@ -29,10 +32,10 @@ __HEDDLE_ONE(5, atanh)
 __HEDDLE_ONE(4, cbrt)
 __HEDDLE_ONE(4, cosh)
 __HEDDLE_ONE(5, cospi)
-__HEDDLE_ONE(3, erf)
-__HEDDLE_ONE(4, erfc)
+__HEDDLE_FLOAT(3, erf)
+__HEDDLE_DOUBLE(4, erfc)
 __HEDDLE_ONE(5, expm1)
-__HEDDLE_ONE(6, lgamma)
+__HEDDLE_DOUBLE(6, lgamma)
 __HEDDLE_ONE(5, log1p)
 __HEDDLE_ONE(4, logb)
 __HEDDLE_ONE(4, sinh)
@@ -45,10 +48,12 @@ __HEDDLE_DOUBLE(5, exp10)
 __HEDDLE_DOUBLE(3, sin)
 __HEDDLE_DOUBLE(3, tan)
 __HEDDLE_TWO(5, atan2)
-__HEDDLE_TWO(4, fmod)
 __HEDDLE_TWO(5, hypot)
 __HEDDLE_TWO(9, nextafter)
-__HEDDLE_TWO(9, remainder)
+__HEDDLE_FORWARD(double, fmod, 4, fmod, "dd", (double x, double y), (x, y))
+__HEDDLE_FORWARD(double, remainder, 9, remainder, "dd", (double x, double y), (x, y))
+__HEDDLE_FORWARD(double, remquo, 6, remquo, "ddPi", (double x, double y, int *quotient),
+                 (x, y, quotient))
 __HEDDLE_FORWARD(double, pow, 3, pow, "dd", (double x, double y), (x, y))
 
 #ifdef __HEDDLE_FAST_MATH
@@ -59,13 +64,52 @@ __HEDDLE_LIBC float powf(float x, float y) {
 __HEDDLE_FORWARD(float, powf, 3, pow, "ff", (float x, float y), (x, y))
 #endif
 
+// libclc gets these wrong at their edges: for subnormal, tiny or non-finite numbers.
+
+__HEDDLE_IMPORT(double, erf, 3, erf, "d", (double x))
+__HEDDLE_IMPORT(float, erfcf, 4, erfc, "f", (float x))
+__HEDDLE_IMPORT(float, lgammaf, 6, lgamma, "f", (float x))
+__HEDDLE_IMPORT(double, ldexp, 5, ldexp, "di", (double x, int power))
+
+__HEDDLE_LIBC double erf(double x) {
+    return fabs(x) < 0x1p-27 ? x * 1.1283791670955126 : __clc_erf(x);
+}
+
+__HEDDLE_LIBC float erfcf(float x) {
+    if (!(x > 9)) return __clc_erfcf(x);
+    float t = -0.5F / (x * x), series = 1 + t * (1 + t * (3 + t * (15 + t * 105)));
+    return (float)(exp(-(double)x * x) * (series * 0.564189584F / x));
+}
+
+__HEDDLE_LIBC float lgammaf(float x) {
+    return __builtin_isinf(x) ? fabsf(x) : __clc_lgammaf(x);
+}
+
+__HEDDLE_LIBC double ldexp(double x, int power) {
+    return __builtin_isfinite(x) ? __clc_ldexp(x, power) : x;
+}
+
+__HEDDLE_LIBC float ldexpf(float x, int power) {
+    power = power < -300 ? -300 : power > 300 ? 300 : power;
+    return (float)(x * __hiloint2double((1023 + power) << 20, 0));
+}
+
+__HEDDLE_LIBC float fmodf(float x, float y) {
+    return (float)fmod((double)x, (double)y);
+}
+
+__HEDDLE_LIBC float remainderf(float x, float y) {
+    return (float)remainder((double)x, (double)y);
+}
+
+__HEDDLE_LIBC float remquof(float x, float y, int *quotient) {
+    return (float)remquo((double)x, (double)y, quotient);
+}
+
 #define __HEDDLE_PARTS(Real, f, code)                                                              \
     __HEDDLE_FORWARD(int, ilogb##f, 5, ilogb, code, (Real x), (x))                                 \
-    __HEDDLE_FORWARD(Real, ldexp##f, 5, ldexp, code "i", (Real x, int power), (x, power))          \
     __HEDDLE_FORWARD(Real, frexp##f, 5, frexp, code "Pi", (Real x, int *power), (x, power))        \
     __HEDDLE_FORWARD(Real, modf##f, 4, modf, code "P" code, (Real x, Real * whole), (x, whole))    \
-    __HEDDLE_FORWARD(Real, remquo##f, 6, remquo, code code "Pi", (Real x, Real y, int *quotient),  \
-                     (x, y, quotient))                                                             \
     __HEDDLE_LIBC Real scalbn##f(Real x, int power) {                                              \
         return ldexp##f(x, power);                                                                 \
     }                                                                                              \
@@ -89,6 +133,7 @@ __HEDDLE_DEVICE float remquo(float x, float y, int *quotient) {
     return remquof(x, y, quotient);
 }
 
+#undef __HEDDLE_IMPORT
 #undef __HEDDLE_FORWARD
 #undef __HEDDLE_FLOAT
 #undef __HEDDLE_DOUBLE

@@ -43,13 +43,19 @@ __HEDDLE_LIBC double erfcinv(double y) {
     return copysign(__heddle_invert_error(fabs(1 - y), y > 1 ? 2 - y : y), 1 - y);
 }
 
-__HEDDLE_SPECIAL double normcdf(double x) {
-    constexpr double root_half = 0.7071067811865476, root_half_low = -4.833646656726457e-17;
-    double z = __dmul_rn(-x, root_half), tail = erfc(z) / 2;
-    if (!(z > 1 && z < 28)) return tail;
-    // Far out, the rounding of z matters.
-    return tail - tail * 2 * z * (fma(-x, root_half, -z) - x * root_half_low);
-}
+// Far out, the rounding of erfc's argument matters, and is made up for.
+#define __HEDDLE_NORMAL_DISTRIBUTION(Real, f, multiply)                                            \
+    __HEDDLE_LIBC Real normcdf##f(Real x) {                                                        \
+        constexpr Real root_half = 0.7071067811865476;                                             \
+        constexpr Real rest = 0.7071067811865476 - root_half - 4.833646656726457e-17;              \
+        Real z = multiply(-x, root_half), tail = erfc##f(z) / 2;                                   \
+        Real lost = fma##f(-x, root_half, -z) - x * rest;                                          \
+        return z > 1 && z < 28 ? tail - tail * (2 * z * lost) : tail;                              \
+    }
+
+__HEDDLE_NORMAL_DISTRIBUTION(float, f, __fmul_rn)
+__HEDDLE_NORMAL_DISTRIBUTION(double, , __dmul_rn)
+#undef __HEDDLE_NORMAL_DISTRIBUTION
 
 __HEDDLE_LIBC double normcdfinv(double p) {
     return -1.4142135623730951 * erfcinv(2 * p);
@@ -126,7 +132,10 @@ __HEDDLE_SPECIAL __heddle_bessel __heddle_bessel_of(int order, double x) {
     if (!(x >= 0) || order < 0) return {nan(""), nan("")};
     if (x < 0x1p-500) {
         double zeroth = 2 / __heddle_pi * (log(x) - 0.11593151565841244);
-        return {order == 0 ? 1 : order == 1 ? x / 2 : 0, order ? -2 / __heddle_pi / x : zeroth};
+        return {order == 0   ? 1
+                : order == 1 ? x / 2
+                             : 0,
+                order ? -2 / __heddle_pi / fabs(x) : zeroth};
     }
     bool is_far = x > __heddle_asymptotic_from;
     __heddle_bessel last = {}, here = {};
@@ -196,7 +205,7 @@ __HEDDLE_NARROWED(tgamma)
 __HEDDLE_IN_FLOAT(erfcx)
 __HEDDLE_IN_FLOAT(erfinv)
 __HEDDLE_IN_FLOAT(erfcinv)
-__HEDDLE_IN_FLOAT(normcdf)
+__HEDDLE_OVERLOAD(normcdf)
 __HEDDLE_IN_FLOAT(normcdfinv)
 
 #undef __HEDDLE_SPECIAL
