@@ -133,6 +133,30 @@ static const char *limit_registers(Arena *arena, const char *ptx, const char *li
     return words_join(arena, pieces, "");
 }
 
+// Whether a mangled name is a static's, or lies in an unnamed namespace.
+static bool is_file_local(const char *name) {
+    const char *at = name + strlen("_Z");
+    bool is_nested = *at == 'N';
+    for (at += is_nested; is_nested && *at >= '1' && *at <= '9';) { // past the namespaces
+        char *end;
+        size_t length = strtoul(at, &end, 10);
+        at = end + strnlen(end, length);
+    }
+    return *at == 'L' || strstr(name, "_GLOBAL__N_");
+}
+
+// clang exports a file's static kernels and variables, which must not meet another file's.
+static const char *hide_statics(Arena *arena, const char *ptx) {
+    StringVector lines = words_split(arena, ptx, "\n");
+    VECTOR_EACH (line, lines) {
+        const char *rest = text_after(*line, ".visible ");
+        const char *name = rest ? text_match(arena, rest, "^[^=]* (_Z[A-Za-z0-9_]+)") : NULL;
+        if (name && is_file_local(name)) *line = rest;
+    }
+    VECTOR_PUSH(arena, lines, "");
+    return words_join(arena, lines, "\n");
+}
+
 static bool compile_device(Job *job) {
     Arena *arena = job->arena;
     if (!compile_to_ir(job)) return false;
@@ -146,6 +170,7 @@ static bool compile_device(Job *job) {
 
     // Files are named as the user named them.
     const char *ptx = text_replace(arena, job_read(job, PTX_FILE), " \"./", " \"");
+    if (job->options->relocatable) ptx = hide_statics(arena, ptx);
     if (job->options->max_registers) ptx = limit_registers(arena, ptx, job->options->max_registers);
     job_write(job, PTX_FILE, managed_edit_ptx(arena, ptx, managed_variables(arena, ir)));
     return true;
@@ -161,8 +186,18 @@ static bool continue_host(Job *job, const char *product, const char *stage, cons
     return succeeded;
 }
 
-static bool compile_host_with_managed(Job *job, StringVector command) {
+// The device side is never compiled as relocatable, because clang then loses track of static
+// variables, and the runtime can link it as it is. So the names that the host side registers must
+// end before the suffixes that would make them unique.
+static const char *drop_name_suffixes(Arena *arena, const char *assembly) {
+    return text_replace(arena, text_replace(arena, assembly, "__static__", "\\000"), "__intern__",
+                        "\\000");
+}
+
+// The host side by stages, for managed variables and relocatable code.
+static bool compile_host_in_stages(Job *job, StringVector command) {
     Arena *arena = job->arena;
+    if (job->options->relocatable) WORDS_ADD(arena, &command, "-fgpu-rdc");
     WORDS_ADD(arena, &command, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o",
               job_path(job, IR_FILE));
     if (!job_run_command(job, command)) return false;
@@ -170,8 +205,9 @@ static bool compile_host_with_managed(Job *job, StringVector command) {
     StringVector variables = managed_variables(arena, ir);
     job_write(job, IR_FILE, managed_edit_host_ir(arena, ir, variables, job->options->relocatable));
     if (!continue_host(job, IR_FILE, "-S", ASSEMBLY_FILE)) return false;
-    job_write(job, ASSEMBLY_FILE,
-              managed_edit_host_assembly(arena, job_read(job, ASSEMBLY_FILE), variables));
+    const char *assembly = job_read(job, ASSEMBLY_FILE);
+    if (job->options->relocatable) assembly = drop_name_suffixes(arena, assembly);
+    job_write(job, ASSEMBLY_FILE, managed_edit_host_assembly(arena, assembly, variables));
     return continue_host(job, ASSEMBLY_FILE, "-c", OBJECT_FILE);
 }
 
@@ -197,8 +233,9 @@ static bool compile(Job *job) {
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
                   "-Xclang", job_path(job, PTX_FILE));
     }
-    bool has_managed = job->language == LANGUAGE_CUDA && job_mentions(job, "(__managed__)");
-    if (!(has_managed ? compile_host_with_managed : compile_host)(job, command)) return false;
+    bool has_stages = job->language == LANGUAGE_CUDA &&
+                      (job->options->relocatable || job_mentions(job, "(__managed__)"));
+    if (!(has_stages ? compile_host_in_stages : compile_host)(job, command)) return false;
     job_add_inputs(job, RULE_FILE);
     return true;
 }

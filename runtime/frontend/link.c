@@ -63,7 +63,7 @@ static void add_registrations(Job *job, StringVector *command) {
     WORDS_ADD(arena, &pieces, arena_format(arena, "enum { COUNT = %u };\n", names.count), start);
     VECTOR_EACH (name, names) WORDS_ADD(arena, &pieces, text_replace(arena, each, "NAME", *name));
     job_write(job, "register.c", words_join(arena, pieces, ""));
-    WORDS_ADD(arena, command, "-fPIC", "-x", "c", job_path(job, "register.c"), "-x", "none");
+    WORDS_ADD(arena, command, "-fPIC", "-x", "c", job_path(job, "register.c"));
 }
 
 const char *link_program(Job *job, const char *name, StringVector objects, StringVector flags) {

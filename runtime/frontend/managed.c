@@ -70,6 +70,9 @@ const char *managed_edit_host_ir(Arena *arena, const char *ir, StringVector vari
     VECTOR_EACH (line, lines) {
         const char *name = declared_variable(arena, *line);
         if (name) *line = declare_pointer(arena, *line, name);
+        // Newer clangs list the external variables in use, where no address can be put.
+        if (text_after(*line, "@__clang_gpu_used_external"))
+            *line = "@__clang_gpu_used_external = internal global i8 0";
         if (strstr(*line, REGISTER_MANAGED)) *line = ""; // HIP's, which has other parameters
         if (strstr(*line, REGISTER))
             *line = edit_registration(arena, *line, variables, relocatable);

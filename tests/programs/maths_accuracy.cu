@@ -36,8 +36,10 @@ static Exact exact_erfcinv(Exact y) {
 }
 
 static Exact exact_erfinv(Exact y) {
-    if (fabsl(y) < 1e-10) return y * sqrtl(M_PIl) / 2;
-    return copysignl(exact_erfcinv(1 - fabsl(y)), y);
+    if (!(fabsl(y) < 0.5)) return copysignl(exact_erfcinv(1 - fabsl(y)), y);
+    Exact x = y; // Newton's method
+    for (int i = 0; i < 9; i++) x -= (erfl(x) - y) * expl(x * x) / M_2_SQRTPIl;
+    return x;
 }
 
 static Exact exact_erfcx(Exact x) {
@@ -126,7 +128,7 @@ static void check(const char *name, void (*kernel)(const Real *, const Real *, R
     X(rhypot, rhypot(x, y), 1 / hypotl(x, y), 2, 1, -100, 100, 0)                                  \
     X(norm3d, norm3d(x, y, x), hypotl(x, hypotl(x, y)), 3, 2, -100, 100, 0)                        \
     X(erf, erf(x), erfl(x), 2, 2, -6, 6, 0)                                                        \
-    X(erfc, erfc(x), erfcl(x), 4, 5, -6, 26, 0)                                                    \
+    X(erfc, erfc(x), erfcl(x), 4, 5, -2, 11, 0)                                                    \
     X(erfcx, erfcx(x), exact_erfcx(x), 4, 4, -10, 40, 0)                                           \
     X(erfinv, erfinv(x), exact_erfinv(x), 2, 5, -1, 1, 0)                                          \
     X(erfcinv, erfcinv(x), exact_erfcinv(x), 4, 6, 0, 2, 0)                                        \

@@ -32,7 +32,7 @@ __HEDDLE_ONE(5, atanh)
 __HEDDLE_ONE(4, cbrt)
 __HEDDLE_ONE(4, cosh)
 __HEDDLE_ONE(5, cospi)
-__HEDDLE_FLOAT(3, erf)
+__HEDDLE_ONE(3, erf)
 __HEDDLE_DOUBLE(4, erfc)
 __HEDDLE_ONE(5, expm1)
 __HEDDLE_DOUBLE(6, lgamma)
@@ -64,22 +64,10 @@ __HEDDLE_LIBC float powf(float x, float y) {
 __HEDDLE_FORWARD(float, powf, 3, pow, "ff", (float x, float y), (x, y))
 #endif
 
-// libclc gets these wrong at their edges: for subnormal, tiny or non-finite numbers.
+// libclc gets these wrong at their edges: for subnormal or non-finite numbers.
 
-__HEDDLE_IMPORT(double, erf, 3, erf, "d", (double x))
-__HEDDLE_IMPORT(float, erfcf, 4, erfc, "f", (float x))
 __HEDDLE_IMPORT(float, lgammaf, 6, lgamma, "f", (float x))
 __HEDDLE_IMPORT(double, ldexp, 5, ldexp, "di", (double x, int power))
-
-__HEDDLE_LIBC double erf(double x) {
-    return fabs(x) < 0x1p-27 ? x * 1.1283791670955126 : __clc_erf(x);
-}
-
-__HEDDLE_LIBC float erfcf(float x) {
-    if (!(x > 9)) return __clc_erfcf(x);
-    float t = -0.5F / (x * x), series = 1 + t * (1 + t * (3 + t * (15 + t * 105)));
-    return (float)(exp(-(double)x * x) * (series * 0.564189584F / x));
-}
 
 __HEDDLE_LIBC float lgammaf(float x) {
     return __builtin_isinf(x) ? fabsf(x) : __clc_lgammaf(x);

@@ -8,6 +8,18 @@
 
 constexpr double __heddle_pi = 3.141592653589793, __heddle_root_pi = 1.772453850905516;
 
+// The polynomial interpolates (1 + 2x) exp(x^2) erfc(x) at Chebyshev's points for x up to 10.1,
+// past which the result is zero.
+__HEDDLE_LIBC float erfcf(float x) {
+    float size = fabsf(x) > 10.1F ? 10.1F : fabsf(x), square = __fmul_rn(size, size);
+    float scaled = __heddle_horner((size - 2) / (size + 2), 1.27697838, -0.0927639562, -0.166030427,
+                                   0.16405506, -0.0542140764, -0.00806145042, 0.00866313716,
+                                   0.00132829174, -0.0012623772, -0.000423322257) /
+                   fmaf(2, size, 1);
+    float tail = expf(-square) * fmaf(scaled, fmaf(-size, size, square), scaled);
+    return x < 0 ? 2 - tail : tail;
+}
+
 __HEDDLE_SPECIAL double erfcx(double x) {
     double square = x * x;
     if (x >= 26) {

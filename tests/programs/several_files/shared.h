@@ -17,7 +17,10 @@ extern __managed__ int calls;
 __device__ int offset_square(int index);
 
 // Each file has its own.
+namespace detail {
 static __device__ int file_number;
+}
+using detail::file_number;
 template <int Factor> __global__ void scale(int *values) {
     values[threadIdx.x] *= Factor;
 }
