@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "runtime/frontend/compiler.h"
+#include "runtime/frontend/ir_repairs.h"
 #include "runtime/frontend/launch_syntax.h"
 #include "runtime/frontend/managed.h"
 #include "runtime/frontend/process.h"
@@ -15,6 +16,7 @@
 #define IR_FILE "code.ll"
 #define ASSEMBLY_FILE "code.s"
 #define TIDIED_FILE "tidied.cu"
+#define EMBEDDED_FILE "embedded"
 #define RULE_FILE "code.d"
 
 // What nvcc and gcc accept, and clang by default refuses or warns of.
@@ -160,9 +162,7 @@ static const char *hide_statics(Arena *arena, const char *ptx) {
 static bool compile_device(Job *job) {
     Arena *arena = job->arena;
     if (!compile_to_ir(job)) return false;
-    // clang 14 passes `#pragma unroll 1` on to the PTX only in this other spelling.
-    const char *ir =
-        text_replace(arena, job_read(job, IR_FILE), "unroll.count\", i32 1}", "unroll.disable\"}");
+    const char *ir = ir_repaired(arena, job_read(job, IR_FILE));
     job_write(job, IR_FILE, ir);
     if (strstr(ir, "@__heddle_suspend(") && !mark_scopes(job)) return false;
     if (!run_back_end(job, "-disable-llvm-passes", "-S", PTX_FILE)) return false;
@@ -172,7 +172,10 @@ static bool compile_device(Job *job) {
     const char *ptx = text_replace(arena, job_read(job, PTX_FILE), " \"./", " \"");
     if (job->options->relocatable) ptx = hide_statics(arena, ptx);
     if (job->options->max_registers) ptx = limit_registers(arena, ptx, job->options->max_registers);
-    job_write(job, PTX_FILE, managed_edit_ptx(arena, ptx, managed_variables(arena, ir)));
+    ptx = managed_edit_ptx(arena, ptx, managed_variables(arena, ir));
+    job_write(job, PTX_FILE, ptx);
+    // Newer clangs embed the file as it is, so it needs its own terminator.
+    file_write(job_path(job, EMBEDDED_FILE), ptx, strlen(ptx) + 1);
     return true;
 }
 
@@ -231,7 +234,7 @@ static bool compile(Job *job) {
     if (job->language == LANGUAGE_CUDA) {
         if (!compile_device(job)) return false;
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
-                  "-Xclang", job_path(job, PTX_FILE));
+                  "-Xclang", job_path(job, EMBEDDED_FILE));
     }
     bool has_stages = job->language == LANGUAGE_CUDA &&
                       (job->options->relocatable || job_mentions(job, "(__managed__)"));

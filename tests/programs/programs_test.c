@@ -45,6 +45,14 @@ static void several_files_with_nvcc(void **state) {
     run_several_files(*state, "nvcc");
 }
 
+static void the_newest_clang_builds_them_too(void **state) {
+    require_program(*state, "clang-19");
+    setenv("HEDDLE_CLANG", "clang-19", 1);
+    run_several_files(*state, "clang");
+    assert_ok(RUN(*state, FOLDER "nvcc_habits.cu", "--compiler", "clang"));
+    unsetenv("HEDDLE_CLANG");
+}
+
 static void a_makefile_builds_through_the_wrapper(void **state) {
     require_program(*state, "make");
     const char *folder = temporary_file(*state, "course", NULL);
@@ -84,6 +92,7 @@ int main(void) {
         PROGRAM("cooperative_groups", with_clang),
         PROGRAM("cooperative_groups", with_nvcc),
         PROGRAM("intrinsics", with_clang),
+        PROGRAM("intrinsics", with_nvcc),
         PROGRAM("managed_variables", with_clang),
         PROGRAM("managed_variables", with_nvcc),
         PROGRAM("maths_accuracy", with_clang),
@@ -99,6 +108,7 @@ int main(void) {
         PROGRAM("old_style", with_clang),
         WAY_IN(several_files_with_clang),
         WAY_IN(several_files_with_nvcc),
+        WAY_IN(the_newest_clang_builds_them_too),
         WAY_IN(a_makefile_builds_through_the_wrapper),
         WAY_IN(an_executable_from_nvcc_runs),
         WAY_IN(thrust_goes_through_nvcc),

@@ -80,6 +80,19 @@ static void a_ban_on_unrolling_reaches_the_ptx(void **state) {
     assert_contains(each.ptx, "nounroll");
 }
 
+static void a_cast_to_a_vector_moves_it_whole(void **state) {
+    Compilation each = compilation(*state, "vector.cu",
+                                   "__global__ void k(float4 *p, int i) {\n"
+                                   "    __shared__ float tile[64];\n"
+                                   "    *(float4 *)&tile[4 * i] = p[0];\n"
+                                   "    p[1].x = tile[threadIdx.x];\n"
+                                   "}\n");
+    compile(&each);
+    assert_contains(each.ptx, ".shared .align 16");
+    assert_contains(each.ptx, "ld.global.v4.u32");
+    assert_contains(each.ptx, "st.shared.v4.u32");
+}
+
 static void bad_sources_are_refused_by_name(void **state) {
     static const char *const cases[][3] = {
         {"absent.cu", NULL, "absent.cu: No such file"},
@@ -148,6 +161,7 @@ int main(void) {
         cmocka_unit_test(a_hit_runs_no_compiler_and_a_header_is_watched),
         cmocka_unit_test(only_modules_with_marks_get_scope_marks),
         cmocka_unit_test(a_ban_on_unrolling_reaches_the_ptx),
+        cmocka_unit_test(a_cast_to_a_vector_moves_it_whole),
         cmocka_unit_test(bad_sources_are_refused_by_name),
         cmocka_unit_test(only_launches_are_tidied),
         cmocka_unit_test(a_workload_has_its_sources_and_flags),
