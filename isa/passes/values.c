@@ -1,5 +1,5 @@
 // Builds the single-assignment view. Merges go on the iterated dominance frontiers of a register's
-// writes. Each register then gets a history, in which any read is one binary search.
+// writes. Each register then gets a history, in which any read is one short search.
 #include "isa/passes/values.h"
 
 #include "isa/passes/common.h"
@@ -12,6 +12,7 @@ typedef struct {
 typedef struct History {
     Change *changes;
     uint32_t count;
+    uint32_t passed; // how many changes the last search passed
 } History;
 
 typedef struct {
@@ -162,18 +163,34 @@ static void write_histories(Values *values, const Writes *writes, const uint32_t
         uncover(values, &values->histories[i], ends, hidden, values->count);
 }
 
-uint32_t values_at(const Values *values, uint32_t at, Operand operand) {
-    if (!ir_is_register(operand) || operand.index >= values->register_count) return NONE;
-    const History *history = &values->histories[operand.index];
-    uint32_t place = at - values->items[at].result, low = 0, high = history->count;
+// How many changes have happened by `place`. Most searches end near the last, so this gallops
+// outwards from there before it bisects.
+static uint32_t count_passed(const History *history, uint32_t place) {
+    const Change *changes = history->changes;
+    uint32_t low = history->passed, high = low;
+    for (uint32_t step = 1; high < history->count && changes[high].from <= place; step *= 2) {
+        low = high + 1;
+        high = MIN(high + step, history->count);
+    }
+    for (uint32_t step = 1; low > 0 && changes[low - 1].from > place; step *= 2) {
+        high = low - 1;
+        low -= MIN(step, low);
+    }
     while (low < high) {
         uint32_t middle = (low + high) / 2;
-        if (history->changes[middle].from <= place)
+        if (changes[middle].from <= place)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? history->changes[low - 1].value : UNDEFINED_VALUE;
+    return low;
+}
+
+uint32_t values_at(const Values *values, uint32_t at, Operand operand) {
+    if (!ir_is_register(operand) || operand.index >= values->register_count) return NONE;
+    History *history = &values->histories[operand.index];
+    history->passed = count_passed(history, at - values->items[at].result);
+    return history->passed ? history->changes[history->passed - 1].value : UNDEFINED_VALUE;
 }
 
 uint32_t values_previous(const Values *values, uint32_t result) {

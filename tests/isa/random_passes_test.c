@@ -12,7 +12,7 @@
 
 enum { RUNS = 3, STATEMENTS = 60 };
 
-static uint64_t seed_count = 126;
+static uint64_t seed_count = 4 * PASS_COUNT;
 
 static void run(const IrModule *module, uint64_t seed, Evaluation *evaluation) {
     *evaluation = (Evaluation){.thread = (uint32_t)(seed % RANDOM_THREADS)};
