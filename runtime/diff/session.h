@@ -45,5 +45,5 @@ typedef struct {
 void session_compare(Session *session, HdModule *module, const char *kernel,
                      const HdLaunch *launch);
 
-__attribute__((format(printf, 3, 4))) void session_stop(Session *session, Standing outcome,
+__attribute__((format(printf, 3, 4))) void session_stop(Session *stopped, Standing outcome,
                                                         const char *format, ...);

@@ -6,3 +6,10 @@ foreach(source ${targets})
     target_link_libraries(fuzz_${name} PRIVATE heddle_all)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
+
+# Instrumenting the vector loops takes clang many minutes for each file.
+if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
+    set(lanes ${PROJECT_SOURCE_DIR}/isa/lanes)
+    set_property(SOURCE ${lanes}/baseline.c ${lanes}/avx2.c ${lanes}/avx512.c
+        TARGET_DIRECTORY heddle_isa APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()
