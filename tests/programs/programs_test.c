@@ -105,6 +105,7 @@ int main(void) {
         PROGRAM("textbook_patterns", with_clang),
         PROGRAM("textbook_patterns", with_nvcc),
         PROGRAM("toolkit_libraries", with_nvcc),
+        PROGRAM("expanded_instructions", with_nvcc),
         PROGRAM("old_style", with_clang),
         WAY_IN(several_files_with_clang),
         WAY_IN(several_files_with_nvcc),
