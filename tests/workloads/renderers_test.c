@@ -70,6 +70,16 @@ static void every_scheduler_gives_one_distance_field_picture(void **state) {
         expected);
 }
 
+// `compare` hashes every device buffer, so stray bytes in a struct's padding would show here.
+static void an_imported_scene_compares_as_identical(void **state) {
+    const char *scene = temporary_file(*state, "one.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
+    Ran ran = HEDDLE_JSON(*state, "compare", "pathtracer", "--gpu", "mini", "--sched", "megakernel",
+                          "--sched", "wavefront", "--", "--scene", scene, SMALL, "--output",
+                          temporary_file(*state, "picture.png", NULL));
+    assert_status(ran, 0);
+    assert_true(json_is_true(json_at(ran.json, "identical")));
+}
+
 static void a_missing_scene_is_bad_input(void **state) {
     Ran ran = RENDER(*state, "pathtracer", "megakernel", "--scene", "absent.obj");
     assert_status(ran, 2);
@@ -82,6 +92,7 @@ int main(void) {
         cmocka_unit_test(the_hand_split_gives_the_same_picture),
         cmocka_unit_test(options_and_batches_keep_the_pictures_equal),
         cmocka_unit_test(every_scheduler_gives_one_distance_field_picture),
+        cmocka_unit_test(an_imported_scene_compares_as_identical),
         cmocka_unit_test(a_missing_scene_is_bad_input),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);

@@ -59,7 +59,7 @@ static void add_lights(Scene *scene, Material *materials, const Mesh *mesh) {
         double emitted =
             0.5 * length(face_cross(face)) * luminance(materials[face->material].emission);
         if (emitted <= 0) continue;
-        lights[count] = (Light){1.0f, i, i};
+        lights[count] = (Light){1.0f, i, i, 0};
         powers[count++] = emitted;
         total += emitted;
     }

@@ -45,7 +45,7 @@ enum { TAG_KIND_MASK = 7, TAG_EMITS = 8, TAG_ONE_SIDED = 16, TAG_MATERIAL_SHIFT 
 // An entry of the alias table that picks emitting triangles in proportion to their power.
 typedef struct __attribute__((aligned(16))) {
     float threshold;
-    uint32_t triangle, alias;
+    uint32_t triangle, alias, unused;
 } Light;
 
 typedef struct {
