@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "tests/support/test.h"
 
-#define HEDDLE_COMMAND BUILD_DIR "/heddle"
+#define HEDDLE_COMMAND (BUILD_DIR "/heddle")
 
 typedef struct {
     int status; // 128 and the signal's number if one ended it
