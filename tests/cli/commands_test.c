@@ -5,7 +5,7 @@
 #include "tests/support/command.h"
 #include "viz/text.h"
 
-#define MARKED SOURCE_DIR "/tests/cli/programs/marked.cu"
+#define MARKED (SOURCE_DIR "/tests/cli/programs/marked.cu")
 #define COMPARE(...)                                                                               \
     HEDDLE_JSON(*state, "compare", MARKED, "--gpu", "mini", "--threads", "1", __VA_ARGS__)
 

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "tests/support/command.h"
 
-#define ENDINGS SOURCE_DIR "/tests/cli/programs/endings.cu"
+#define ENDINGS (SOURCE_DIR "/tests/cli/programs/endings.cu")
 #define RUN(...) HEDDLE_JSON(*state, "run", ENDINGS, "--gpu", "mini", "--threads", "1", __VA_ARGS__)
 
 static void assert_ended(Ran ran, int status, const char *outcome, const char *message) {

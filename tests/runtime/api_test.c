@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "tests/support/command.h"
 
-#define SOURCE SOURCE_DIR "/tests/runtime/programs/api.cu"
+#define SOURCE (SOURCE_DIR "/tests/runtime/programs/api.cu")
 #define GROUPS                                                                                     \
     "allocation", "host_memory", "boxes", "symbols", "streams", "events", "launches",              \
         "attributes", "threads", "reset"
@@ -82,7 +82,7 @@ static void the_table_of_calls_matches_the_exports(void **state) {
         ;
     const char *lacking = file_read(*state, SOURCE_DIR "/runtime/lacking.def", NULL);
     const char *exports = COMMAND(*state, "nm", "-D", "--defined-only", "--format=just-symbols",
-                                  BUILD_DIR "/libheddle.so")
+                                  (BUILD_DIR "/libheddle.so"))
                               .out;
     char *rest = arena_format(*state, "%s", exports);
     for (char *name; (name = strsep(&rest, "\n")) && *name;) {
