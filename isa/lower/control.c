@@ -77,8 +77,8 @@ static void choose_scoreboards(const Coder *coder) {
         while (added.awaited < MIN(count, pc + HORIZON) &&
                !touches_result(&coder->places[added.awaited], &coder->places[pc]))
             added.awaited++;
-        uint8_t best = 0;
-        for (uint8_t i = 1; i < SCOREBOARDS; i++) {
+        uint32_t best = 0;
+        for (uint32_t i = 1; i < SCOREBOARDS; i++) {
             uint32_t cost = cost_of_sharing(groups[i], added, pc);
             uint32_t least = cost_of_sharing(groups[best], added, pc);
             if (cost < least || (cost == least && groups[i].awaited < groups[best].awaited))
@@ -88,7 +88,7 @@ static void choose_scoreboards(const Coder *coder) {
             added = (Group){MIN(added.awaited, groups[best].awaited),
                             MAX(added.arrives, groups[best].arrives)};
         groups[best] = added;
-        inst->scoreboard = best;
+        inst->scoreboard = (uint8_t)best;
     }
 }
 

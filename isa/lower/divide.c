@@ -7,7 +7,8 @@
 #include "isa/passes.h"
 
 static Operand compare(Builder *builder, Mode mode, Type type, Operand a, Operand b) {
-    return build_value(builder, FORM(OP_SETP, type, .mode = mode), OPERANDS(a, b, ir_immediate(1)));
+    return build_value(builder, FORM(OP_SETP, (uint8_t)type, .mode = (uint8_t)mode),
+                       OPERANDS(a, b, ir_immediate(1)));
 }
 
 static Operand negate(Builder *builder, Operand value) {
@@ -15,7 +16,8 @@ static Operand negate(Builder *builder, Operand value) {
 }
 
 static void update_if(Builder *builder, Operand condition, Op op, Operand value, Operand by) {
-    build_inst(builder, PLAIN(op, TYPE_U32), &value, 1, OPERANDS(value, by))->guard = condition;
+    build_inst(builder, PLAIN((uint8_t)op, TYPE_U32), &value, 1, OPERANDS(value, by))->guard =
+        condition;
 }
 
 static Operand inverse_of(Builder *builder, Operand divisor, Operand minus_divisor) {

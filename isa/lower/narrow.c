@@ -17,9 +17,9 @@ static void word_by_word(Builder *builder, const Inst *inst) {
 static void with_carry(Builder *builder, const Inst *inst, Op op, const Operand *a,
                        const Operand *b) {
     Operand carry = ir_add_register(builder->module, builder->function, TYPE_PRED);
-    build_inst(builder, PLAIN(op, TYPE_U32), OPERANDS(inst->results[0], carry),
+    build_inst(builder, PLAIN((uint8_t)op, TYPE_U32), OPERANDS(inst->results[0], carry),
                OPERANDS(a[0], b[0], zero));
-    build_inst(builder, PLAIN(op, TYPE_U32), OPERANDS(inst->results[1], {0}),
+    build_inst(builder, PLAIN((uint8_t)op, TYPE_U32), OPERANDS(inst->results[1], {0}),
                OPERANDS(a[1], b[1], carry));
 }
 

@@ -39,8 +39,8 @@ static Operand fused(Refiner refiner, Operand a, Operand b, Operand c) {
 }
 
 static Operand estimate(Refiner refiner, Op op, Operand of) {
-    return build_value(refiner.builder, FORM(op, refiner.type, .flags = FLAG_APPROX | FLAG_FTZ),
-                       &of, 1);
+    return build_value(refiner.builder,
+                       FORM((uint8_t)op, refiner.type, .flags = FLAG_APPROX | FLAG_FTZ), &of, 1);
 }
 
 static Operand pair_of(Refiner refiner, Operand low, Operand high) {

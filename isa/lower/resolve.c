@@ -103,7 +103,7 @@ static void load_from_rows(const Resolver *resolver, Builder *builder, const Ins
         Operand word = constant_operand(kind, address - address % 4);
         Type held = builder->function->registers.items[load->results[i].index];
         if (type_bytes(held) == bytes && address % 4 == 0) {
-            build_guarded(builder, load, PLAIN(OP_MOV, held), load->results[i], &word, 1);
+            build_guarded(builder, load, PLAIN(OP_MOV, (uint8_t)held), load->results[i], &word, 1);
         } else {
             Form extract = PLAIN(OP_BFE, type_is_signed(load->form.type) ? TYPE_S32 : TYPE_U32);
             build_guarded(builder, load, extract, load->results[i],
@@ -115,7 +115,7 @@ static void load_from_rows(const Resolver *resolver, Builder *builder, const Ins
 static void resolve_access(const Resolver *resolver, Builder *builder, Inst *inst) {
     Operand symbol = inst->sources[0];
     if (inst->form.space == SPACE_GENERIC && is_symbol(symbol))
-        inst->form.space = space_of(builder->module, symbol);
+        inst->form.space = (uint8_t)space_of(builder->module, symbol);
     if (reads_launch_constant(resolver, inst)) {
         load_from_rows(resolver, builder, inst);
         return;
@@ -180,7 +180,7 @@ static void resolve_call(Builder *builder, Inst *call) {
     if (callee && !callee->blocks.count && service == MODE_NONE)
         refuse_undefined(builder->module, call);
     if (service != MODE_NONE) {
-        call->form = FORM(OP_SERVICE, TYPE_NONE, .mode = service);
+        call->form = FORM(OP_SERVICE, TYPE_NONE, .mode = (uint8_t)service);
         call->sources++;
         call->source_count--;
     }
