@@ -111,10 +111,11 @@ static bool select_colours(Colouring *colouring, const IndexVector *order, uint3
 }
 
 // One round of colouring. If it spills, it returns false, and the code needs another.
-static bool colour_file(Routine *routine, RegisterFile file, uint32_t limit,
+static bool colour_file(const Allocation *allocation, RegisterFile file, uint32_t limit,
                         uint32_t first_temporary, IndexVector *result) {
+    Routine *routine = allocation->routine;
     Arena *arena = arena_child(routine->module->arena);
-    Graph graph = graph_build(arena, routine, file, first_temporary);
+    Graph graph = graph_build(arena, allocation, file, first_temporary);
     Colouring colouring = {arena,
                            routine,
                            graph,
@@ -146,10 +147,15 @@ void lower_allocate(Routine *routine) {
                                [FILE_UNIFORM] = UNIFORM_REGISTERS,
                                [FILE_GENERAL] = routine->program->register_limit};
     IndexVector colours = {0};
+    Arena *arena = arena_child(routine->module->arena);
+    Allocation allocation = {routine, .flow = flow_analyse(arena, routine->function)};
+    allocation.lives = lives_analyse(arena, routine->function, &allocation.flow);
     // Each file spills into a later one.
     for (RegisterFile file = FILE_PREDICATE; file <= FILE_GENERAL; file++) {
         uint32_t first_temporary = routine->function->registers.count;
-        while (!colour_file(routine, file, limits[file], first_temporary, &colours)) continue;
+        while (!colour_file(&allocation, file, limits[file], first_temporary, &colours))
+            allocation.lives = lives_analyse(arena, routine->function, &allocation.flow);
     }
     routine->colours = colours.items;
+    arena_destroy(arena);
 }

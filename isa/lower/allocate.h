@@ -13,6 +13,13 @@ typedef struct {
     bool spilled;
 } Node;
 
+// The code as it stands. Spilling changes its liveness, but not its flow.
+typedef struct {
+    Routine *routine;
+    Flow flow;
+    Lives lives;
+} Allocation;
+
 // The interference graph of one register file.
 typedef struct {
     Node *nodes; // for each register of the function
@@ -21,7 +28,7 @@ typedef struct {
 
 // Builds the graph and coalesces copies. Registers from `first_temporary` on hold spilled values
 // for one instruction, and stay apart.
-Graph graph_build(Arena *arena, const Routine *routine, RegisterFile file,
+Graph graph_build(Arena *arena, const Allocation *allocation, RegisterFile file,
                   uint32_t first_temporary);
 
 // Moves the groups marked as spilled to the next level: predicates and uniform registers to general

@@ -68,16 +68,14 @@ static void visit(GraphBuilder *builder, const Inst *inst, float weight) {
     }
 }
 
-static void visit_blocks(GraphBuilder *builder) {
+static void visit_blocks(GraphBuilder *builder, const Flow *flow, const Lives *lives) {
     const IrFunction *function = builder->routine->function;
-    Flow flow = flow_analyse(builder->arena, function);
-    Lives lives = lives_analyse(builder->arena, function, &flow);
-    VECTOR_EACH (block, flow.order) {
-        uint32_t loop = flow.loop[*block];
-        uint32_t depth = loop == NONE ? 0 : flow.loops.items[loop].depth;
+    VECTOR_EACH (block, flow->order) {
+        uint32_t loop = flow->loop[*block];
+        uint32_t depth = loop == NONE ? 0 : flow->loops.items[loop].depth;
         float weight = (float)(1U << 3 * MIN(depth, 6));
         builder->live.count = 0;
-        VECTOR_EACH (index, lives.out[*block])
+        VECTOR_EACH (index, lives->out[*block])
             if (in_file(builder, *index)) live_set_add(&builder->live, *index);
         const InstVector *insts = &function->blocks.items[*block].insts;
         for (uint32_t i = insts->count; i-- > 0;) visit(builder, &insts->items[i], weight);
@@ -123,14 +121,15 @@ static void coalesce(GraphBuilder *builder, uint32_t first_temporary) {
     }
 }
 
-Graph graph_build(Arena *arena, const Routine *routine, RegisterFile file,
+Graph graph_build(Arena *arena, const Allocation *allocation, RegisterFile file,
                   uint32_t first_temporary) {
+    const Routine *routine = allocation->routine;
     uint32_t count = routine->function->registers.count;
     Node *nodes = ARENA_NEW(arena, Node, count);
     for (uint32_t i = 0; i < count; i++) nodes[i].leader = i;
     GraphBuilder builder = {arena, routine, file, nodes,
                             .live = live_set_create(arena, routine->function)};
-    visit_blocks(&builder);
+    visit_blocks(&builder, &allocation->flow, &allocation->lives);
     coalesce(&builder, first_temporary);
 
     // From here on, lists name each leader once.

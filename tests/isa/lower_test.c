@@ -274,6 +274,23 @@ static void guards_and_branches_stall_as_in_hardware(void **state) {
     assert_int_equal(first_op(kernel, OP_EXIT)->stall, 5);
 }
 
+static void check_one_colour(void *arena) {
+    IrModule *module = test_module(arena, ".func (.reg .b32 z) f(.reg .b32 x) { .reg .b32 y;"
+                                          "add.u32 y, x, 1; add.u32 z, x, y; ret; }");
+    IrFunction *function = test_function(module, "f");
+    Routine routine = {&(Program){.register_limit = 1},
+                       module,
+                       function,
+                       .first_fixed = NONE,
+                       .colours = ARENA_NEW(arena, uint32_t, function->registers.count),
+                       .used = {[FILE_GENERAL] = 1}};
+    lower_check_allocation(&routine);
+}
+
+static void the_checker_catches_a_shared_register(void **state) {
+    assert_raises(check_one_colour, *state, HD_ERROR_INTERNAL, "lost the value");
+}
+
 static void instructions_print_with_their_control_codes(void **state) {
     const MachineKernel *kernel =
         lower_body(*state, "atom.global.add.u32 r0, [a+8], t; st.global.u32 [a], r0;");
@@ -304,6 +321,7 @@ int main(void) {
         cmocka_unit_test(lanes_meet_in_each_round_despite_breaks),
         cmocka_unit_test(no_result_is_used_before_it_arrives),
         cmocka_unit_test(guards_and_branches_stall_as_in_hardware),
+        cmocka_unit_test(the_checker_catches_a_shared_register),
         cmocka_unit_test(instructions_print_with_their_control_codes),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
