@@ -2,8 +2,8 @@
 // instructions. Needs words, before the calling convention.
 //
 // The number of live registers is tracked at every point of the order that remains. An instruction
-// may jump the queue only if that stays within a budget all the way to its old place, so scheduling
-// never costs occupancy, and never causes a spill.
+// may jump the queue only if that stays within a budget all the way to its old place, which is set
+// so that scheduling costs no occupancy.
 #include "isa/lower/schedule.h"
 
 typedef struct {
