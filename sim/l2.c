@@ -181,8 +181,8 @@ static inline void write_slice(Visit *visit, uint32_t half, uint32_t sectors, do
 
 static inline void serve_store(Visit *visit, uint32_t half, const Request *request) {
     const GpuModel *model = visit->l2->model;
-    double cycles = sector_count(request->sectors & ~request->partial) * model->l2_write_cycles +
-                    sector_count(request->partial) * model->l2_partial_write_cycles;
+    double cycles =
+        (sector_count(request->sectors) + (request->partial != 0)) * model->l2_write_cycles;
     write_slice(visit, half, request->sectors, cycles);
     if (half == visit->home)
         drop_copy(visit, request->sectors);

@@ -135,6 +135,11 @@ static void measure_caches(Measurement *m, uint64_t cycles) {
     put(m, METRIC_DRAM_THROUGHPUT, 100 * ratio(dram_bytes, cycles) / dram_peak);
 }
 
+static void measure_length(Measurement *m, uint64_t cycles) {
+    put_count(m, METRIC_CYCLES, cycles);
+    put(m, METRIC_DURATION, 1000 * ratio(cycles, m->model->clock_mhz));
+}
+
 static void measure_time(Measurement *m, uint64_t cycles) {
     const GpuModel *model = m->model;
     uint64_t active = 0, most_active = 0, issued = m->whole.instructions, busiest = issued;
@@ -143,8 +148,7 @@ static void measure_time(Measurement *m, uint64_t cycles) {
         most_active = MAX(most_active, m->grid->activity[sm].cycles);
     }
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) busiest = MAX(busiest, m->pipe_cycles[unit]);
-    put_count(m, METRIC_CYCLES, cycles);
-    put(m, METRIC_DURATION, 1000 * ratio(cycles, model->clock_mhz));
+
     put(m, METRIC_SM_ACTIVE_CYCLES, ratio(active, model->sm_count));
     put_count(m, METRIC_SM_ACTIVE_CYCLES_MAX, most_active);
     put(m, METRIC_ACHIEVED_OCCUPANCY, 100 * ratio(m->whole.warp_cycles, active * model->max_warps));
@@ -207,7 +211,9 @@ void grid_report(Grid *grid, const GpuModel *model, const HdListener *listener, 
     }
     Measurement m = {.grid = grid, .model = model, .counts = &sum->counts, .steps = sum->steps};
     sum_steps(&m);
-    if (grid->timed) measure_time(&m, end - grid->start);
+    // Activity is counted as blocks end, so a launch that was stopped has only its length.
+    if (grid->timed) measure_length(&m, end - grid->start);
+    if (grid->timed && completed) measure_time(&m, end - grid->start);
     measure_shape(&m);
     measure_instructions(&m);
     measure_accesses(&m);
