@@ -159,9 +159,11 @@ static inline uint64_t unit_free(const Sm *sm, const Scheduler *scheduler, uint3
     return MAX(free + queue, sm->data_path_free) - queue;
 }
 
-static inline uint32_t greedy_then_oldest(const Scheduler *scheduler, uint32_t ready) {
-    uint32_t last = ready & 1U << scheduler->warps.last;
-    return first_lane(last ? last : ready);
+// The two policies that are cheap enough to try on every cycle.
+static inline uint32_t choose(const Sm *sm, const Scheduler *scheduler, uint32_t ready) {
+    bool rotates = sm->model->warp_scheduler == WARP_SCHEDULER_LRR;
+    uint32_t preferred = ready & (rotates ? ~1U : 1U) << scheduler->warps.last;
+    return first_lane(preferred ? preferred : ready);
 }
 
 // The choice of any other policy, or of a seed.
@@ -179,7 +181,7 @@ static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t ready) {
         uint32_t some = ready & (uint32_t)chance & (uint32_t)(chance >> 16);
         if (chance >> 62 == 0 && some) return first_lane(some);
     }
-    if (!sm->policy) return greedy_then_oldest(scheduler, ready);
+    if (!sm->policy) return choose(sm, scheduler, ready);
     warps->cycle = sm->now;
     warps->waiting_on_memory = waiting;
     uint32_t position = sm->policy->pick(scheduler->policy_state, warps, ready);
@@ -196,7 +198,7 @@ static inline void try_issue(Sm *sm, Scheduler *scheduler, uint64_t end) {
     uint32_t ready = shorts_below(scheduler->wake, (int16_t)(cycle + 1));
     uint64_t next = end;
     for (uint32_t left = ready; left;) {
-        uint32_t position = greedy_then_oldest(scheduler, left);
+        uint32_t position = choose(sm, scheduler, left);
         uint64_t free = unit_free(sm, scheduler, scheduler->unit[position]);
         if (free > sm->now) {
             left &= ~bytes_equal(scheduler->unit, scheduler->unit[position]);

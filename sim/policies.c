@@ -1,4 +1,4 @@
-// The built-in warp policies beside greedy then oldest, written as a user's would be.
+// The two-level warp policy, written as a user's would be.
 #include "sim/sm.h"
 
 typedef struct {
@@ -39,14 +39,8 @@ static uint32_t pick_two_level(void *state, const HdWarps *warps, uint32_t ready
 }
 
 const HdWarpPolicy *builtin_policy(const GpuModel *model) {
-    static const HdWarpPolicy round_robin = {.state_bytes = sizeof(Rotation),
-                                             .pick = pick_round_robin};
     static const HdWarpPolicy two_level = {.state_bytes = sizeof(Rotation), .pick = pick_two_level};
-    switch (model->warp_scheduler) {
-    case WARP_SCHEDULER_LRR: return &round_robin;
-    case WARP_SCHEDULER_TWO_LEVEL: return &two_level;
-    default: return NULL;
-    }
+    return model->warp_scheduler == WARP_SCHEDULER_TWO_LEVEL ? &two_level : NULL;
 }
 
 void builtin_policy_prepare(const GpuModel *model, void *state) {

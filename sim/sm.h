@@ -87,7 +87,7 @@ typedef struct {
     Scheduler schedulers[SM_SCHEDULERS];
     Chip *chip;
     const GpuModel *model;
-    const HdWarpPolicy *policy; // NULL for greedy then oldest, which is built in
+    const HdWarpPolicy *policy; // NULL for those that sim/issue.c has built in
     struct Recorder *recorder;  // while this SM is recorded in full
     Arena *arena;
     uint32_t index, worker;
@@ -155,7 +155,7 @@ void sm_wake(Sm *sm, Warp *warp, uint64_t cycle);
 // sim/functional.c. Returns the latest cycle that a warp's own clock reached.
 uint64_t sm_run_functional(Sm *sm);
 
-// sim/policies.c. NULL for greedy then oldest.
+// sim/policies.c
 const HdWarpPolicy *builtin_policy(const GpuModel *model);
 void builtin_policy_prepare(const GpuModel *model, void *state);
 
