@@ -20,7 +20,8 @@ static void check_output(Arena *arena, const char *source) {
     const char *expected =
         file_read(arena, arena_format(arena, "%.*sout", (int)strlen(source) - 2, source), NULL);
     for (int i = 0; i < 2; i++) {
-        Ran ran = HEDDLE(arena, "run", source, "--threads=1", modes[i][0], modes[i][1]);
+        Ran ran = HEDDLE(arena, "run", source, "--threads=1", "--compiler=clang", modes[i][0],
+                         modes[i][1]);
         assert_status(ran, 0);
         assert_string_equal(ran.out, expected);
     }
