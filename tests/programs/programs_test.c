@@ -107,6 +107,7 @@ int main(void) {
         PROGRAM("toolkit_libraries", with_nvcc),
         PROGRAM("expanded_instructions", with_nvcc),
         PROGRAM("old_style", with_clang),
+        PROGRAM("shared_scalars", with_clang),
         WAY_IN(several_files_with_clang),
         WAY_IN(several_files_with_nvcc),
         WAY_IN(the_newest_clang_builds_them_too),

@@ -1,30 +1,46 @@
-// Block barriers and memory fences. __syncthreads itself is built into the compiler.
+// Block barriers and memory fences. Each clobbers memory, because clang 14 takes its own built-in
+// ones to leave alone any variable whose address is never taken, and moves accesses across them.
 #pragma once
 
 #include "../host_defines.h"
 
+__HEDDLE_DEVICE void __heddle_syncthreads() {
+    asm volatile("bar.sync 0;" ::: "memory");
+}
+
+#define __syncthreads() __heddle_syncthreads()
+
+// Keeps accesses on their side of a built-in barrier.
+#define __HEDDLE_ORDERED(barrier)                                                                  \
+    ({                                                                                             \
+        asm volatile("" ::: "memory");                                                             \
+        int __result = (barrier);                                                                  \
+        asm volatile("" ::: "memory");                                                             \
+        __result;                                                                                  \
+    })
+
 __HEDDLE_DEVICE int __syncthreads_count(int predicate) {
-    return __nvvm_bar0_popc(predicate);
+    return __HEDDLE_ORDERED(__nvvm_bar0_popc(predicate));
 }
 
 __HEDDLE_DEVICE int __syncthreads_and(int predicate) {
-    return __nvvm_bar0_and(predicate);
+    return __HEDDLE_ORDERED(__nvvm_bar0_and(predicate));
 }
 
 __HEDDLE_DEVICE int __syncthreads_or(int predicate) {
-    return __nvvm_bar0_or(predicate);
+    return __HEDDLE_ORDERED(__nvvm_bar0_or(predicate));
 }
 
 __HEDDLE_DEVICE void __threadfence_block() {
-    __nvvm_membar_cta();
+    asm volatile("membar.cta;" ::: "memory");
 }
 
 __HEDDLE_DEVICE void __threadfence() {
-    __nvvm_membar_gl();
+    asm volatile("membar.gl;" ::: "memory");
 }
 
 __HEDDLE_DEVICE void __threadfence_system() {
-    __nvvm_membar_sys();
+    asm volatile("membar.sys;" ::: "memory");
 }
 
 __HEDDLE_DEVICE void __nanosleep(unsigned int nanoseconds) {

@@ -4,7 +4,7 @@
 #include "../device_launch_parameters.h"
 
 __HEDDLE_DEVICE void __syncwarp(unsigned int mask = ~0U) {
-    __nvvm_bar_warp_sync(mask);
+    asm volatile("bar.warp.sync %0;" ::"r"(mask) : "memory"); // see synchronization.h
 }
 
 __HEDDLE_DEVICE unsigned int __activemask() {
