@@ -6,7 +6,8 @@
 
 #define FOLDER SOURCE_DIR "/tests/programs/"
 #define SEVERAL FOLDER "several_files/"
-#define RUN(arena, ...) HEDDLE(arena, "run", "--gpu", "mini", "--threads", "1", __VA_ARGS__)
+#define RUN(arena, ...)                                                                            \
+    COMMAND(arena, (HEDDLE_COMMAND), "run", "--gpu", "mini", "--threads", "1", __VA_ARGS__)
 
 static void assert_ok(Ran ran) {
     assert_status(ran, 0);
@@ -32,8 +33,8 @@ static void with_nvcc(void **state) {
 }
 
 static void run_several_files(Arena *arena, const char *compiler) {
-    assert_ok(RUN(arena, SEVERAL "main.cu", SEVERAL "other.cu", SEVERAL "allocate.c",
-                  SEVERAL "expected.cpp", "--compiler", compiler));
+    assert_ok(RUN(arena, (SEVERAL "main.cu"), (SEVERAL "other.cu"), (SEVERAL "allocate.c"),
+                  (SEVERAL "expected.cpp"), "--compiler", compiler));
 }
 
 static void several_files_with_clang(void **state) {
@@ -49,7 +50,7 @@ static void the_newest_clang_builds_them_too(void **state) {
     require_program(*state, "clang-19");
     setenv("HEDDLE_CLANG", "clang-19", 1);
     run_several_files(*state, "clang");
-    assert_ok(RUN(*state, FOLDER "nvcc_habits.cu", "--compiler", "clang"));
+    assert_ok(RUN(*state, (FOLDER "nvcc_habits.cu"), "--compiler", "clang"));
     unsetenv("HEDDLE_CLANG");
 }
 
@@ -57,8 +58,8 @@ static void a_makefile_builds_through_the_wrapper(void **state) {
     require_program(*state, "make");
     const char *folder = temporary_file(*state, "course", NULL);
     mkdir(folder, 0777);
-    assert_status(COMMAND(*state, "make", "-C", folder, "-f", SEVERAL "Makefile", "VPATH=" SEVERAL,
-                          "NVCC=" BUILD_DIR "/heddle-nvcc"),
+    assert_status(COMMAND(*state, "make", "-C", folder, "-f", (SEVERAL "Makefile"),
+                          ("VPATH=" SEVERAL), ("NVCC=" BUILD_DIR "/heddle-nvcc")),
                   0);
     assert_contains(COMMAND(*state, "cat", temporary_file(*state, "course/main.d", NULL)).out,
                     "shared.h");
@@ -69,15 +70,15 @@ static void an_executable_from_nvcc_runs(void **state) {
     require_program(*state, "nvcc");
     const char *program = temporary_file(*state, "linked", NULL);
     assert_status(COMMAND(*state, "nvcc", "-cudart=shared", "-arch=sm_90", "-rdc=true", "-o",
-                          program, SEVERAL "main.cu", SEVERAL "other.cu", SEVERAL "allocate.c",
-                          SEVERAL "expected.cpp"),
+                          program, (SEVERAL "main.cu"), (SEVERAL "other.cu"),
+                          (SEVERAL "allocate.c"), (SEVERAL "expected.cpp")),
                   0);
     assert_ok(RUN(*state, program));
 }
 
 static void thrust_goes_through_nvcc(void **state) {
     require_program(*state, "nvcc");
-    Ran ran = RUN(*state, FOLDER "thrust_algorithms.cu", "--functional");
+    Ran ran = RUN(*state, (FOLDER "thrust_algorithms.cu"), "--functional");
     assert_ok(ran);
     assert_contains(ran.err, "building with nvcc, because <thrust/device_vector.h>");
 }
