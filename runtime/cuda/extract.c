@@ -5,6 +5,7 @@
 #include "isa/builder.h"
 #include "isa/machine.h"
 #include "isa/ptx.h"
+#include "runtime/cuda/predicates.h"
 
 typedef struct {
     Extract extract;
@@ -83,6 +84,7 @@ static void rewrite_function(Extractor *extractor, IrFunction *function) {
         }
         block->insts = rewritten;
     }
+    carry_predicates_in_words(extractor->extract.module, function);
 }
 
 // A copy in which only these functions have bodies, and no variable has contents.
