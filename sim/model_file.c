@@ -24,7 +24,7 @@ typedef struct {
     GpuModel model;
     const char *name, *rest; // `rest` is the text not yet read
     uint32_t line, failed_line;
-    bool has_settings;
+    bool has_settings, has_product;
     char why[512];
 } Reader;
 
@@ -62,7 +62,8 @@ static bool read_base(Reader *reader, const char *base) {
     if (reader->has_settings) return refuse(reader, "model.base must come before the settings");
     GpuModel model = read_text(base, bundled_text(base), NULL);
     memcpy(model.description, reader->model.description, sizeof model.description);
-    model.calibrated = false;
+    if (reader->has_product) memcpy(model.product, reader->model.product, sizeof model.product);
+    model.calibrated = reader->model.calibrated;
     reader->model = model;
     return true;
 }
@@ -73,6 +74,7 @@ static bool read_heading(Reader *reader, const char *key, const char *value) {
     if (strcmp(key, "format") == 0)
         return strtol(value, NULL, 10) == MODEL_FORMAT ||
                refuse(reader, "model.format must be 1; a higher one needs a newer Heddle");
+    reader->has_product |= strcmp(key, "product") == 0;
     if (strcmp(key, "product") == 0)
         snprintf(model->product, sizeof model->product, "%s", value);
     else if (strcmp(key, "description") == 0)

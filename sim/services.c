@@ -130,17 +130,23 @@ static void refuse(const Caller *caller, HdFaultKind kind, const char *detail) {
     sm_fault(caller->sm, caller->warp, caller->lane, (SmFault){.kind = kind, .detail = detail});
 }
 
+static const char malloc_name[] = "a block from device malloc";
+
+// Modules' variables share the heap with these.
+static bool is_from_malloc(const Memory *memory, HdAddress address) {
+    const HeapBlock *block = memory_find(memory, address);
+    return block && block->allocation.name && strcmp(block->allocation.name, malloc_name) == 0;
+}
+
 static uint64_t call(const Caller *caller, const MachineInst *inst) {
     Memory *memory = &caller->sm->chip->memory;
     uint64_t first = wide_argument(caller, inst, 0);
     switch (inst->form.mode) {
     case MODE_VPRINTF: return print(caller, first, wide_argument(caller, inst, 2));
     case MODE_MALLOC:
-        return memory_allocate(memory, HEAP_INTERNAL, first, HD_MEMORY_DEVICE,
-                               "a block from device malloc");
+        return memory_allocate(memory, HEAP_INTERNAL, first, HD_MEMORY_DEVICE, malloc_name);
     case MODE_FREE:
-        if (first && (memory_heap(memory, first) != &memory->heaps[HEAP_INTERNAL] ||
-                      !memory_release(memory, first)))
+        if (first && (!is_from_malloc(memory, first) || !memory_release(memory, first)))
             refuse(caller, HD_FAULT_ADDRESS,
                    "free of a pointer that device malloc did not return, or that was freed before");
         return 0;

@@ -1,0 +1,140 @@
+// Cycles against the model's settings. Each test makes a kernel longer and looks at what that
+// adds, so that the fixed costs drop out.
+#include "tests/support/simulate.h"
+
+enum { LINKS = 64 };
+
+static const char *chain(Arena *arena, const char *addend, uint32_t links) {
+    return repeated(arena, arena_format(arena, "add.rn.f32 f0, f0, %s; ", addend), links);
+}
+
+static double added(Simulated shorter, Simulated longer, Metric metric) {
+    assert_no_fault(shorter);
+    assert_no_fault(longer);
+    return longer.metrics.of[metric] - shorter.metrics.of[metric];
+}
+
+// Lanes below `split` take one arm, and the rest the other.
+static Simulated if_else(Arena *arena, uint32_t split, uint32_t links) {
+    return SIMULATE(arena, .number = split,
+                    .body = arena_format(arena,
+                                         "mov.b32 f0, id; setp.lt.u32 p0, id, n; @p0 bra THEN; "
+                                         "%s bra JOIN; THEN: %s JOIN: st.global.f32 [own], f0;",
+                                         chain(arena, "1.0", links), chain(arena, "2.0", links)));
+}
+
+static void a_divergent_warp_pays_for_both_arms(void **state) {
+    static const uint32_t splits[] = {0, 1, 16, 31, 32};
+    for (size_t i = 0; i < COUNT_OF(splits); i++) {
+        uint32_t arms = splits[i] % WARP_SIZE ? 2 : 1;
+        Simulated shorter = if_else(*state, splits[i], LINKS);
+        Simulated longer = if_else(*state, splits[i], 2 * LINKS);
+        assert_metric(shorter, DIVERGENT_BRANCHES, arms - 1);
+        assert_int_equal(added(shorter, longer, METRIC_INSTRUCTIONS), arms * LINKS);
+        assert_int_equal(added(shorter, longer, METRIC_THREAD_INSTRUCTIONS), WARP_SIZE * LINKS);
+        assert_int_equal(added(shorter, longer, METRIC_CYCLES),
+                         arms * LINKS * shorter.model.latency[UNIT_FP32]);
+    }
+}
+
+static Simulated run_chain(Arena *arena, const char *set, uint32_t warps, uint32_t links) {
+    return SIMULATE(arena, .set = set, .threads = warps * WARP_SIZE,
+                    .body = arena_format(arena,
+                                         "mov.b32 f0, id; bar.sync 0; %s st.global.f32 [own], f0;",
+                                         chain(arena, "1.0", links)));
+}
+
+// More warps cost nothing until their issue intervals fill the latency.
+static void warps_hide_latency(void **state) {
+    static const char *const sets[] = {
+        "pipe.fp32_latency=4 pipe.fp32_interval=1", "pipe.fp32_latency=8 pipe.fp32_interval=2",
+        "pipe.fp32_latency=4 pipe.fp32_interval=1 sm.warp_scheduler=lrr",
+        "pipe.fp32_latency=4 pipe.fp32_interval=1 sm.warp_scheduler=two-level"};
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        for (uint32_t warps = 1; warps <= 16; warps *= 2) {
+            Simulated shorter = run_chain(*state, sets[i], warps, 4 * LINKS);
+            Simulated longer = run_chain(*state, sets[i], warps, 8 * LINKS);
+            const GpuModel *model = &shorter.model;
+            double link = MAX(model->latency[UNIT_FP32], warps * model->interval[UNIT_FP32]);
+            assert_in_range(added(shorter, longer, METRIC_CYCLES), 0.98 * 4 * LINKS * link,
+                            1.02 * 4 * LINKS * link);
+        }
+}
+
+// Every word is 0, so each load adds nothing to the address but makes the next one wait.
+static double load_latency(Arena *arena, const char *set, const char *load, uint32_t stride) {
+    const char *link = arena_format(
+        arena, "%s.u32 r0, [d0]; add.u32 r0, r0, n; mad.wide.u32 d0, r0, 1, d0; ", load);
+    Simulated runs[2];
+    for (uint32_t i = 0; i < 2; i++)
+        runs[i] = SIMULATE(arena, .set = set, .number = stride, .options.flush_caches = true,
+                           .body = arena_format(arena, "mov.u64 d0, own; %s st.global.u32 [d0], n;",
+                                                repeated(arena, link, 16 * (i + 1))));
+    return added(runs[0], runs[1], METRIC_CYCLES) / 16;
+}
+
+static void each_level_adds_its_own_latency(void **state) {
+    static const struct {
+        const char *load, *slower;
+        uint32_t stride;
+    } levels[] = {{"ld.global", "l1.latency=130", 0},
+                  {"ld.volatile.global", "l2.latency=300", 0},
+                  {"ld.global", "dram.latency=300", 1024}};
+    const char *base = "l1.latency=30 l2.latency=200 dram.latency=200";
+    for (size_t i = 0; i < COUNT_OF(levels); i++)
+        for (size_t j = i; j < COUNT_OF(levels); j++) {
+            const char *set = arena_format(*state, "%s %s", base, levels[j].slower);
+            double more = load_latency(*state, set, levels[i].load, levels[i].stride) -
+                          load_latency(*state, base, levels[i].load, levels[i].stride);
+            assert_int_equal(llround(more), i == j ? 100 : 0);
+        }
+}
+
+static const char many_waits[] =
+    "mov.u32 r2, tile; mad.lo.u32 r2, id, 16, r2; mov.u32 r3, 0; "
+    "LOOP: ld.global.u32 r0, [own]; st.shared.u32 [r2], r0; bar.sync 0; "
+    "ld.volatile.shared.f32 f0, [r2]; and.b32 r1, id, 3; setp.ne.u32 p0, r1, 0; @p0 bra SKIP; "
+    "sin.approx.f32 f0, f0; nanosleep.u32 50; atom.global.add.u32 r0, [out], 1; membar.gl; "
+    "SKIP: st.global.f32 [own], f0; add.u32 r3, r3, 1; setp.lt.u32 p1, r3, n; @p1 bra LOOP;";
+
+static void stalls_add_up_to_the_resident_warp_cycles(void **state) {
+    static const char *const gpus[] = {"toy", "mini"};
+    static const Metric expected[] = {METRIC_STALL_BARRIER,          METRIC_STALL_LONG_SCOREBOARD,
+                                      METRIC_STALL_SHORT_SCOREBOARD, METRIC_STALL_MEMBAR,
+                                      METRIC_STALL_SLEEPING,         METRIC_STALL_BRANCH};
+    for (uint32_t i = 0; i < 2 * COUNT_OF(gpus); i++) {
+        Simulated run = SIMULATE(*state, .gpu = gpus[i / 2], .options.seed = i % 2, .blocks = 24,
+                                 .threads = 256, .number = 3, .body = many_waits,
+                                 .declarations = ".shared .align 4 .b8 tile[4096];");
+        assert_no_fault(run);
+        const double *of = run.metrics.of;
+        double stalls = 0, slots = of[METRIC_SM_ACTIVE_CYCLES] * run.model.sm_count;
+        for (Metric stall = METRIC_FIRST_STALL; stall < METRIC_COUNT; stall++) {
+            assert_true(of[stall] * of[METRIC_INSTRUCTIONS] <= (double)run.warp_cycles);
+            stalls += of[stall] * of[METRIC_INSTRUCTIONS];
+        }
+        assert_int_equal(llround(stalls), run.warp_cycles);
+        assert_metric(run, ACHIEVED_OCCUPANCY,
+                      100 * (double)run.warp_cycles / (slots * run.model.max_warps));
+        assert_true(of[METRIC_ACHIEVED_OCCUPANCY] <= of[METRIC_THEORETICAL_OCCUPANCY]);
+        for (size_t j = 0; j < COUNT_OF(expected); j++) assert_true(of[expected[j]] > 0);
+    }
+}
+
+static void a_lone_warp_is_resident_for_each_active_cycle(void **state) {
+    Simulated run = SIMULATE(*state, .number = 3, .body = many_waits,
+                             .declarations = ".shared .align 4 .b8 tile[4096];");
+    assert_metric(run, SM_ACTIVE_CYCLES, run.warp_cycles);
+    assert_metric(run, STALL_NOT_SELECTED, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_divergent_warp_pays_for_both_arms),
+        cmocka_unit_test(warps_hide_latency),
+        cmocka_unit_test(each_level_adds_its_own_latency),
+        cmocka_unit_test(stalls_add_up_to_the_resident_warp_cycles),
+        cmocka_unit_test(a_lone_warp_is_resident_for_each_active_cycle),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
