@@ -36,7 +36,7 @@ static inline void schedule(Sm *sm, Scheduler *scheduler, Warp *warp) {
     if (warp->is_held || waits & warp->unanswered_mask) ready = NEVER;
     warp->ready = scheduler->ready[warp->position] = ready;
     shorts_set(scheduler->wake, warp->position, relative(sm, ready));
-    scheduler->unit[warp->position] = step->inst.unit;
+    scheduler->unit[warp->position] = step->pipe;
     prefetch_rows(warp, step);
 }
 
@@ -111,11 +111,10 @@ static inline void account(Sm *sm, const Scheduler *scheduler, const Warp *warp,
     stalls[warp->stall_reason] += warp->stalled_until - warp->issued;
     stalls[warp->reason] += warp->ready - warp->stalled_until;
     // While a pipe is contended, it refuses the warp in all but one cycle of each interval.
-    uint64_t contended =
-        MIN(MAX(scheduler->pipe_free[step->inst.unit], warp->ready), now) - warp->ready;
+    uint64_t contended = MIN(MAX(scheduler->pipe_free[step->pipe], warp->ready), now) - warp->ready;
     uint64_t throttled =
         step->interval == 1 ? 0 : contended - (step->interval == 2) * (contended / 2);
-    stalls[step->inst.unit == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE] += throttled;
+    stalls[step->pipe == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE] += throttled;
     stalls[STALL_NOT_SELECTED] += now - warp->ready - throttled;
 
     StepTally *counted = &tally->steps[warp->pc];
@@ -133,7 +132,7 @@ static inline void issue(Sm *sm, Scheduler *scheduler, uint32_t position) {
     account(sm, scheduler, warp, step);
     sm->work++;
     scheduler->warps.last = position;
-    scheduler->pipe_free[inst->unit] = now + step->interval;
+    scheduler->pipe_free[step->pipe] = now + step->interval;
     warp->issued = now + 1;
     warp->stalled_until = now + inst->stall;
     warp->stall_reason = STALL_WAIT;

@@ -43,6 +43,10 @@ static uint32_t access_bytes(const MachineInst *inst) {
     return words * MIN(element, 4);
 }
 
+static Unit pipe_of(Unit unit) {
+    return unit == UNIT_MULTIPLY_WIDE ? UNIT_MULTIPLY : unit == UNIT_VOTE ? UNIT_INTEGER : unit;
+}
+
 // A matrix product holds the pipe in proportion to the bytes of its operands.
 static uint32_t interval_of(const MachineInst *inst, const GpuModel *model) {
     uint32_t interval = model->interval[inst->unit];
@@ -71,6 +75,7 @@ static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
         step->inst = *inst;
         step->action = (uint8_t)action_of(inst->form);
         choose_prefetches(step);
+        step->pipe = (uint8_t)pipe_of(inst->unit);
         step->latency = (uint8_t)model->latency[inst->unit];
         step->interval = (uint8_t)interval_of(inst, model);
         if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);

@@ -30,6 +30,7 @@ typedef struct {
     MachineInst inst;
     uint8_t action;
     bool is_join; // lanes may wait for each other here
+    uint8_t pipe; // the Unit whose pipe it occupies
     uint8_t latency, interval;
     uint16_t rows[3];     // registers that it touches, for the host to prefetch
     uint8_t access_bytes; // of a memory instruction, for each lane

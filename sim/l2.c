@@ -38,16 +38,16 @@ void l2_flush(L2 *l2) {
 }
 
 static inline uint32_t home_of(const L2 *l2, Line line) {
-    return line / 4 * 0x6a09e667U >> 31 & (l2->model->l2_halves - 1);
+    return scale(spread(line / 4), l2->model->l2_slices) & (l2->model->l2_halves - 1);
 }
 
 static inline uint32_t half_of(const L2 *l2, uint32_t sm) {
     return sm & (l2->model->l2_halves - 1);
 }
 
-// What the choice of group leaves of the hash picks the set.
+// What the choice of slice leaves of the hash picks the set.
 static inline uint32_t set_of(const L2 *l2, Line line) {
-    return scale(spread(line / 4) * l2->group_count + (line << 30), l2->set_count);
+    return scale(spread(line / 4) * l2->model->l2_slices + (line << 30), l2->set_count);
 }
 
 static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) {

@@ -57,7 +57,7 @@ static void sum_steps(Measurement *measurement) {
         const Step *step = &kernel->steps[pc];
         const StepTally *tally = &measurement->steps[pc];
         add_step(&measurement->whole, step, tally);
-        measurement->pipe_cycles[step->inst.unit] += tally->instructions * step->interval;
+        measurement->pipe_cycles[step->pipe] += tally->instructions * step->interval;
         if (kernel->code->origins[pc].role == ROLE_FRAME && step->inst.form.space != SPACE_LOCAL)
             measurement->frame_bytes += tally->accessing_lanes * step->access_bytes;
     }

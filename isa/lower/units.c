@@ -47,6 +47,7 @@ static Unit pure_unit(Form form) {
     case OP_DP2A: return UNIT_MULTIPLY;
     case OP_DIV:
     case OP_REM:
+    case OP_DIV_CHECK:
     case OP_POPC:
     case OP_CLZ:
     case OP_BFIND:

@@ -1,5 +1,7 @@
 // What the other microbenchmarks leave open: L1's cost by shape of access, local stores, partial
 // writes, fences, and whether the loads of divergent arms overlap.
+#include <initializer_list>
+
 #include "../fresh/programs/harness.h"
 
 enum { ROUNDS = 64, UNROLL = 16, WINDOW = 1024 }; // WINDOW counts words
@@ -42,6 +44,16 @@ __global__ void __launch_bounds__(1024) local_stores(uint32_t *data, int zero) {
         at += zero;
     });
     data[threadIdx.x] = cells[at];
+}
+
+// A warp writes three neighbouring fields of structs of six words, one after another.
+__global__ void __launch_bounds__(1024) field_stores(uint32_t *data, int step, int zero) {
+    uint32_t *base = data + threadIdx.x * 6;
+    timed([&] {
+#pragma unroll
+        for (int i = 0; i < 12; i++) base[i / 3 * 8192 + i % 3 * step] = i;
+        base += zero;
+    });
 }
 
 __global__ void fences(uint32_t *data) {
@@ -108,6 +120,11 @@ int main(void) {
     for (uint32_t ways = 1; ways <= 2; ways++) {
         called_arms<<<1, 32>>>(data, ways);
         printf("called_load_arms_%uway_iteration_cycles %.1f\n", ways, cycles_each(ROUNDS));
+    }
+    for (int step : {1, 32768}) {
+        field_stores<<<1, 1024>>>(data, step, 0);
+        printf("field_stores_%s_sm_cycles_per_inst %.2f\n",
+               step == 1 ? "same_sectors" : "other_lines", cycles_each(32 * ROUNDS * 12));
     }
     local_stores<<<1, 1024>>>(data, 0);
     printf("local_store_sm_cycles_per_inst %.2f\n", cycles_each(32 * ROUNDS * UNROLL));
