@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/metrics.h"
+#include "isa/flow.h"
 #include "isa/machine.h"
+#include "isa/passes.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/cuda/extract.h"
 #include "sim/heap.h"
@@ -109,6 +111,39 @@ static void a_kernel_is_extracted_with_fixed_addresses(void **state) {
     assert_int_equal(module->variables.items[2].relocations.count, 2);
 }
 
+// `toggled` changes in a loop with one entry, `twice_entered` in one with two, and `fixed` in none.
+static void predicates_that_loops_change_are_carried_in_words(void **state) {
+    IrModule *module = test_module(
+        *state, ".entry k() { .reg .pred toggled, twice_entered, fixed, more; .reg .b32 i;"
+                " mov.u32 i, %tid.x; setp.eq.u32 toggled, i, 1; setp.eq.u32 twice_entered, i, 2;"
+                " setp.eq.u32 fixed, i, 3; @toggled bra second;"
+                " loop: xor.pred toggled, toggled, fixed; add.u32 i, i, 1; setp.lt.u32 more, i, 9;"
+                " @more bra loop;"
+                " first: not.pred twice_entered, twice_entered;"
+                " second: xor.pred twice_entered, twice_entered, fixed; @twice_entered bra first;"
+                " exit; }");
+    Extract extract = extract_kernel(*state, module, 0, NULL);
+    IrFunction *function = test_function(extract.module, "k");
+    ir_verify(extract.module, function);
+    Flow flow = flow_analyse(*state, function);
+    Liveness live = liveness_analyse(*state, function, &flow);
+    uint32_t cycles = 0;
+    VECTOR_EACH (block, flow.order)
+        VECTOR_EACH (header, function->blocks.items[*block].successors) {
+            if (flow.position[*header] > flow.position[*block]) continue;
+            const Inst *first = &function->blocks.items[*header].insts.items[0];
+            uint32_t predicates = 0;
+            for (uint32_t i = 0; i < function->registers.count; i++)
+                predicates +=
+                    function->registers.items[i] == TYPE_PRED && bitset_has(live.in[*header], i);
+            assert_int_equal(first->form.op, OP_SETP);
+            assert_true(bitset_has(live.in[*header], first->sources[0].index));
+            assert_int_equal(predicates, 1); // `fixed`
+            cycles++;
+        }
+    assert_int_equal(cycles, 2);
+}
+
 static void modules_share_their_parent_s_variables(void **state) {
     Rig *rig = open_rig(*state, (CudaOptions){0});
     HdDevice *device = rig->device;
@@ -198,6 +233,7 @@ static void refusals_and_faults_are_reported(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_is_extracted_with_fixed_addresses),
+        cmocka_unit_test(predicates_that_loops_change_are_carried_in_words),
         cmocka_unit_test(modules_share_their_parent_s_variables),
         cmocka_unit_test(repeats_change_neither_results_nor_the_clock),
         cmocka_unit_test(memory_comes_and_goes_at_the_heap_s_addresses),

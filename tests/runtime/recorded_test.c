@@ -2,20 +2,54 @@
 // heddle diff NAME.cu --record NAME.recording
 #include <string.h>
 
+#include "base/file.h"
+#include "base/numbers.h"
+#include "runtime/diff/recording.h"
 #include "tests/support/command.h"
 
 #define RECORDED SOURCE_DIR "/tests/runtime/recorded/"
 #define AGAINST(name) "--threads", "1", RECORDED name ".cu", "--against", RECORDED name ".recording"
 
+static const char *const schedulers[] = {"megakernel", "state-machine", "wavefront", "persistent"};
+
 // NOLINTBEGIN(bugprone-suspicious-missing-comma)
 static void exact_results_match_under_every_scheduler(void **state) {
-    static const char *const schedulers[] = {"megakernel", "state-machine", "wavefront",
-                                             "persistent"};
-    for (size_t i = 0; i < sizeof schedulers / sizeof *schedulers; i++) {
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
         Ran ran = HEDDLE_JSON(*state, "diff", AGAINST("exact"), "--sched", schedulers[i]);
         assert_status(ran, 0);
         assert_contains(ran.out, "H100 80GB HBM3 agree bit for bit, in 2 launches");
         assert_string_equal(json_string_at(ran.json, "outcome"), "identical");
+    }
+}
+
+// The recording of exact.cu, but for one bit of the last sum that the coroutine stores.
+static const char *plant_wrong_sum(Arena *arena) {
+    size_t size;
+    const char *bytes = file_read(arena, RECORDED "exact.recording", &size);
+    Recording recording = recording_read(arena, "exact.recording", bytes, size);
+    VECTOR_EACH (change, VECTOR_LAST(recording.steps).changes) {
+        if (change->bytes != 192 * sizeof(double)) continue;
+        uint8_t *runs = arena_copy(arena, change->runs, change->run_bytes);
+        runs[change->run_bytes - 1] ^= 1;
+        change->runs = runs;
+        change->hash++;
+    }
+    const char *path = temporary_file(arena, "planted.recording", NULL);
+    recording_write(&recording, path);
+    return path;
+}
+
+static void a_scheduler_s_own_atomics_excuse_nothing(void **state) {
+    const char *planted = plant_wrong_sum(*state);
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
+        Ran ran = HEDDLE_JSON(*state, "diff", "--threads", "1", RECORDED "exact.cu", "--against",
+                              planted, "--sched", schedulers[i]);
+        assert_status(ran, 4);
+        assert_string_equal(json_string_at(ran.json, "differences/0/verdict"), "real");
+        assert_int_equal(json_number_at(ran.json, "differences/0/element"), 191);
+        assert_int_equal(json_number_at(ran.json, "differences/0/writer/line"), 42);
+        assert_int_equal(json_number_at(ran.json, "differences/0/writer/block/0"), 2);
+        assert_int_equal(json_number_at(ran.json, "differences/0/writer/thread/0"), 63);
     }
 }
 
@@ -69,6 +103,7 @@ static void without_a_gpu_one_sentence_says_so(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exact_results_match_under_every_scheduler),
+        cmocka_unit_test(a_scheduler_s_own_atomics_excuse_nothing),
         cmocka_unit_test(allowed_differences_are_explained_and_do_not_spread),
         cmocka_unit_test(another_program_macro_or_input_is_stale),
         cmocka_unit_test(a_missing_or_foreign_recording_is_named),
