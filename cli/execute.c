@@ -54,6 +54,13 @@ static Report describe(Arena *arena, const Options *options, const Program *prog
         .options = settings_describe(arena, settings),
         .calibrated = model_is_calibrated(&model),
     };
+    const Plugin *policy = &options->warp_scheduler;
+    if (policy->library) {
+        VECTOR_PUSH(arena, report.options,
+                    (ReportSetting){"warp_scheduler", policy->source, false});
+        VECTOR_PUSH(arena, report.options,
+                    (ReportSetting){"warp_scheduler_hash", policy->hash, false});
+    }
     for (uint32_t i = 0; i < model_setting_count(); i++) {
         SettingView view = model_setting(arena, &model, i);
         VECTOR_PUSH(arena, report.model, (ReportSetting){view.key, view.value, view.is_number});

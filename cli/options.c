@@ -151,6 +151,7 @@ static void take_metrics(const Use *use) {
 static const Option table[] = {
     {"gpu", "NAME|FILE", MODELLING | FOR_LIST, take_text, AT(settings.gpu), "The GPU model: h100 (the default), another of `heddle list gpus`, or an INI file"},
     {"set", "KEY=VALUE", MODELLING | FOR_LIST, take_another, AT(settings.set), "Overrides one of `heddle list settings`; repeatable"},
+    {"warp-scheduler", "NAME|FILE.c", EXECUTING, take_text, AT(warp_scheduler.source), "The warp scheduler: gto, lrr, two-level, or your own"},
     {"sched", "NAME[:KEY=VALUE,...]", MODELLING, take_another, AT(schedulers), "The coroutine scheduler; megakernel by default. compare takes several"},
     {"marks", "A,B", MODELLING, take_text, AT(settings.marks), "Keeps only these suspend marks"},
     {"device", "sim|cuda", REPORTING, take_choice, AT(settings.device), "The back end; sim by default"},
@@ -222,6 +223,19 @@ static void take(Arena *arena, const Command *command, Options *options, const O
     option->take(&(Use){arena, option, spelling, optarg, (char *)options + option->offset});
 }
 
+static void prepare_warp_scheduler(Arena *arena, Options *options) {
+    const char *name = options->warp_scheduler.source, *device = options->settings.device;
+    if (device && strcmp(device, "sim") != 0)
+        fail_input("only the simulator takes --warp-scheduler, not --device %s", device);
+    if (strpbrk(name, "./")) {
+        options->warp_scheduler = plugin_build(arena, name);
+        options->settings.warp_library = options->warp_scheduler.library;
+    } else {
+        VECTOR_PUSH(arena, options->settings.set,
+                    arena_format(arena, "sm.warp_scheduler=%s", name));
+    }
+}
+
 static void check(Arena *arena, const Command *command, Options *options) {
     if (options->arguments.count && !(command->groups & EXECUTING))
         fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
@@ -232,6 +246,7 @@ static void check(Arena *arena, const Command *command, Options *options) {
     VECTOR_EACH (assertion, options->assertions) assertion_check(arena, *assertion);
     settings_select_kernel(arena, &options->settings, "kernel");
     if (!(command->groups & MODELLING)) return;
+    if (options->warp_scheduler.source) prepare_warp_scheduler(arena, options);
     GpuModel model = settings_model(&options->settings);
     tracing_check(&options->settings, &model);
     const char *device = options->settings.device;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/frontend/frontend.h"
+#include "runtime/frontend/plugin.h"
 #include "runtime/settings.h"
 
 // Each option belongs to some groups, and each command takes some.
@@ -26,6 +27,7 @@ typedef struct {
     StringVector operands, arguments; // before and after "--"
     RunSettings settings;             // with the last of `schedulers`
     BuildRequest build;               // without sources
+    Plugin warp_scheduler; // its source may instead name a built-in one, and then has no library
     StringVector schedulers, assertions;
     MetricChoice metrics;
     double timeout_seconds; // 0 for none

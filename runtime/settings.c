@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/tracing.h"
+#include "runtime/warp_library.h"
 #include "sim/sim.h"
 
 enum { MOST_THREADS = 4096, MOST_REPEATS = 1000000 };
@@ -104,6 +105,7 @@ SettingVector settings_describe(Arena *arena, const RunSettings *settings) {
 GpuModel settings_model(const RunSettings *settings) {
     GpuModel model = model_load(settings->gpu ? settings->gpu : "h100");
     VECTOR_EACH (assignment, settings->set) model_set(&model, *assignment);
+    if (settings->warp_library) model.calibrated = false;
     model_check(&model);
     return model;
 }
@@ -117,6 +119,7 @@ HdDevice *settings_open_device(const RunSettings *settings, HdListener listener)
     SimOptions options = sim_default_options();
     options.model = settings_model(settings);
     options.listener = listener;
+    if (settings->warp_library) options.warp_policy = warp_library_open(settings->warp_library);
     options.functional = settings->functional;
     options.flush_caches = settings->flush_caches;
     options.check_races = settings->check_races;

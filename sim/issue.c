@@ -184,7 +184,8 @@ static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t ready) {
     warps->cycle = sm->now;
     warps->waiting_on_memory = waiting;
     uint32_t position = sm->policy->pick(scheduler->policy_state, warps, ready);
-    if (position < warps->count && ready >> position & 1) return position;
+    if (position == HD_POLICY_NONE || (position < warps->count && ready >> position & 1))
+        return position;
     sm_fault(sm, &sm->warps[warps->slot[first_lane(ready)]], 0,
              (SmFault){.kind = HD_FAULT_TRAP,
                        .detail = "the warp scheduler picked a warp that is not ready"});
@@ -205,8 +206,8 @@ static inline void try_issue(Sm *sm, Scheduler *scheduler, uint64_t end) {
             continue;
         }
         if (sm->policy || sm->is_perturbed) position = consult(sm, scheduler, ready);
-        issue(sm, scheduler, position);
-        if (ready & (ready - 1)) {
+        if (position != HD_POLICY_NONE) issue(sm, scheduler, position);
+        if (ready & (ready - 1) || position == HD_POLICY_NONE) {
             scheduler->next = sm->now + 1;
             return;
         }

@@ -5,10 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { HD_POLICY_WARPS = 16, HD_POLICY_STATE_BYTES = 4096 };
+enum { HD_POLICY_WARPS = 16, HD_POLICY_SLOTS = 64, HD_POLICY_STATE_BYTES = 4096 };
+
+// What `pick` returns to issue nothing. It is asked again in the next cycle.
+#define HD_POLICY_NONE UINT32_MAX
 
 // A sub-core's resident warps, oldest first. Positions move down when an older warp exits; a
-// warp's slot, which is below 64, stays the same for its life.
+// warp's slot, which is below HD_POLICY_SLOTS, stays the same for its life.
 typedef struct {
     uint64_t cycle;
     uint32_t count;

@@ -27,6 +27,8 @@ static void tables_are_current(void **state) {
     keep_current(*state, SOURCE_DIR "/docs/runtime.md", "calls");
     keep_current(*state, SOURCE_DIR "/docs/runtime.md", "environment");
     keep_current(*state, SOURCE_DIR "/docs/metrics.md", "metrics");
+    keep_current(*state, SOURCE_DIR "/docs/gpu-models.md", "gpus");
+    keep_current(*state, SOURCE_DIR "/docs/gpu-models.md", "settings");
 }
 
 int main(void) {
