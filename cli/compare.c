@@ -9,6 +9,7 @@
 #include "cli/results.h"
 #include "cli/traces.h"
 #include "sched/sched.h"
+#include "viz/chart.h"
 #include "viz/reports.h"
 
 enum { REPEATS_FOR_ORDER = 2 };
@@ -130,6 +131,23 @@ static void save(const Comparison *comparison, bool is_complete) {
                                        differences, "runs", runs));
 }
 
+static void save_pictures(const Comparison *comparison, uint32_t finished) {
+    Arena *arena = comparison->arena;
+    const Options *options = comparison->options;
+    const Report *reports = comparison->reports.items;
+    StringVector labels = {0};
+    for (uint32_t i = 0; i < finished; i++) VECTOR_PUSH(arena, labels, reports[i].scheduler);
+    const char *title =
+        arena_format(arena, "%s on %s", reports->program, describe_gpu(arena, reports));
+    Drawing chart = chart_reports(arena, title, &labels, reports, options->metrics);
+    Draft draft;
+    draft_begin(&draft);
+    if (finished) print_comparison(draft.out, arena, reports, finished, options->metrics);
+    differences_print(draft.out, &comparison->differences);
+    traces_save(arena, options, &comparison->traces, draft_finish(arena, &draft), &chart);
+    if (options->plot && finished) picture_save(arena, &chart, 1, options->plot);
+}
+
 int command_compare(Arena *arena, const Options *options) {
     Comparison comparison = {.arena = arena, .options = options};
     Report refusal;
@@ -155,6 +173,6 @@ int command_compare(Arena *arena, const Options *options) {
         if (!status || report->outcome != OUTCOME_OK) status = report_exit_status(report);
     }
     save(&comparison, !failed);
-    traces_save(arena, options, &comparison.traces, NULL);
+    save_pictures(&comparison, finished);
     return differences_are_unexplained(&comparison.differences) ? DIFFERENCE_STATUS : status;
 }

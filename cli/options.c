@@ -11,9 +11,11 @@
 
 #include "base/error.h"
 #include "cli/assertions.h"
+#include "cli/pictures.h"
 #include "runtime/tracing.h"
 #include "sched/sched.h"
 #include "viz/table.h"
+#include "viz/views/viewer.h"
 
 typedef struct Option Option;
 
@@ -96,6 +98,11 @@ static void take_output(const Use *use) {
     take_text(use);
 }
 
+static void take_picture(const Use *use) {
+    picture_check(use->arena, use->value);
+    take_output(use);
+}
+
 static StringVector split_at_commas(const Use *use) {
     StringVector words = {0};
     char *rest = arena_format(use->arena, "%s", use->value);
@@ -174,6 +181,15 @@ static const Option table[] = {
     {"trace", "FILE", TRACING, take_output, AT(trace), "Records a trace for `heddle view`"},
     {"trace-sm", "N", TRACING, take_count, AT(settings.trace_sm), "The SM that the trace holds in full detail; 0 by default"},
     {"trace-window", "FROM[:TO]", TRACING, take_text, AT(settings.trace_window), "The cycles of that detail; the start of each kernel by default"},
+    {"html", "FILE", TRACING, take_output, AT(html), "Writes the report and the viewer's pictures as one page"},
+    {"chrome", "FILE", TRACING, take_output, AT(chrome), "Writes the trace as Chrome's JSON, which Perfetto opens"},
+    {"plot", "FILE", PLOTTING, take_picture, AT(plot), "Charts the runs, as .png or .svg; takes --metrics too"},
+    {"screenshot", "FILE", FOR_VIEW, take_picture, AT(screenshot), "Draws a view as .png or .svg, and needs no display"},
+    {"view", VIEW_NAMES, FOR_VIEW, take_choice, AT(view), "The view to begin with"},
+    {"run", "NAME|N", FOR_VIEW, take_text, AT(run), "The run to begin with, by its scheduler or its number"},
+    {"kernel", "NAME", FOR_VIEW, take_text, AT(kernel), "The kernel to begin with; the costliest by default"},
+    {"at", "CYCLE", FOR_VIEW, take_text, AT(at), "Where the cursor begins"},
+    {"size", "WIDTHxHEIGHT", FOR_VIEW, take_text, AT(size), "Of the window or the picture; 1280x720 by default"},
     {"quiet", NULL, FOR_RUN, take_flag, AT(quiet), "Prints no report, only errors and warnings"},
     {"record", "FILE", FOR_DIFF, take_output, AT(record), "Saves the GPU's side"},
     {"against", "FILE", FOR_DIFF, take_text, AT(against), "Takes the GPU's side from a recording, and needs no GPU"},
@@ -239,7 +255,7 @@ static void prepare_warp_scheduler(Arena *arena, Options *options) {
 static void check(Arena *arena, const Command *command, Options *options) {
     if (options->arguments.count && !(command->groups & EXECUTING))
         fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
-    if (options->schedulers.count > 1 && !(command->groups & FOR_COMPARE))
+    if (options->schedulers.count > 1 && !(command->groups & (FOR_COMPARE | FOR_VIEW)))
         fail_input("`heddle %s` takes one --sched; `heddle compare` takes several", command->name);
     VECTOR_EACH (scheduler, options->schedulers)
         sched_check(options->settings.scheduler = *scheduler);

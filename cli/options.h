@@ -34,7 +34,7 @@ typedef struct {
     uint64_t ulps;
     const char *record, *against;
     const char *trace, *chrome, *html, *plot;
-    const char *view, *screenshot, *size, *at, *run;
+    const char *view, *screenshot, *size, *at, *run, *kernel;
     const char *json, *csv, *output, *subroutine;
     bool help, quiet, ptx, assembly, dot, markdown;
 } Options;

@@ -22,6 +22,15 @@ static void show(Arena *arena, const Options *options, const Report *report) {
     execute_print_failure(report);
 }
 
+static const char *report_text(Arena *arena, const Options *options, const Report *report) {
+    Draft draft;
+    draft_begin(&draft);
+    print_run(draft.out, arena, report, (RunView){options->metrics, true});
+    VECTOR_EACH (fault, report->faults) fprintf(draft.out, "\n%s\n", fault->message);
+    if (report->error) fprintf(draft.out, "\n%s\n", report->error);
+    return draft_finish(arena, &draft);
+}
+
 int command_run(Arena *arena, const Options *options) {
     Program program;
     Report report;
@@ -30,7 +39,8 @@ int command_run(Arena *arena, const Options *options) {
         Execution execution = {options->settings, .label = "heddle"};
         report = execute_traced(arena, options, &program, &execution, &traces, false);
         show(arena, options, &report);
-        traces_save(arena, options, &traces, NULL);
+        traces_save(arena, options, &traces,
+                    options->html ? report_text(arena, options, &report) : NULL, NULL);
     }
     save(options, &report);
     return report_exit_status(&report);

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "viz/exports.h"
 
 enum { LARGEST_SOURCE_BYTES = 1 << 20 };
 
@@ -57,12 +58,21 @@ Report execute_traced(Arena *arena, const Options *options, const Program *progr
 }
 
 void traces_save(Arena *arena, const Options *options, const TraceVector *traces,
-                 const char *report) {
-    (void)report;
+                 const char *report, const Drawing *chart) {
+    Draft draft;
+    if (options->html) {
+        draft_begin(&draft);
+        write_html(draft.out, arena, basename(options->operands.items[0]), report, chart, traces);
+        draft_save(arena, &draft, options->html);
+    }
     if (!traces->count && (options->trace || options->chrome))
         fputs("heddle: warning: no trace is written, since the program did not use the simulator "
               "or did not end normally\n",
               stderr);
     if (!traces->count) return;
     if (options->trace) trace_save(arena, options->trace, traces->items, traces->count);
+    if (!options->chrome) return;
+    draft_begin(&draft);
+    write_chrome_trace(draft.out, traces);
+    draft_save(arena, &draft, options->chrome);
 }

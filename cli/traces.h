@@ -3,15 +3,16 @@
 
 #include "base/trace.h"
 #include "cli/execute.h"
+#include "cli/pictures.h"
 
 // Runs the program as `execute` does. If the options ask for an output that needs a trace, or
 // `always`, adds the run's to `traces`, with the text of its source files.
 Report execute_traced(Arena *arena, const Options *options, const Program *program,
                       const Execution *execution, TraceVector *traces, bool always);
 
-// Writes --trace, --chrome and --html. `report` is the text at the top of the page, or NULL.
+// Writes --trace, --chrome and --html. The page begins with the report and the chart, unless NULL.
 void traces_save(Arena *arena, const Options *options, const TraceVector *traces,
-                 const char *report);
+                 const char *report, const Drawing *chart);
 
 // A new empty file in the folder for temporaries, which the caller removes.
 const char *temporary_path(Arena *arena);

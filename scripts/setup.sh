@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 packages=(
     build-essential cmake ninja-build pkg-config clang
     libxxhash-dev libjansson-dev libinih-dev libpng-dev liblz4-dev libzstd-dev
-    libassimp-dev libsdl2-dev libsdl2-ttf-dev libcmocka-dev
+    libassimp-dev libsdl2-dev libsdl2-ttf-dev fonts-dejavu-core libcmocka-dev
 )
 
 # Installs those of the named packages that are missing.

@@ -38,25 +38,36 @@ void samples_take_counts(Recorder *recorder, const Chip *chip, TracedGrid *trace
     memcpy(traced->sampled, sums, sizeof sums);
 }
 
-static void merge_pairs(Recorder *recorder) {
+// Merges neighbours that together are no longer than a sample may be, so that a long gap between
+// launches stays empty.
+static void merge_short(Recorder *recorder) {
     Trace *trace = &recorder->trace;
-    uint32_t sms = trace->header.sm_count;
-    trace->samples.count /= 2;
-    trace->loads.count /= 2;
-    uint64_t cycles = 0;
-    for (uint32_t i = 0; i < trace->samples.count; i++) {
-        TraceSample merged = trace->samples.items[2 * i], next = trace->samples.items[2 * i + 1];
-        cycles += merged.end - merged.start + next.end - next.start;
-        merged.end = next.end;
-        for (uint32_t j = 0; j < TRACE_SERIES; j++) merged.sums[j] += next.sums[j];
-        trace->samples.items[i] = merged;
+    uint32_t sms = trace->header.sm_count, last = 0;
+    for (uint32_t i = 1; i < trace->samples.count; i++) {
+        const TraceSample *next = &trace->samples.items[i];
+        const TraceLoad *loads = &trace->loads.items[i * sms];
+        TraceSample *kept = &trace->samples.items[last];
+        if (next->end - kept->start > 2 * recorder->sample_cycles) {
+            trace->samples.items[++last] = *next;
+            memmove(&trace->loads.items[last * sms], loads, sms * sizeof *loads);
+            continue;
+        }
+        kept->end = next->end;
+        for (uint32_t j = 0; j < TRACE_SERIES; j++) kept->sums[j] += next->sums[j];
         for (uint32_t sm = 0; sm < sms; sm++) {
-            const TraceLoad *a = &trace->loads.items[2 * i * sms + sm], *b = a + sms;
-            trace->loads.items[i * sms + sm] =
-                (TraceLoad){a->instructions + b->instructions, a->warp_cycles + b->warp_cycles};
+            trace->loads.items[last * sms + sm].instructions += loads[sm].instructions;
+            trace->loads.items[last * sms + sm].warp_cycles += loads[sm].warp_cycles;
         }
     }
-    recorder->sample_cycles = cycles / trace->samples.count;
+    trace->samples.count = last + 1;
+    trace->loads.count = trace->samples.count * sms;
+}
+
+static void make_room(Recorder *recorder) {
+    while (recorder->trace.samples.count > MOST_SAMPLES * 3 / 4) {
+        recorder->sample_cycles += recorder->sample_cycles / 2 + 1;
+        merge_short(recorder);
+    }
 }
 
 void samples_begin_quantum(Recorder *recorder, const Chip *chip) {
@@ -71,7 +82,7 @@ void samples_begin_quantum(Recorder *recorder, const Chip *chip) {
         if (start - last.start < recorder->sample_cycles) return;
         VECTOR_EACH (traced, recorder->grids) samples_take_counts(recorder, chip, traced);
     }
-    if (trace->samples.count == MOST_SAMPLES) merge_pairs(recorder);
+    if (trace->samples.count == MOST_SAMPLES) make_room(recorder);
     VECTOR_PUSH(recorder->arena, trace->samples, (TraceSample){.start = start, .end = start});
     for (uint32_t i = 0; i < trace->header.sm_count; i++)
         VECTOR_PUSH(recorder->arena, trace->loads, (TraceLoad){0});

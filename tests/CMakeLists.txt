@@ -25,3 +25,8 @@ endforeach()
 
 add_subdirectory(conformance)
 add_subdirectory(fuzz)
+
+if(TARGET heddle_painter)
+    add_executable(viewer_benchmark EXCLUDE_FROM_ALL viz/viewer_benchmark.c)
+    target_link_libraries(viewer_benchmark PRIVATE heddle_painter)
+endif()

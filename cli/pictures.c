@@ -1,0 +1,97 @@
+#include "cli/pictures.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <math.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/reruns.h"
+#include "runtime/frontend/words.h"
+#include "viz/window/request.h"
+
+void draft_begin(Draft *draft) {
+    draft->out = open_memstream(&draft->bytes, &draft->size);
+    ENSURE(draft->out);
+}
+
+const char *draft_finish(Arena *arena, Draft *draft) {
+    ENSURE(fclose(draft->out) == 0);
+    const char *text = arena_string(arena, draft->bytes, draft->size);
+    free(draft->bytes);
+    return text;
+}
+
+void draft_save(Arena *arena, Draft *draft, const char *path) {
+    const char *text = draft_finish(arena, draft);
+    file_write(path, text, draft->size);
+}
+
+const char *viewer_program(Arena *arena) {
+    char own[PATH_MAX];
+    ENSURE(realpath("/proc/self/exe", own));
+    const char *path = arena_format(arena, "%s/" VIEWER_PROGRAM, dirname(own));
+    if (access(path, X_OK) != 0)
+        fail_input("the window and PNG pictures need %s, which is built only where SDL2, SDL2_ttf "
+                   "and the DejaVu fonts are installed; .svg pictures and --html work without it",
+                   path);
+    return path;
+}
+
+static bool is_svg(const char *path) {
+    return strcasecmp(path_extension(path), ".svg") == 0;
+}
+
+void picture_check(Arena *arena, const char *path) {
+    if (is_svg(path)) return;
+    if (strcasecmp(path_extension(path), ".png") != 0)
+        fail_input("cannot write %s: a picture's name must end in .png or .svg", path);
+    viewer_program(arena);
+}
+
+// The drawing is the painter's standard input.
+static void paint_png(Arena *arena, int drawing, long width, long height, const char *path) {
+    const char *words[] = {viewer_program(arena),
+                           "paint",
+                           arena_format(arena, "%ld", width),
+                           arena_format(arena, "%ld", height),
+                           path_of(arena, STDIN_FILENO),
+                           path,
+                           NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, drawing, STDIN_FILENO);
+    pid_t child;
+    int status = 0, cause = posix_spawn(&child, words[0], &actions, NULL, (char **)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(drawing);
+    if (cause) fail_input("cannot start %s: %s", words[0], strerror(cause));
+    waitpid(child, &status, 0);
+    if (status != 0) fail_input("%s was not written", path);
+}
+
+void picture_save(Arena *arena, const Drawing *drawing, float scale, const char *path) {
+    if (is_svg(path)) {
+        Draft draft;
+        draft_begin(&draft);
+        drawing_write_svg(draft.out, drawing);
+        draft_save(arena, &draft, path);
+        return;
+    }
+    int file = memory_file();
+    FILE *out = fdopen(dup(file), "wb");
+    ENSURE(out);
+    DrawingHead head = {drawing->width, drawing->height, drawing->shapes.count,
+                        drawing->texts.count};
+    fwrite(&head, sizeof head, 1, out);
+    fwrite(drawing->shapes.items, sizeof(Shape), head.shape_count, out);
+    fwrite(drawing->texts.items, 1, head.text_bytes, out);
+    ENSURE(fclose(out) == 0);
+    paint_png(arena, file, lroundf(head.width * scale), lroundf(head.height * scale), path);
+}

@@ -1,0 +1,124 @@
+#include "viz/drawing.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+enum { LONGEST_TEXT = 1024 };
+
+Drawing drawing_create(Arena *arena, float width, float height) {
+    Drawing drawing = {.arena = arena, .width = width, .height = height};
+    draw_box(&drawing, (Box){0, 0, width, height}, PAPER);
+    return drawing;
+}
+
+// A box that continues the last one widens it, which keeps timelines short.
+void draw_box(Drawing *drawing, Box box, Colour colour) {
+    if (!(box.w > 0 && box.h > 0)) return;
+    Shape *last = drawing->shapes.count ? &VECTOR_LAST(drawing->shapes) : NULL;
+    if (last && last->kind == SHAPE_BOX && last->colour == colour && last->box.y == box.y &&
+        last->box.h == box.h && fabsf(right_of(last->box) - box.x) < 0.01F)
+        last->box.w = right_of(box) - last->box.x;
+    else
+        VECTOR_PUSH(drawing->arena, drawing->shapes, (Shape){.box = box, .colour = colour});
+}
+
+void draw_outline(Drawing *drawing, Box box, float width, Colour colour) {
+    draw_box(drawing, cut_top(&box, width), colour);
+    draw_box(drawing, cut_bottom(&box, width), colour);
+    draw_box(drawing, cut_left(&box, width), colour);
+    draw_box(drawing, cut_right(&box, width), colour);
+}
+
+void draw_line(Drawing *drawing, float x0, float y0, float x1, float y1, float width,
+               Colour colour) {
+    VECTOR_PUSH(drawing->arena, drawing->shapes,
+                (Shape){{x0, y0, x1 - x0, y1 - y0}, colour, SHAPE_LINE, width, 0});
+}
+
+// The bytes of the UTF-8 character that starts the text; 0 if it is malformed or a control.
+static uint32_t character_bytes(const unsigned char *text) {
+    if (*text < 0x80) return *text >= ' ';
+    uint32_t bytes = *text < 0xc2 || *text > 0xf4 ? 0 : 2U + (*text >= 0xe0) + (*text >= 0xf0);
+    for (uint32_t i = 1; i < bytes; i++)
+        if ((text[i] & 0xc0) != 0x80) return 0;
+    return bytes;
+}
+
+// Stores at most `most` characters, and returns their number.
+static uint32_t store_text(Drawing *drawing, const char *text, uint32_t most) {
+    static const char ellipsis[] = "…";
+    VECTOR_RESERVE(drawing->arena, drawing->texts,
+                   drawing->texts.count + (uint32_t)(strlen(text) + sizeof ellipsis));
+    char *end = drawing->texts.items + drawing->texts.count, *last = end;
+    uint32_t count = 0;
+    for (; *text && count < most; count++) {
+        uint32_t bytes = character_bytes((const unsigned char *)text);
+        last = end;
+        end = mempcpy(end, bytes ? text : "?", MAX(bytes, 1));
+        text += MAX(bytes, 1);
+    }
+    if (*text) end = stpcpy(last, ellipsis);
+    *end = '\0';
+    drawing->texts.count = (uint32_t)(end + 1 - drawing->texts.items);
+    return count;
+}
+
+float draw_text(Drawing *drawing, float x, float y, Pen pen, const char *format, ...) {
+    char text[LONGEST_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    float size = pen.size ? pen.size : TEXT_SIZE, advance = size * ADVANCE_PER_SIZE;
+    if (!*text || (pen.room && pen.room < advance)) return 0;
+    uint32_t start = drawing->texts.count;
+    uint32_t most = pen.room ? (uint32_t)(pen.room / advance + 0.01F) : LONGEST_TEXT;
+    float width = (float)store_text(drawing, text, most) * advance;
+    Box box = {x - width * (float)pen.align / 2, y - size / 2, width, size};
+    VECTOR_PUSH(drawing->arena, drawing->shapes,
+                (Shape){box, pen.colour, SHAPE_TEXT, pen.is_bold, start});
+    return width;
+}
+
+bool draw_key(Drawing *drawing, float *x, float y, float right, Colour colour, const char *name) {
+    float size = 11, room = fminf((float)strlen(name), 34) * size * ADVANCE_PER_SIZE;
+    if (*x + 14 + room > right) return false;
+    draw_box(drawing, (Box){*x, y - 5, 10, 10}, colour);
+    *x += 26 + draw_text(drawing, *x + 14, y, PEN(FAINT, .size = size, .room = room), "%s", name);
+    return true;
+}
+
+double round_step(double value) {
+    if (!(value > 0)) return 1;
+    double power = pow(10, floor(log10(value))), rest = value / power;
+    return power * (rest <= 1 ? 1 : rest <= 2 ? 2 : rest <= 5 ? 5 : 10);
+}
+
+Box cut_top(Box *box, float height) {
+    Box strip = {box->x, box->y, box->w, fminf(height, box->h)};
+    box->y += strip.h;
+    box->h -= strip.h;
+    return strip;
+}
+
+Box cut_bottom(Box *box, float height) {
+    height = fminf(height, box->h);
+    box->h -= height;
+    return (Box){box->x, bottom_of(*box), box->w, height};
+}
+
+Box cut_left(Box *box, float width) {
+    Box strip = {box->x, box->y, fminf(width, box->w), box->h};
+    box->x += strip.w;
+    box->w -= strip.w;
+    return strip;
+}
+
+Box cut_right(Box *box, float width) {
+    width = fminf(width, box->w);
+    box->w -= width;
+    return (Box){right_of(*box), box->y, width, box->h};
+}

@@ -1,0 +1,144 @@
+// Indexing a run, and looking things up in it.
+#include "viz/views/views.h"
+
+enum { TAB_STOP = 4 };
+
+// Tabs become spaces, and a byte-order mark and carriage returns are dropped.
+static StringVector split_source(Arena *arena, const char *text) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (strncmp(text, byte_order_mark, 3) == 0) text += 3;
+    StringVector lines = {0};
+    while (*text) {
+        char line[512];
+        size_t length = 0;
+        for (; *text && *text != '\n'; text++) {
+            if (*text == '\r' || length + TAB_STOP > sizeof line) continue;
+            do line[length++] = *text == '\t' ? ' ' : *text;
+            while (*text == '\t' && length % TAB_STOP);
+        }
+        text += *text == '\n';
+        VECTOR_PUSH(arena, lines, arena_string(arena, line, length));
+    }
+    return lines;
+}
+
+// A kernel that runs one subroutine has its colour, and one that only schedules is grey.
+static Colour colour_of_kernel(const Trace *trace, uint32_t index) {
+    const TraceKernel *kernel = &trace->kernels.items[index];
+    if (kernel->coroutine == NONE) return palette_category(trace->coroutines.count ? 7 : index);
+    uint32_t only = 0;
+    for (uint32_t i = 0; i < kernel->steps.count; i++) {
+        uint32_t subroutine = trace->steps.items[kernel->steps.first + i].subroutine;
+        if (subroutine && only && subroutine != only) return FAINT;
+        if (subroutine) only = subroutine;
+    }
+    return subroutine_colour(only);
+}
+
+Run run_index(Arena *arena, const Trace *trace) {
+    Run run = {.trace = trace,
+               .time = {INFINITY, 0},
+               .lives = ARENA_NEW(arena, IndexVector, trace->warps.count),
+               .ordinals = ARENA_NEW(arena, uint32_t, trace->issues.count),
+               .lines = ARENA_NEW(arena, StringVector, trace->files.count),
+               .kernel_colours = ARENA_NEW(arena, Colour, trace->kernels.count)};
+    VECTOR_EACH (launch, trace->launches)
+        if (launch->is_timed)
+            run.time = (Span){fmin(run.time.start, (double)launch->start),
+                              fmax(run.time.end, (double)launch->end)};
+    if (!(run.time.start < run.time.end)) run.time = (Span){0, 1};
+    if (trace->header.omitted_launches && trace->samples.count)
+        run.time.end = fmax(run.time.end, (double)VECTOR_LAST(trace->samples).end);
+    for (uint32_t i = 0; i < trace->issues.count; i++) {
+        IndexVector *life = &run.lives[trace->issues.items[i].warp];
+        run.ordinals[i] = life->count;
+        VECTOR_PUSH(arena, *life, i);
+    }
+    for (uint32_t i = 0; i < trace->files.count; i++)
+        run.lines[i] = split_source(arena, trace_text(trace, trace->files.items[i].text));
+    for (uint32_t i = 0; i < trace->kernels.count; i++)
+        run.kernel_colours[i] = colour_of_kernel(trace, i);
+    return run;
+}
+
+const char *run_line(const Run *run, uint32_t file, uint32_t line) {
+    return line - 1 < run->lines[file].count ? run->lines[file].items[line - 1] : "";
+}
+
+const char *run_place(Arena *arena, const Run *run, uint32_t file, uint32_t line) {
+    const char *path = trace_text(run->trace, run->trace->files.items[file].path);
+    return line ? text_place(arena, path, line) : "no source line";
+}
+
+const char *kernel_name(const Trace *trace, uint32_t kernel) {
+    static const char prefix[] = "heddle_";
+    const char *name = trace_text(trace, trace->kernels.items[kernel].name);
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+}
+
+const TraceLaunch *launch_of(const Trace *trace, uint32_t issue) {
+    return &trace->launches.items[trace->warps.items[trace->issues.items[issue].warp].launch];
+}
+
+const TraceLaunch *launch_at(const Trace *trace, uint64_t cycle) {
+    const TraceLaunch *nearest = NULL;
+    uint64_t least = UINT64_MAX;
+    VECTOR_EACH (launch, trace->launches) {
+        uint64_t distance = MAX(launch->start, cycle) - MIN(launch->end, cycle);
+        if (distance <= least) least = distance, nearest = launch;
+    }
+    return nearest;
+}
+
+uint32_t first_issue_from(const Trace *trace, double cycle) {
+    uint32_t low = 0, high = trace->issues.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if ((double)trace->issues.items[middle].cycle < cycle)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const TraceAccess *access_of(const Trace *trace, uint32_t issue) {
+    for (uint32_t low = 0, high = trace->accesses.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        const TraceAccess *access = &trace->accesses.items[middle];
+        if (access->issue == issue && (!middle || access[-1].issue != issue)) return access;
+        if (access->issue < issue)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+// In passes of shared memory, or in the like unit of four sectors.
+uint32_t access_cost(const TraceAccess *access) {
+    return 4U * access->passes + access->sectors;
+}
+
+bool is_recorded(const Trace *trace, uint64_t cycle) {
+    VECTOR_EACH (window, trace->windows)
+        if (window->start <= cycle && cycle < window->end) return true;
+    return false;
+}
+
+const char *describe_warp(Arena *arena, const Trace *trace, uint32_t warp) {
+    const TraceWarp *found = &trace->warps.items[warp];
+    return arena_format(arena, "warp %u of block %lu (slot %u)", found->index, found->block,
+                        found->slot);
+}
+
+LaneFlow flow_after(const Run *run, uint32_t issue) {
+    const TraceIssue *issues = run->trace->issues.items;
+    const IndexVector *life = &run->lives[issues[issue].warp];
+    if (run->ordinals[issue] + 1 == life->count) return FLOW_STEADY;
+    const TraceIssue *next = &issues[life->items[run->ordinals[issue] + 1]];
+    uint32_t staying = issues[issue].mask & next->live;
+    if (next->mask == staying) return FLOW_STEADY;
+    if (!(next->mask & staying)) return FLOW_SWITCHES;
+    return next->mask & ~staying ? FLOW_RECONVERGES : FLOW_DIVERGES;
+}
