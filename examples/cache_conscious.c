@@ -7,7 +7,7 @@
 // only the oldest few may issue: the more that was lost, the fewer.
 #include <heddle/warp_policy.h>
 
-enum { REMEMBERED = 8, FADE_CYCLES = 512, LOSS = 8, MOST_SCORE = 256, SCORE_FOR_A_WARP = 32 };
+enum { REMEMBERED = 8, FADE_CYCLES = 512, LOSS = 8, MOST_SCORE = 24, SCORE_FOR_A_WARP = 32 };
 
 typedef struct {
     uint64_t faded; // the cycle at which scores last fell
