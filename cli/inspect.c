@@ -5,14 +5,10 @@
 
 #include "base/demangle.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "cli/program.h"
 #include "isa/ptx.h"
-#include "runtime/frontend/fatbin.h"
 #include "runtime/linker.h"
 #include "sim/sim.h"
-
-typedef VECTOR(PtxUnit) UnitVector;
 
 uint32_t inspect_field_bytes(const Coroutine *coroutine, Bitset fields) {
     uint32_t bits = 0;
@@ -22,25 +18,6 @@ uint32_t inspect_field_bytes(const Coroutine *coroutine, Bitset fields) {
 
 const char *inspect_file_of(const IrModule *module, Origin origin) {
     return origin.file < module->files.count ? module->files.items[origin.file] : "";
-}
-
-static UnitVector read_units(Arena *arena, const Options *options) {
-    UnitVector units = {0};
-    StringVector paths = options->operands;
-    if (!paths.count || !is_ptx(paths.items[0])) {
-        Program program = program_find(arena, options);
-        bool is_built = !program.request.sources.count;
-        StringVector texts =
-            is_built ? executable_ptx(arena, program.built.executable) : (StringVector){0};
-        VECTOR_EACH (text, texts)
-            VECTOR_PUSH(arena, units,
-                        (PtxUnit){arena_format(arena, "PTX module %u", units.count + 1), *text, 0});
-        paths = is_built ? (StringVector){0} : frontend_ptx(arena, &program.request);
-    }
-    VECTOR_EACH (path, paths)
-        VECTOR_PUSH(arena, units, (PtxUnit){*path, file_read(arena, *path, NULL), 0});
-    if (!units.count) fail_input("%s has no PTX", options->operands.items[0]);
-    return units;
 }
 
 static InspectedKernel compile(Arena *arena, HdDevice *device, SchedModule *loaded,
@@ -99,7 +76,7 @@ static void print_subroutine(Arena *arena, const Options *options, Inspection ke
 }
 
 int command_inspect(Arena *arena, const Options *options) {
-    UnitVector units = read_units(arena, options);
+    UnitVector units = program_ptx(arena, options);
     // The compiler's PTX is shown even when Heddle cannot run it.
     if (options->ptx && !options->subroutine) {
         VECTOR_EACH (unit, units) fputs(unit->text, stdout);

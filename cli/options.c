@@ -159,7 +159,7 @@ static const Option table[] = {
     {"gpu", "NAME|FILE", MODELLING | FOR_LIST, take_text, AT(settings.gpu), "The GPU model: h100 (the default), another of `heddle list gpus`, or an INI file"},
     {"set", "KEY=VALUE", MODELLING | FOR_LIST, take_another, AT(settings.set), "Overrides one of `heddle list settings`; repeatable"},
     {"warp-scheduler", "NAME|FILE.c", EXECUTING, take_text, AT(warp_scheduler.source), "The warp scheduler: gto, lrr, two-level, or your own"},
-    {"sched", "NAME[:KEY=VALUE,...]", MODELLING, take_another, AT(schedulers), "The coroutine scheduler; megakernel by default. compare takes several"},
+    {"sched", "NAME[:KEY=VALUE,...]", MODELLING, take_another, AT(schedulers), "The coroutine scheduler; megakernel by default. compare and tune take several"},
     {"marks", "A,B", MODELLING, take_text, AT(settings.marks), "Keeps only these suspend marks"},
     {"device", "sim|cuda", REPORTING, take_choice, AT(settings.device), "The back end; sim by default"},
     {"repeat", "N", REPORTING, take_positive, AT(settings.repeat), "With --device cuda, times each launch as the median of N runs after a warm-up"},
@@ -177,7 +177,7 @@ static const Option table[] = {
     {"metrics", "A,B", REPORTING, take_metrics, AT(metrics), "Reports only these of `heddle list metrics`; takes regex:PATTERN too"},
     {"assert", "'METRIC<=N'", REPORTING, take_another, AT(assertions), "A bound that each selected launch must meet, with <, <=, ==, !=, >= or >; repeatable"},
     {"json", "FILE", REPORTING | FOR_INSPECT | FOR_DIFF, take_output, AT(json), "Writes the report as JSON"},
-    {"csv", "FILE", REPORTING, take_output, AT(csv), "Writes a row for each selected launch"},
+    {"csv", "FILE", REPORTING, take_output, AT(csv), "Writes a row for each selected launch, or for each point of a sweep"},
     {"trace", "FILE", TRACING, take_output, AT(trace), "Records a trace for `heddle view`"},
     {"trace-sm", "N", TRACING, take_count, AT(settings.trace_sm), "The SM that the trace holds in full detail; 0 by default"},
     {"trace-window", "FROM[:TO]", TRACING, take_text, AT(settings.trace_window), "The cycles of that detail; the start of each kernel by default"},
@@ -190,7 +190,11 @@ static const Option table[] = {
     {"kernel", "NAME", FOR_VIEW, take_text, AT(kernel), "The kernel to begin with; the costliest by default"},
     {"at", "CYCLE", FOR_VIEW, take_text, AT(at), "Where the cursor begins"},
     {"size", "WIDTHxHEIGHT", FOR_VIEW, take_text, AT(size), "Of the window or the picture; 1280x720 by default"},
-    {"quiet", NULL, FOR_RUN, take_flag, AT(quiet), "Prints no report, only errors and warnings"},
+    {"quiet", NULL, FOR_RUN | FOR_SWEEP | FOR_TUNE, take_flag, AT(quiet), "Prints no report, only errors and warnings"},
+    {"vary", "KEY=A,B,C", FOR_SWEEP, take_another, AT(variations), "Values for a model setting, a scheduler's key, a macro, sched, marks, gpu, seed or warp-scheduler; repeatable"},
+    {"jobs", "parallel|slurm", FOR_SWEEP, take_choice, AT(jobs), "Prints a job for each point that --csv lacks, and runs none"},
+    {"merge", NULL, FOR_SWEEP, take_flag, AT(merge), "Gathers the jobs' results into --csv, and runs nothing"},
+    {"budget", "SECONDS", FOR_TUNE, take_seconds, AT(budget_seconds), "Wall-clock time for the search; 60 by default"},
     {"record", "FILE", FOR_DIFF, take_output, AT(record), "Saves the GPU's side"},
     {"against", "FILE", FOR_DIFF, take_text, AT(against), "Takes the GPU's side from a recording, and needs no GPU"},
     {"ulp", "N", FOR_DIFF, take_count, AT(ulps), "Tolerates floating values that are N units in the last place apart"},
@@ -236,6 +240,8 @@ static void take(Arena *arena, const Command *command, Options *options, const O
                    command->name, command->name);
     if (option->argument && (!optarg || !*optarg))
         fail_input("%s needs a value: %s", spelling, option->argument);
+    VECTOR_PUSH(arena, options->given,
+                (GivenOption){spelling, option->argument ? optarg : NULL, option->groups});
     option->take(&(Use){arena, option, spelling, optarg, (char *)options + option->offset});
 }
 
@@ -255,7 +261,7 @@ static void prepare_warp_scheduler(Arena *arena, Options *options) {
 static void check(Arena *arena, const Command *command, Options *options) {
     if (options->arguments.count && !(command->groups & EXECUTING))
         fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
-    if (options->schedulers.count > 1 && !(command->groups & (FOR_COMPARE | FOR_VIEW)))
+    if (options->schedulers.count > 1 && !(command->groups & (FOR_COMPARE | FOR_TUNE | FOR_VIEW)))
         fail_input("`heddle %s` takes one --sched; `heddle compare` takes several", command->name);
     VECTOR_EACH (scheduler, options->schedulers)
         sched_check(options->settings.scheduler = *scheduler);

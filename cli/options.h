@@ -18,12 +18,23 @@ enum {
     FOR_BUILD = 1 << 7,
     FOR_LIST = 1 << 8,
     FOR_DIFF = 1 << 9,
+    FOR_SWEEP = 1 << 10,
+    FOR_TUNE = 1 << 11,
     FOR_VIEW = 1 << 14,
     PLOTTING = 1 << 15,
     TRACING = FOR_RUN | FOR_COMPARE | FOR_VIEW,
 };
 
+// An option as it was written.
 typedef struct {
+    const char *spelling, *value; // `value` is NULL for a flag
+    unsigned groups;
+} GivenOption;
+
+typedef VECTOR(GivenOption) GivenOptions;
+
+typedef struct {
+    GivenOptions given;
     StringVector operands, arguments; // before and after "--"
     RunSettings settings;             // with the last of `schedulers`
     BuildRequest build;               // without sources
@@ -31,6 +42,10 @@ typedef struct {
     StringVector schedulers, assertions;
     MetricChoice metrics;
     double timeout_seconds; // 0 for none
+    StringVector variations;
+    const char *jobs;
+    bool merge;
+    double budget_seconds; // 0 for the default
     uint64_t ulps;
     const char *record, *against;
     const char *trace, *chrome, *html, *plot;

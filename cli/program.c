@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "runtime/frontend/compiler.h"
 #include "runtime/frontend/fatbin.h"
 #include "runtime/frontend/words.h"
@@ -65,4 +66,23 @@ void program_prepare(Arena *arena, Program *program) {
         program->built = frontend_build(arena, &program->request);
     else
         executable_check(arena, program->built.executable);
+}
+
+UnitVector program_ptx(Arena *arena, const Options *options) {
+    UnitVector units = {0};
+    StringVector paths = options->operands;
+    if (!paths.count || !is_ptx(paths.items[0])) {
+        Program program = program_find(arena, options);
+        bool is_built = !program.request.sources.count;
+        StringVector texts =
+            is_built ? executable_ptx(arena, program.built.executable) : (StringVector){0};
+        VECTOR_EACH (text, texts)
+            VECTOR_PUSH(arena, units,
+                        (PtxUnit){arena_format(arena, "PTX module %u", units.count + 1), *text, 0});
+        paths = is_built ? (StringVector){0} : frontend_ptx(arena, &program.request);
+    }
+    VECTOR_EACH (path, paths)
+        VECTOR_PUSH(arena, units, (PtxUnit){*path, file_read(arena, *path, NULL), 0});
+    if (!units.count) fail_input("%s has no PTX", options->operands.items[0]);
+    return units;
 }

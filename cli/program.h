@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "runtime/linker.h"
 
 typedef struct {
     const char *name;
@@ -14,5 +15,10 @@ Program program_find(Arena *arena, const Options *options);
 
 // Builds the sources, or checks that Heddle can run the executable.
 void program_prepare(Arena *arena, Program *program);
+
+typedef VECTOR(PtxUnit) UnitVector;
+
+// The PTX of what the operands name, which may be .ptx files too.
+UnitVector program_ptx(Arena *arena, const Options *options);
 
 bool is_ptx(const char *path);

@@ -109,15 +109,20 @@ IrModule *linker_read(Arena *arena, const PtxUnit *units, uint32_t count, uint32
     return module;
 }
 
+StringVector linker_marks(Arena *arena, const PtxUnit *units, uint32_t count) {
+    StringVector labels = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        IrModule *module = ptx_read(arena, units[i].name, units[i].text, strlen(units[i].text));
+        StringVector found = coro_read_marks(module, NULL);
+        VECTOR_EACH (label, found) VECTOR_PUSH(arena, labels, *label);
+    }
+    return labels;
+}
+
 void linker_require_marks(Arena *arena, const PtxUnit *units, uint32_t count, const char *marks) {
     if (!marks) return;
     Arena *scratch = arena_child(arena);
-    StringVector labels = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        IrModule *module = ptx_read(scratch, units[i].name, units[i].text, strlen(units[i].text));
-        StringVector found = coro_read_marks(module, NULL);
-        VECTOR_EACH (label, found) VECTOR_PUSH(scratch, labels, *label);
-    }
+    StringVector labels = linker_marks(scratch, units, count);
     coro_require_labels(scratch, &labels, marks);
     arena_destroy(scratch);
 }

@@ -15,6 +15,9 @@ void linker_group(PtxUnit *units, uint32_t count);
 // Reads the units of a group and links them.
 IrModule *linker_read(Arena *arena, const PtxUnit *units, uint32_t count, uint32_t group);
 
+// The labels of the units' marks. One that several units have is there as often.
+StringVector linker_marks(Arena *arena, const PtxUnit *units, uint32_t count);
+
 // Refuses a label in `marks`, which may be NULL, that no unit has.
 void linker_require_marks(Arena *arena, const PtxUnit *units, uint32_t count, const char *marks);
 

@@ -260,7 +260,7 @@ BuildResult frontend_build(Arena *arena, const BuildRequest *request) {
     StringVector inputs = {0};
     VECTOR_EACH (job, build->jobs) words_append(arena, &inputs, job_own_inputs(job));
     return (BuildResult){build->executable, compiler_version(arena, &build->compiler),
-                         cache_hash_files(arena, inputs)};
+                         cache_hash_files(arena, inputs), inputs};
 }
 
 StringVector frontend_ptx(Arena *arena, const BuildRequest *request) {

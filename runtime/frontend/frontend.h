@@ -18,6 +18,7 @@ typedef struct {
     const char *executable;  // in the cache, linked to the runtime library
     const char *compiler;    // its name and version
     const char *source_hash; // of the sources and the headers that they include, in hexadecimal
+    StringVector inputs;     // those files
 } BuildResult;
 
 // A compile error shows the compiler's own messages, and raises HD_ERROR_INPUT.

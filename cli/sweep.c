@@ -1,0 +1,233 @@
+// heddle sweep
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "cli/pictures.h"
+#include "cli/reruns.h"
+#include "cli/sweep_jobs.h"
+#include "cli/sweep_table.h"
+#include "runtime/frontend/cache.h"
+#include "runtime/frontend/words.h"
+#include "viz/chart.h"
+#include "viz/table.h"
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    SweepGrid grid;
+    SweepTable table;
+    bool is_resumable; // the CSV goes to a file that can be read back
+} Sweep;
+
+static const char *hash_of_file(Arena *arena, const char *path) {
+    StringVector paths = {0};
+    if (path && path_exists(path)) VECTOR_PUSH(arena, paths, path);
+    return cache_hash_files(arena, paths);
+}
+
+// A hash of all that decides a point's result. It has no path of the cache's, so that it is the
+// same on another machine.
+static const char *fingerprint(Arena *arena, const Trial *trial) {
+    const Options *options = &trial->options;
+    const BuildResult *built = &trial->program.built;
+    StringVector facts = {0};
+    WORDS_ADD(arena, &facts, HEDDLE_VERSION,
+              built->source_hash ? built->source_hash : hash_of_file(arena, built->executable));
+    VECTOR_EACH (given, options->given) {
+        if (!strcmp(given->spelling, "--threads") || !strcmp(given->spelling, "--timeout"))
+            continue;
+        WORDS_ADD(arena, &facts, given->spelling, given->value);
+        if (strcmp(given->spelling, "--sched") == 0)
+            WORDS_ADD(
+                arena, &facts,
+                hash_of_file(arena, arena_string(arena, given->value, strcspn(given->value, ":"))));
+    }
+    words_append(arena, &facts, options->arguments);
+    WORDS_ADD(arena, &facts, options->warp_scheduler.hash);
+    GpuModel model = settings_model(&options->settings);
+    for (uint32_t i = 0; i < model_setting_count(); i++)
+        WORDS_ADD(arena, &facts, model_setting(arena, &model, i).value);
+    const char *text = words_join(arena, facts, "\n");
+    return arena_format(arena, "%016" PRIx64, (uint64_t)XXH3_64bits(text, strlen(text)));
+}
+
+static const char *describe(const Sweep *sweep, const SweepPoint *point) {
+    Arena *arena = sweep->arena;
+    StringVector parts = {0};
+    for (uint32_t i = 0; i < point->values.count; i++)
+        if (*point->values.items[i])
+            WORDS_ADD(
+                arena, &parts,
+                arena_format(arena, "%s=%s", sweep->grid.keys.items[i], point->values.items[i]));
+    return words_join(arena, parts, " ");
+}
+
+// Whether the point has a result to keep. Raises if that came from other sources or options.
+static bool is_done(const Sweep *sweep, const SweepPoint *point) {
+    const SweepRow *row = sweep_table_find(&sweep->table, point->values);
+    if (!sweep_succeeded(&sweep->table, row)) return false;
+    Arena *scratch = arena_child(sweep->arena);
+    Trial trial = trial_prepare(scratch, point->words);
+    if (strcmp(fingerprint(scratch, &trial), sweep_cell(&sweep->table, row, "fingerprint")) != 0)
+        fail_input("%s has a result for %s from other sources, options or another Heddle; remove "
+                   "the file, or give another --csv",
+                   row->path, describe(sweep, point));
+    arena_destroy(scratch);
+    return true;
+}
+
+// Reads what earlier runs and jobs have written, and returns the points that are left.
+static SweepGrid resume(Sweep *sweep) {
+    if (!sweep->is_resumable) return sweep->grid;
+    SweepGrid left = {.keys = sweep->grid.keys};
+    sweep_table_read(&sweep->table, sweep->options->csv);
+    VECTOR_EACH (point, sweep->grid.points) {
+        sweep_table_read(&sweep->table, sweep_job_file(sweep->arena, sweep->options, point));
+        if (!is_done(sweep, point)) VECTOR_PUSH(sweep->arena, left.points, *point);
+    }
+    return left;
+}
+
+static double number_in(const Sweep *sweep, const SweepRow *row, const char *heading) {
+    const char *cell = sweep_cell(&sweep->table, row, heading);
+    return *cell ? strtod(cell, NULL) : NAN;
+}
+
+static const char *outcome_of(const Sweep *sweep, const SweepRow *row) {
+    const char *outcome = sweep_cell(&sweep->table, row, "outcome");
+    if (sweep_succeeded(&sweep->table, row) || strcmp(outcome, "ok") != 0) return outcome;
+    return arena_format(sweep->arena, "status %s", sweep_cell(&sweep->table, row, "status"));
+}
+
+// Returns the exit status of an interruption, or 0.
+static int run_points(Sweep *sweep, const SweepGrid *left) {
+    off_t input_start = make_input_repeatable();
+    uint32_t total = sweep->grid.points.count, number = total - left->points.count;
+    if (number && !sweep->options->quiet)
+        fprintf(stderr, "heddle: %s has %u of the %u points already\n", sweep->options->csv, number,
+                total);
+    VECTOR_EACH (point, left->points) {
+        Arena *scratch = arena_child(sweep->arena);
+        const char *label = arena_format(scratch, "%u/%u", ++number, total);
+        Trial trial = trial_prepare(scratch, point->words);
+        const char *print = fingerprint(scratch, &trial);
+        trial_run(scratch, &trial, label, input_start);
+        if (trial.report.outcome == OUTCOME_INTERRUPTED) {
+            fprintf(stderr, "heddle: interrupted%s\n",
+                    sweep->is_resumable ? "; the same command goes on from here" : "");
+            return report_exit_status(&trial.report);
+        }
+        const SweepRow *row = sweep_table_add(&sweep->table, point->values, &trial.report, print);
+        if (sweep->is_resumable) sweep_table_append(&sweep->table, row, sweep->options->csv);
+        if (!sweep->options->quiet || !sweep_succeeded(&sweep->table, row))
+            fprintf(stderr, "heddle: %s %s: %s\n", label, describe(sweep, point),
+                    outcome_of(sweep, row));
+        arena_destroy(scratch);
+    }
+    return 0;
+}
+
+static void print_table(const Sweep *sweep) {
+    Arena *arena = sweep->arena;
+    MetricChoice metrics = sweep->options->metrics;
+    const char *headings = arena_format(arena, "<%s|cycles|time|ratio|warp\ninstructions",
+                                        words_join(arena, sweep->grid.keys, "|<"));
+    VECTOR_EACH (metric, metrics)
+        headings = arena_format(arena, "%s|%s", headings, metric_table[*metric].name);
+    Table table = table_create(arena, arena_format(arena, "%s|<outcome", headings));
+    double first = NAN;
+    bool is_calibrated = true;
+    VECTOR_EACH (point, sweep->grid.points) {
+        const SweepRow *row = sweep_table_find(&sweep->table, point->values);
+        if (!row) continue;
+        double seconds = number_in(sweep, row, "total.seconds");
+        bool succeeded = sweep_succeeded(&sweep->table, row);
+        if (isnan(first) && succeeded) first = seconds;
+        is_calibrated &= strcmp(sweep_cell(&sweep->table, row, "calibrated"), "no") != 0;
+        VECTOR_EACH (value, point->values) TABLE_ADD(&table, **value ? *value : ABSENT);
+        TABLE_ADD(&table, text_count(arena, number_in(sweep, row, "total.cycles")),
+                  text_seconds(arena, seconds),
+                  text_fixed(arena, succeeded ? seconds / first : NAN, 2),
+                  text_compact(arena, number_in(sweep, row, "total.warp_instructions")));
+        VECTOR_EACH (metric, metrics)
+            TABLE_ADD(&table,
+                      text_number(arena, number_in(sweep, row, metric_table[*metric].name)));
+        TABLE_ADD(&table, outcome_of(sweep, row));
+    }
+    if (table.cells.count) table_print(stdout, &table, 0);
+    if (!is_calibrated) puts("\nSome of these ran on a model that is not calibrated.");
+}
+
+static ChartPanel panel_of(const Sweep *sweep, const char *heading) {
+    double *values = ARENA_NEW(sweep->arena, double, sweep->grid.points.count), *next = values;
+    VECTOR_EACH (point, sweep->grid.points) {
+        const SweepRow *row = sweep_table_find(&sweep->table, point->values);
+        *next++ = sweep_succeeded(&sweep->table, row) ? number_in(sweep, row, heading) : NAN;
+    }
+    return (ChartPanel){heading, values, 0};
+}
+
+static void plot(const Sweep *sweep) {
+    Arena *arena = sweep->arena;
+    StringVector labels = {0};
+    VECTOR_EACH (point, sweep->grid.points) WORDS_ADD(arena, &labels, describe(sweep, point));
+    VECTOR(ChartPanel) panels = {0};
+    ChartPanel time = panel_of(sweep, "total.seconds");
+    double *microseconds = ARENA_NEW(arena, double, labels.count);
+    for (uint32_t i = 0; i < labels.count; i++) microseconds[i] = 1e6 * time.values[i];
+    VECTOR_PUSH(arena, panels, (ChartPanel){"time (us)", microseconds, 0});
+    VECTOR_EACH (metric, sweep->options->metrics)
+        VECTOR_PUSH(arena, panels, panel_of(sweep, metric_table[*metric].name));
+    Drawing chart =
+        chart_bars(arena, sweep->options->operands.items[0], &labels, panels.items, panels.count);
+    picture_save(arena, &chart, 1, sweep->options->plot);
+}
+
+// The status of the first point that failed. Raises if some have no result.
+static int conclude(const Sweep *sweep) {
+    int status = 0;
+    uint32_t missing = 0;
+    VECTOR_EACH (point, sweep->grid.points) {
+        const SweepRow *row = sweep_table_find(&sweep->table, point->values);
+        missing += !row;
+        if (row && !status)
+            status = (int)strtol(sweep_cell(&sweep->table, row, "status"), NULL, 10);
+    }
+    if (missing)
+        fail_input("%u of %u points have no result yet; --jobs lists them, and without --merge "
+                   "they run here",
+                   missing, sweep->grid.points.count);
+    return status;
+}
+
+int command_sweep(Arena *arena, const Options *options) {
+    Sweep sweep = {arena, options, .grid = sweep_grid(arena, options)};
+    sweep.table = sweep_table_create(arena, sweep.grid.keys, options->metrics);
+    struct stat file;
+    sweep.is_resumable = options->csv && !text_after(options->csv, "/dev/std") &&
+                         (stat(options->csv, &file) != 0 || S_ISREG(file.st_mode));
+    if ((options->jobs || options->merge) && !sweep.is_resumable)
+        fail_input("--jobs and --merge need --csv FILE");
+
+    // A program that cannot be built should fail once, not at every point.
+    Trial first = trial_prepare(arena, sweep.grid.points.items[0].words);
+    if (!first.is_built) return report_exit_status(&first.report);
+    sweep_require_macros(arena, &sweep.grid, &first.program);
+
+    SweepGrid left = resume(&sweep);
+    if (options->jobs) {
+        sweep_print_jobs(arena, options, &left);
+        return 0;
+    }
+    if (sweep.is_resumable) sweep_table_save(&sweep.table, options->csv);
+    int interruption = options->merge ? 0 : run_points(&sweep, &left);
+    if (options->csv) sweep_table_save(&sweep.table, options->csv);
+    if (options->json) sweep_table_save_json(&sweep.table, options->json);
+    if (options->plot) plot(&sweep);
+    if (!options->quiet) print_table(&sweep);
+    return interruption ? interruption : conclude(&sweep);
+}

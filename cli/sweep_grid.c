@@ -1,0 +1,168 @@
+#include "cli/sweep_grid.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "runtime/frontend/words.h"
+#include "sched/choice.h"
+
+enum { MOST_POINTS = 100000 };
+
+typedef enum { AXIS_OPTION, AXIS_SCHED, AXIS_MARKS, AXIS_SETTING, AXIS_KEY, AXIS_MACRO } AxisKind;
+
+typedef struct {
+    AxisKind kind;
+    const char *key;
+    StringVector values;
+} Axis;
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    VECTOR(Axis) axes;
+    StringVector schedulers;    // as they were given
+    VECTOR(SchedChoice) chosen; // for each of those
+} Plan;
+
+static AxisKind kind_of(const char *key) {
+    static const struct {
+        const char *key;
+        AxisKind kind;
+    } named[] = {{"gpu", AXIS_OPTION},
+                 {"seed", AXIS_OPTION},
+                 {"warp-scheduler", AXIS_OPTION},
+                 {"sched", AXIS_SCHED},
+                 {"marks", AXIS_MARKS}};
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (strcmp(named[i].key, key) == 0) return named[i].kind;
+    return strchr(key, '.') ? AXIS_SETTING : AXIS_MACRO;
+}
+
+static Axis read_axis(Arena *arena, const char *text) {
+    char *rest = arena_format(arena, "%s", text);
+    Axis axis = {.key = strsep(&rest, "=")};
+    if (!rest || !*axis.key || strchr(text, '\n'))
+        fail_input("--vary takes KEY=A,B,C, not '%s'", text);
+    axis.kind = kind_of(axis.key);
+    for (const char *value; (value = strsep(&rest, ","));) {
+        // A scheduler's own keys have commas between them too.
+        if (axis.kind == AXIS_SCHED && axis.values.count && value[strcspn(value, ":=")] == '=')
+            VECTOR_LAST(axis.values) =
+                arena_format(arena, "%s,%s", VECTOR_LAST(axis.values), value);
+        else
+            VECTOR_PUSH(arena, axis.values, value);
+    }
+    return axis;
+}
+
+static bool has_key(const SchedChoice *choice, const char *key) {
+    for (uint32_t i = 0; i < HD_MAX_KEYS && choice->scheduler->keys[i].name; i++)
+        if (strcmp(choice->scheduler->keys[i].name, key) == 0) return true;
+    return false;
+}
+
+// An empty value stands for the --sched of the command line, if there is one.
+static void add_scheduler(Plan *plan, const char *text) {
+    Arena *arena = plan->arena;
+    VECTOR_EACH (given, plan->options->given)
+        if (!*text && strcmp(given->spelling, "--sched") == 0) text = given->value;
+    StringVector words = {0};
+    if (*text) WORDS_ADD(arena, &words, "--sched", text);
+    VECTOR_PUSH(arena, plan->schedulers, text);
+    VECTOR_PUSH(arena, plan->chosen,
+                sched_choose(trial_options(arena, words).settings.scheduler, NULL));
+}
+
+// A key with only an empty value changes nothing, as in a job whose scheduler lacks it.
+static void find_scheduler_keys(Plan *plan) {
+    VECTOR_EACH (axis, plan->axes)
+        if (axis->kind == AXIS_SCHED)
+            VECTOR_EACH (value, axis->values) add_scheduler(plan, *value);
+    if (!plan->schedulers.count) add_scheduler(plan, "");
+    VECTOR_EACH (axis, plan->axes)
+        VECTOR_EACH (choice, plan->chosen)
+            if (axis->kind == AXIS_MACRO && (has_key(choice, axis->key) ||
+                                             (axis->values.count == 1 && !*axis->values.items[0])))
+                axis->kind = AXIS_KEY;
+}
+
+static GivenOption change_of(Arena *arena, const Axis *axis, const char *value) {
+    if (axis->kind == AXIS_MARKS)
+        return (GivenOption){"--marks",
+                             strcmp(value, "all") ? text_replace(arena, value, "+", ",") : NULL, 0};
+    if (axis->kind == AXIS_OPTION)
+        return (GivenOption){arena_format(arena, "--%s", axis->key), value, 0};
+    return (GivenOption){axis->kind == AXIS_SETTING ? "--set" : "-D",
+                         arena_format(arena, "%s=%s", axis->key, value), 0};
+}
+
+static SweepPoint point_at(const Plan *plan, uint32_t number, uint32_t count) {
+    Arena *arena = plan->arena;
+    SweepPoint point = {0};
+    uint32_t which = 0;
+    VECTOR_EACH (axis, plan->axes) {
+        count /= axis->values.count;
+        uint32_t index = number / count % axis->values.count;
+        VECTOR_PUSH(arena, point.values, axis->values.items[index]);
+        if (axis->kind == AXIS_SCHED) which = index;
+    }
+    GivenOptions changes = {0};
+    const char *scheduler = plan->schedulers.items[which];
+    VECTOR_EACH (axis, plan->axes) {
+        const char **value = &point.values.items[axis - plan->axes.items];
+        if (axis->kind == AXIS_KEY && !has_key(&plan->chosen.items[which], axis->key)) *value = "";
+        if (!**value || axis->kind == AXIS_SCHED) continue;
+        if (axis->kind == AXIS_KEY)
+            scheduler = scheduler_with_key(arena, scheduler, axis->key, *value);
+        else
+            VECTOR_PUSH(arena, changes, change_of(arena, axis, *value));
+    }
+    if (*scheduler) VECTOR_PUSH(arena, changes, (GivenOption){"--sched", scheduler, 0});
+    point.words = trial_words(arena, plan->options, changes);
+    return point;
+}
+
+SweepGrid sweep_grid(Arena *arena, const Options *options) {
+    if (!options->variations.count) fail_input("`heddle sweep` needs a --vary KEY=A,B,C");
+    Plan plan = {.arena = arena, .options = options};
+    SweepGrid grid = {0};
+    uint64_t count = 1;
+    VECTOR_EACH (text, options->variations) {
+        Axis axis = read_axis(arena, *text);
+        if (words_contain(grid.keys, axis.key)) fail_input("--vary %s is given twice", axis.key);
+        if ((count *= axis.values.count) > MOST_POINTS)
+            fail_input("a sweep may have at most %d points", MOST_POINTS);
+        VECTOR_PUSH(arena, plan.axes, axis);
+        VECTOR_PUSH(arena, grid.keys, axis.key);
+    }
+    find_scheduler_keys(&plan);
+    VECTOR_EACH (axis, plan.axes)
+        if (axis->kind == AXIS_MACRO) VECTOR_PUSH(arena, grid.macros, axis->key);
+
+    Map seen = {0};
+    for (uint32_t number = 0; number < count; number++) {
+        SweepPoint point = point_at(&plan, number, (uint32_t)count);
+        const char *name = words_join(arena, point.values, "\n");
+        if (map_get(&seen, name, strlen(name)) != NONE) continue;
+        map_put(arena, &seen, name, strlen(name), number);
+        Arena *scratch = arena_child(arena);
+        trial_options(scratch, point.words);
+        arena_destroy(scratch);
+        VECTOR_PUSH(arena, grid.points, point);
+    }
+    return grid;
+}
+
+void sweep_require_macros(Arena *arena, const SweepGrid *grid, const Program *program) {
+    VECTOR_EACH (macro, grid->macros) {
+        bool is_used = false, is_name = !text_match(arena, *macro, "([^A-Za-z0-9_])");
+        const char *pattern = arena_format(arena, "(\\b%s\\b)", *macro);
+        VECTOR_EACH (input, program->built.inputs)
+            is_used |= is_name && text_match(arena, file_read(arena, *input, NULL), pattern);
+        if (!is_used)
+            fail_input("--vary %s: that is no macro of %s, no key of the schedulers in this sweep, "
+                       "and none of `heddle list settings`",
+                       *macro, program->name);
+    }
+}

@@ -1,0 +1,42 @@
+// A sweep's results, and the CSV file that holds them. docs/studies.md describes the columns.
+#pragma once
+
+#include "cli/trial.h"
+
+enum { SWEEP_FORMAT = 1 };
+
+typedef struct {
+    StringVector cells; // one for each heading
+    const char *path;   // of the file that it came from
+} SweepRow;
+
+typedef struct {
+    Arena *arena;
+    StringVector keys, headings;
+    MetricChoice metrics;
+    VECTOR(SweepRow) rows; // at most one for a point
+    Map indices;
+} SweepTable;
+
+SweepTable sweep_table_create(Arena *arena, StringVector keys, MetricChoice metrics);
+
+// The row of the point with these values, or NULL. It lasts until the table next changes.
+const SweepRow *sweep_table_find(const SweepTable *table, StringVector values);
+
+// The cell under a heading that is not a key.
+const char *sweep_cell(const SweepTable *table, const SweepRow *row, const char *heading);
+
+// Whether the program ran to its end, with status 0.
+bool sweep_succeeded(const SweepTable *table, const SweepRow *row);
+
+// A new row replaces an earlier one of its point, unless that succeeded.
+const SweepRow *sweep_table_add(SweepTable *table, StringVector values, const Report *report,
+                                const char *fingerprint);
+
+// Adds a file's rows, if the file exists, but for a last one that was cut short. Raises if the file
+// holds anything else.
+void sweep_table_read(SweepTable *table, const char *path);
+
+void sweep_table_save(const SweepTable *table, const char *path);
+void sweep_table_append(const SweepTable *table, const SweepRow *row, const char *path);
+void sweep_table_save_json(const SweepTable *table, const char *path);

@@ -1,0 +1,99 @@
+#include "cli/trial.h"
+
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/reruns.h"
+#include "runtime/frontend/words.h"
+
+// --set and -D replace only what they say of the same name.
+static bool replaces(const GivenOption *change, const GivenOption *given) {
+    if (strcmp(change->spelling, given->spelling) != 0) return false;
+    if (strcmp(given->spelling, "--set") != 0 && strcmp(given->spelling, "-D") != 0) return true;
+    size_t length = strcspn(given->value, "=");
+    return strcspn(change->value, "=") == length && !memcmp(change->value, given->value, length);
+}
+
+static bool is_passed_on(const GivenOption *given, GivenOptions changes) {
+    VECTOR_EACH (change, changes)
+        if (replaces(change, given)) return false;
+    return given->groups & RUNNING && strcmp(given->spelling, "--json") != 0 &&
+           strcmp(given->spelling, "--csv") != 0;
+}
+
+static void add_option(Arena *arena, StringVector *words, const GivenOption *option) {
+    if (option->spelling[1] != '-')
+        WORDS_ADD(arena, words, arena_format(arena, "%s%s", option->spelling, option->value));
+    else
+        WORDS_ADD(arena, words, option->spelling, option->value);
+}
+
+StringVector trial_words(Arena *arena, const Options *study, GivenOptions changes) {
+    StringVector words = {0};
+    words_append(arena, &words, study->operands);
+    VECTOR_EACH (given, study->given)
+        if (is_passed_on(given, changes)) add_option(arena, &words, given);
+    VECTOR_EACH (change, changes)
+        if (change->value) add_option(arena, &words, change);
+    if (study->arguments.count) WORDS_ADD(arena, &words, "--");
+    words_append(arena, &words, study->arguments);
+    return words;
+}
+
+Options trial_options(Arena *arena, StringVector words) {
+    static const Command run = {.name = "run", .groups = RUNNING};
+    StringVector all = {0};
+    WORDS_ADD(arena, &all, run.name);
+    words_append(arena, &all, words);
+    VECTOR_PUSH(arena, all, NULL);
+    optind = 0;
+    return options_parse(arena, &run, (int)all.count - 1, (char **)all.items);
+}
+
+Trial trial_prepare(Arena *arena, StringVector words) {
+    Trial trial = {.options = trial_options(arena, words)};
+    trial.is_built = execute_prepare(arena, &trial.options, &trial.program, &trial.report);
+    return trial;
+}
+
+void trial_run(Arena *arena, Trial *trial, const char *label, off_t input_start) {
+    if (!trial->is_built) return;
+    Execution execution = {trial->options.settings, memory_file(), memory_file(), label};
+    execution.settings.hash_buffers = true;
+    if (input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
+    trial->report = execute(arena, &trial->options, &trial->program, &execution);
+    Outcome outcome = trial->report.outcome;
+    if (report_exit_status(&trial->report) && outcome != OUTCOME_TIMEOUT &&
+        outcome != OUTCOME_INTERRUPTED) {
+        fputs(file_read(arena, path_of(arena, execution.errors), NULL), stderr);
+        execute_print_failure(&trial->report);
+    }
+    close(execution.output);
+    close(execution.errors);
+}
+
+uint64_t trial_memory_hash(const Report *report) {
+    uint64_t hash = 0;
+    VECTOR_EACH (buffer, report->buffers) hash = scramble(hash) ^ buffer->hash;
+    return hash;
+}
+
+const char *command_line(Arena *arena, StringVector words) {
+    StringVector quoted = {0};
+    VECTOR_EACH (word, words)
+        WORDS_ADD(arena, &quoted,
+                  **word && !strchr(*word, '\n') &&
+                          !text_match(arena, *word, "([^-A-Za-z0-9_+=:,./])")
+                      ? *word
+                      : arena_format(arena, "'%s'", text_replace(arena, *word, "'", "'\\''")));
+    return words_join(arena, quoted, " ");
+}
+
+const char *scheduler_with_key(Arena *arena, const char *scheduler, const char *key,
+                               const char *value) {
+    const char *folder_end = strrchr(scheduler, '/');
+    bool has_keys = strchr(folder_end ? folder_end : scheduler, ':');
+    return arena_format(arena, "%s%c%s=%s", scheduler, has_keys ? ',' : ':', key, value);
+}

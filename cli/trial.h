@@ -1,0 +1,34 @@
+// One of the many runs that `sweep` and `tune` make. Each is a command line for `heddle run`, so a
+// result can always be repeated by hand.
+#pragma once
+
+#include "cli/execute.h"
+
+typedef struct {
+    Options options;
+    Program program;
+    bool is_built;
+    Report report; // after the run, or of the failure to build
+} Trial;
+
+// The words after `heddle run`: the study's own, with `changes` in place of what they replace.
+StringVector trial_words(Arena *arena, const Options *study, GivenOptions changes);
+
+// Raises if the words are wrong.
+Options trial_options(Arena *arena, StringVector words);
+
+Trial trial_prepare(Arena *arena, StringVector words);
+
+// Hides the program's output, and shows its errors only if it fails. `input_start` comes from
+// make_input_repeatable.
+void trial_run(Arena *arena, Trial *trial, const char *label, off_t input_start);
+
+// One hash for all that the run left in device memory.
+uint64_t trial_memory_hash(const Report *report);
+
+// The words, each quoted if a shell would otherwise change it.
+const char *command_line(Arena *arena, StringVector words);
+
+// "NAME:KEY=VALUE,..." with one more key, which overrides an earlier one.
+const char *scheduler_with_key(Arena *arena, const char *scheduler, const char *key,
+                               const char *value);

@@ -1,0 +1,193 @@
+// heddle sweep and heddle tune.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "runtime/frontend/words.h"
+#include "tests/support/command.h"
+
+#define PROGRAM (SOURCE_DIR "/tests/cli/programs/two_marks.cu")
+#define SWEEP(arena, ...) HEDDLE(arena, "sweep", PROGRAM, "--gpu", "toy", __VA_ARGS__)
+#define SWEEP_JSON(arena, ...) HEDDLE_JSON(arena, "sweep", PROGRAM, "--gpu", "toy", __VA_ARGS__)
+#define TUNE_JSON(arena, ...) HEDDLE_JSON(arena, "tune", PROGRAM, "--gpu", "toy", __VA_ARGS__)
+
+static size_t lines_in(Arena *arena, const char *text) {
+    return words_split(arena, text, "\n").count;
+}
+
+static void each_row_is_what_run_gives(void **state) {
+    const char *chart = temporary_file(*state, "chart.svg", NULL);
+    Ran ran = SWEEP_JSON(*state, "--plot", chart, "--vary",
+                         "sched=megakernel,wavefront:layout=soa,compact=1", "--vary", "pool=64,256",
+                         "--vary", "l2.latency=200,400", "--vary", "marks=step+rare", "--set",
+                         "l2.latency=999");
+    assert_status(ran, 0);
+    // The megakernel has no pool.
+    assert_int_equal(json_array_size(json_at(ran.json, "rows")), 2 + 4);
+    assert_true(json_is_null(json_at(ran.json, "rows/0/pool")));
+    assert_string_equal(json_string_at(ran.json, "rows/0/memory_hash"),
+                        json_string_at(ran.json, "rows/5/memory_hash"));
+    Ran alone = HEDDLE_JSON(*state, "run", PROGRAM, "--gpu", "toy", "--set", "l2.latency=400",
+                            "--sched", "wavefront:layout=soa,compact=1,pool=64");
+    assert_int_equal(json_number_at(ran.json, "rows/3/total.cycles"),
+                     json_number_at(alone.json, "total/cycles"));
+    assert_int_equal(json_number_at(ran.json, "rows/3/smsp__inst_executed.sum"),
+                     json_number_at(alone.json, "total/warp_instructions"));
+    assert_contains(ran.out, "not calibrated");
+    assert_contains(file_read(*state, chart, NULL), "sched=megakernel l2.latency=400");
+}
+
+static void a_point_that_fails_is_a_row_and_the_rest_run(void **state) {
+    const char *csv = temporary_file(*state, "failing.csv", NULL);
+    for (int again = 0; again < 2; again++) {
+        Ran ran = SWEEP(*state, "--vary", "STATUS=7,0", "--csv", csv);
+        assert_status(ran, 7);
+        assert_contains(ran.err, "STATUS=7: status 7");
+        const char *text = file_read(*state, csv, NULL);
+        assert_int_equal(lines_in(*state, text), 3);
+        assert_contains(text, "format,STATUS,outcome,status,total.cycles,");
+        assert_contains(text, "\n1,7,ok,7,");
+        assert_contains(text, "\n1,0,ok,0,");
+    }
+}
+
+static void an_interrupted_sweep_goes_on_where_it_stopped(void **state) {
+    const char *csv = temporary_file(*state, "résumé 1.csv", NULL);
+    const char *log = temporary_file(*state, "starts", "");
+    assert_status(SWEEP(*state, "--vary", "seed=1,2,3", "--csv", csv, "--", log), 0);
+    const char *whole = file_read(*state, csv, NULL);
+
+    // As a power cut and then a spreadsheet might leave it.
+    const char *torn = arena_format(*state, "\xef\xbb\xbf%.*s", (int)strlen(whole) - 5, whole);
+    torn = text_replace(*state, torn, "\n", "\r\n");
+    file_write(csv, torn, strlen(torn));
+    assert_status(SWEEP(*state, "--vary", "seed=1,2,3", "--csv", csv, "--threads", "2", "--", log),
+                  0);
+    assert_string_equal(file_read(*state, log, NULL), "....");
+    assert_string_equal(file_read(*state, csv, NULL), whole);
+
+    assert_status(SWEEP(*state, "--vary", "seed=4,2", "--csv", csv, "--", log), 0);
+    assert_string_equal(file_read(*state, log, NULL), ".....");
+    assert_int_equal(lines_in(*state, file_read(*state, csv, NULL)), 5);
+}
+
+static void other_results_are_neither_mixed_in_nor_lost(void **state) {
+    const char *csv = temporary_file(*state, "kept.csv", NULL);
+    assert_status(SWEEP(*state, "--vary", "seed=1", "--csv", csv), 0);
+    const char *before = file_read(*state, csv, NULL);
+    Ran ran = SWEEP(*state, "--vary", "seed=1", "--csv", csv, "--set", "l1.latency=9");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "has a result for seed=1 from other sources, options");
+    ran = SWEEP(*state, "--vary", "gpu=toy", "--csv", csv);
+    assert_status(ran, 2);
+    assert_contains(ran.err, "kept.csv:1: these are not this sweep's columns");
+    assert_string_equal(file_read(*state, csv, NULL), before);
+}
+
+static void mistakes_are_refused_before_anything_runs(void **state) {
+    static const char *const cases[][2] = {
+        {"seed", "--vary takes KEY=A,B,C"},
+        {"l1.latency=30,0", "l1.latency must be a whole number from 1"},
+        {"l1.latncy=30", "the closest is l1.latency"},
+        {"sched=wavefront,fastest", "unknown scheduler 'fastest'"},
+        {"pool=64,128", "no key of the schedulers in this sweep"},
+        {"STATU=1", "no macro of"},
+    };
+    const char *log = temporary_file(*state, "no starts", "");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Ran ran = SWEEP(*state, "--vary", cases[i][0], "--", log);
+        assert_status(ran, 2);
+        assert_contains(ran.err, cases[i][1]);
+    }
+    assert_string_equal(file_read(*state, log, NULL), "");
+}
+
+#define SPREAD(arena, csv, ...)                                                                    \
+    SWEEP(arena, "--vary", "sched=megakernel,persistent", "--vary", "block=32,64", "--csv", csv,   \
+          __VA_ARGS__, "--", temporary_file(arena, "it's $HOME {} & more", NULL))
+
+static void expect_merge_to_match_a_sweep(Arena *arena, const char *csv) {
+    const char *direct = temporary_file(arena, "direct.csv", NULL);
+    assert_status(SPREAD(arena, csv, "--merge"), 0);
+    assert_status(SPREAD(arena, direct, "--quiet"), 0);
+    assert_string_equal(file_read(arena, csv, NULL), file_read(arena, direct, NULL));
+    assert_string_equal(SPREAD(arena, csv, "--jobs", "parallel").out, "");
+}
+
+static void jobs_run_under_gnu_parallel(void **state) {
+    require_program(*state, "parallel");
+    const char *csv = temporary_file(*state, "par allel.csv", NULL);
+    Ran jobs = SPREAD(*state, csv, "--jobs", "parallel");
+    assert_int_equal(lines_in(*state, jobs.out), 3);
+    assert_status(
+        COMMAND(*state, "parallel", "-j2", "-a", temporary_file(*state, "jobs", jobs.out)), 0);
+    expect_merge_to_match_a_sweep(*state, csv);
+}
+
+static void jobs_run_as_a_slurm_array(void **state) {
+    const char *csv = temporary_file(*state, "slurm.csv", NULL);
+    Ran jobs = SPREAD(*state, csv, "--jobs", "slurm");
+    assert_contains(jobs.out, "#SBATCH --array=1-3\n");
+    const char *script = temporary_file(*state, "array.sh", jobs.out);
+    for (int task = 3; task > 0; task--) {
+        Ran early = SPREAD(*state, csv, "--merge");
+        assert_status(early, 2);
+        assert_contains(early.err, arena_format(*state, "%d of 3 points have no result", task));
+        assert_status(COMMAND(*state, "env", arena_format(*state, "SLURM_ARRAY_TASK_ID=%d", task),
+                              "sh", script),
+                      0);
+        remove(csv);
+    }
+    expect_merge_to_match_a_sweep(*state, csv);
+}
+
+static void tune_prints_a_command_that_gives_its_best_time(void **state) {
+    Ran ran = TUNE_JSON(*state, "--sched", "persistent:fetch=1,layout=aos", "--sched",
+                        "state-machine", "--budget", "300");
+    assert_status(ran, 0);
+    assert_true(json_is_true(json_at(ran.json, "converged")));
+    json_t *ranking = json_at(ran.json, "ranking"), *each;
+    size_t index, with_one_mark = 0, with_a_block = 0;
+    json_array_foreach(ranking, index, each) {
+        const char *scheduler = json_string_at(each, "scheduler");
+        assert_true(json_number_at(each, "cycles") >= json_number_at(ranking, "0/cycles"));
+        assert_true(json_is_true(json_at(each, "identical")));
+        assert_null(strstr(scheduler, "layout=soa"));
+        with_one_mark += json_is_string(json_at(each, "marks"));
+        with_a_block += strstr(scheduler, "block=") != NULL;
+    }
+    assert_true(with_one_mark >= 2 && with_a_block >= 2);
+
+    const char *command = json_string_at(ranking, "0/command");
+    assert_contains(ran.out, arena_format(*state, "\n%s\n", command));
+    const char *report = temporary_file(*state, "best.json", NULL);
+    const char *script =
+        arena_format(*state, "\"$0\" %s --json \"$1\"", text_after(command, "heddle "));
+    assert_status(COMMAND(*state, "sh", "-c", script, HEDDLE_COMMAND, report), 0);
+    json_t *best = json_load_file(report, 0, NULL);
+    assert_int_equal(json_number_at(best, "total/cycles"), json_number_at(ranking, "0/cycles"));
+    json_decref(best);
+}
+
+static void tune_says_when_it_cannot(void **state) {
+    assert_contains(TUNE_JSON(*state, "--budget", "0.000001").err, "more than the --budget");
+    assert_contains(TUNE_JSON(*state, "--marks", "none").err, "nothing to tune");
+    assert_contains(TUNE_JSON(*state, "--marks", "stop").err, "stop");
+    assert_status(TUNE_JSON(*state, "-DSTATUS=7"), 7);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_row_is_what_run_gives),
+        cmocka_unit_test(a_point_that_fails_is_a_row_and_the_rest_run),
+        cmocka_unit_test(an_interrupted_sweep_goes_on_where_it_stopped),
+        cmocka_unit_test(other_results_are_neither_mixed_in_nor_lost),
+        cmocka_unit_test(mistakes_are_refused_before_anything_runs),
+        cmocka_unit_test(jobs_run_under_gnu_parallel),
+        cmocka_unit_test(jobs_run_as_a_slurm_array),
+        cmocka_unit_test(tune_prints_a_command_that_gives_its_best_time),
+        cmocka_unit_test(tune_says_when_it_cannot),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
