@@ -173,7 +173,7 @@ typedef struct {
 // One run. Samples, windows, issues and accesses are in order of time.
 typedef struct {
     TraceHeader header;
-#define DECLARE_TABLE(Type, name) VECTOR(Type) name;
+#define DECLARE_TABLE(Type, name) VECTOR(Type) name; // NOLINT(bugprone-macro-parentheses)
     TRACE_TABLES(DECLARE_TABLE)
 #undef DECLARE_TABLE
 } Trace;

@@ -76,7 +76,7 @@ static void meet(Warp *warp, uint32_t group, uint32_t lanes) {
     }
     Row rows[2 + MACHINE_OPERANDS] = {0};
     LaneFile meeting = {.registers = rows, .predicates = {UINT32_MAX}};
-    for (uint16_t i = 0; i < MACHINE_OPERANDS; i++) inst.operands[i] = 2 + i;
+    for (uint32_t i = 0; i < MACHINE_OPERANDS; i++) inst.operands[i] = (uint16_t)(2 + i);
     inst.negated = 0;
     EACH_LANE (i, group) exchange(warp, &warp->paths[i], &meeting, true);
     inst.run(&meeting, &inst, lanes);

@@ -23,8 +23,8 @@ void memory_open(Memory *memory, Arena *arena, uint64_t capacity, bool tracks_wr
 void memory_close(Memory *memory);
 
 // New memory holds zeros. Returns 0 when there is no room.
-HdAddress memory_allocate(Memory *memory, HeapName heap, uint64_t bytes, HdMemoryKind kind,
-                          const char *name);
+HdAddress memory_allocate(Memory *memory, HeapName name, uint64_t bytes, HdMemoryKind kind,
+                          const char *label);
 bool memory_release(Memory *memory, HdAddress address);
 uint64_t memory_free_bytes(const Memory *memory);
 

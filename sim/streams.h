@@ -28,7 +28,7 @@ typedef struct {
     uint64_t host_cycle, launch_count;
 } Streams;
 
-void streams_queue(Streams *streams, HdStream stream, Work work);
+void streams_queue(Streams *streams, HdStream index, Work work);
 HdEvent streams_record(Streams *streams, HdStream stream);
 
 // These run work until the event is reached, or all is done, and raise a fault.

@@ -23,6 +23,9 @@ foreach(source ${tests})
         ENVIRONMENT HEDDLE_CACHE=${PROJECT_BINARY_DIR}/test-cache TIMEOUT 600)
 endforeach()
 
+# The longest test starts first, so that it does not end alone.
+set_tests_properties(programs.programs PROPERTIES COST 1000)
+
 add_subdirectory(conformance)
 add_subdirectory(fuzz)
 
