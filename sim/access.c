@@ -79,6 +79,7 @@ VECTORISED bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask)
         meets_pending_atomic(sm, low, high, inst->offset, mask, access.size)) {
         warp->is_replaying = true;
         access.counted->instructions--;
+        access.tally->counts.stalls[STALL_LONG_SCOREBOARD]++; // this cycle issued nothing after all
         access.counted->lanes -= lane_count(warp->mask);
         warp_hold_for_quantum(sm, warp, STALL_LONG_SCOREBOARD);
         return false;

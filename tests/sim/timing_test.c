@@ -95,7 +95,8 @@ static const char many_waits[] =
     "LOOP: ld.global.u32 r0, [own]; st.shared.u32 [r2], r0; bar.sync 0; "
     "ld.volatile.shared.f32 f0, [r2]; and.b32 r1, id, 3; setp.ne.u32 p0, r1, 0; @p0 bra SKIP; "
     "sin.approx.f32 f0, f0; nanosleep.u32 50; atom.global.add.u32 r0, [out], 1; membar.gl; "
-    "SKIP: st.global.f32 [own], f0; add.u32 r3, r3, 1; setp.lt.u32 p1, r3, n; @p1 bra LOOP;";
+    "SKIP: red.global.add.u32 [own], 1; st.global.f32 [own], f0; "
+    "add.u32 r3, r3, 1; setp.lt.u32 p1, r3, n; @p1 bra LOOP;";
 
 static void stalls_add_up_to_the_resident_warp_cycles(void **state) {
     static const char *const gpus[] = {"toy", "mini"};
