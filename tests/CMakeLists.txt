@@ -25,6 +25,7 @@ endforeach()
 
 # The longest test starts first, so that it does not end alone.
 set_tests_properties(programs.programs PROPERTIES COST 1000)
+target_sources(cli.search PRIVATE ${PROJECT_SOURCE_DIR}/cli/search.c)
 
 add_subdirectory(conformance)
 add_subdirectory(fuzz)
