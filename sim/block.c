@@ -64,7 +64,7 @@ static void prepare_caches(Sm *sm, const Grid *grid) {
     sm->l1_sets = occupancy_l1_bytes(sm->model, &grid->occupancy) / SET_BYTES;
     memset(sm->constant_tags, 0, sizeof sm->constant_tags);
     sm->constants_arrive = 0;
-    if (sm->chip->options.flush_caches) memset(sm->fetched, 0, sizeof sm->fetched);
+    if (sm->chip->options.flush_caches) fetch_flush(sm);
 }
 
 VECTORISED Block *sm_start_block(Sm *sm, const Arrival *arrival) {

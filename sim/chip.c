@@ -49,6 +49,11 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle) {
     }
     chip->l2.is_used |= grid->timed;
     grid_prepare(grid, &chip->memory, chip->model, chip->crew.limit);
+    HdKernel *kernel = grid->launch.kernel;
+    if (!kernel->first_piece) {
+        kernel->first_piece = chip->code_pieces + 1;
+        chip->code_pieces += kernel->code->code.count / FETCH_STEPS + 1;
+    }
     grid->start = cycle;
     grid->first_dispatch = cycle + chip->model->launch_cycles;
     VECTOR_PUSH(chip->arena, chip->grids, grid);
@@ -84,12 +89,15 @@ static Grid *take_finished_grid(Chip *chip, uint64_t *end) {
 // Does what has to wait for the end of a quantum, in order of SM.
 static void end_quantum(Chip *chip) {
     const Sm *faulted = NULL;
+    uint32_t fetching = 0;
     VECTOR_EACH (each, chip->active) {
         Sm *sm = *each;
+        fetching += sm->fetcher.port_free >= chip->now;
         for (; sm->serving && !sm->fault.kind; sm->serving &= sm->serving - 1)
             sm_serve(sm, &sm->warps[__builtin_ctzll(sm->serving)]);
         if (sm->fault.kind && (!faulted || sm->fault.cycle < faulted->fault.cycle)) faulted = sm;
     }
+    chip->fetch_load += ((double)fetching / chip->model->sm_count - chip->fetch_load) / 4;
     if (faulted) chip_stop_at_fault(chip, faulted);
 }
 

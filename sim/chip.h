@@ -39,6 +39,8 @@ struct Chip {
     VECTOR(Sm *) active;  // those with blocks or traffic
     VECTOR(Grid *) grids; // running, oldest first
     uint64_t now;
+    uint32_t code_pieces;
+    double fetch_load; // the share of SMs that have lately been waiting for instructions
     double dispatch_clock;
     uint32_t dispatch_cursor;
     HdFaultKind fault;

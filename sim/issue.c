@@ -4,7 +4,7 @@
 #include "sim/chip.h"
 #include "sim/trace.h"
 
-enum { BYTES_PER_STEP = 16, ALL_SCOREBOARDS = (1 << (SCOREBOARDS + 1)) - 1 };
+enum { ALL_SCOREBOARDS = (1 << (SCOREBOARDS + 1)) - 1 };
 
 static inline int16_t relative(const Sm *sm, uint64_t cycle) {
     return (int16_t)(cycle <= sm->quantum_start ? 0 : MIN(cycle - sm->quantum_start, INT16_MAX));
@@ -53,30 +53,13 @@ void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
     sm_schedule(sm, warp);
 }
 
-// Straight code is prefetched, so only a jump to a piece that is not cached costs anything.
-static void fetch(Sm *sm, Warp *warp) {
-    uint32_t piece = warp->pc / FETCH_STEPS;
-    uint32_t pieces = sm->model->icache_bytes / BYTES_PER_STEP / FETCH_STEPS;
-    const Step **tag = &sm->fetched[piece < pieces ? piece : piece % pieces];
-    const Step *first = &warp->steps[piece * FETCH_STEPS];
-    if (*tag != first && (piece != warp->fetched + 1 || piece == 0)) {
-        warp->stalled_until += sm->model->icache_miss_cycles;
-        warp->stall_reason = STALL_NO_INSTRUCTION;
-    }
-    *tag = first;
-    warp->fetched = piece;
-}
-
 void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start) {
     warp->issued = start;
     warp->stalled_until = start + sm->model->warp_start_cycles;
     warp->stall_reason = STALL_NO_INSTRUCTION;
     if (!sm->timed) return;
-    // Every warp that starts before the first piece arrives waits for it.
-    if (sm->fetched[0] != warp->steps) sm->code_arrives = start + sm->model->icache_miss_cycles;
-    sm->fetched[0] = warp->steps;
-    warp->fetched = 0;
-    warp->stalled_until += sm->code_arrives > start ? sm->code_arrives - start : 0;
+    warp->fetched = NONE - 1;
+    warp_fetch(sm, warp);
 
     Scheduler *scheduler = sm_scheduler(sm, warp);
     HdWarps *warps = &scheduler->warps;
@@ -147,7 +130,7 @@ static inline void issue(Sm *sm, Scheduler *scheduler, uint32_t position) {
         warp_execute(sm, warp, step, mask);
         if (!warp->live) return;
     }
-    if (warp->pc / FETCH_STEPS != warp->fetched) fetch(sm, warp);
+    if (warp->pc / FETCH_STEPS != warp->fetched) warp_fetch(sm, warp);
     schedule(sm, scheduler, warp);
 }
 

@@ -41,6 +41,7 @@ struct HdKernel {
     const IrFunction *function;
     const MachineKernel *code;
     Step *steps;
+    uint32_t first_piece; // its code's place in the instruction caches; 0 until it is launched
     bool has_fence;
     uint32_t *line_index; // for each pc, into `lines`
     VECTOR(Origin) lines;

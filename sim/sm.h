@@ -10,8 +10,8 @@ enum {
     SM_BLOCKS = 32,
     SM_SCHEDULERS = 4,
     BLOCK_BARRIERS = 16,
-    FETCH_STEPS = 64, // instructions in a piece of the instruction cache
-    FETCH_PIECES = 256,
+    FETCH_STEPS = 16, // instructions in a piece of the instruction cache
+
     CONSTANT_LINE_BYTES = 64,
     CONSTANT_LINES = 128,
     RECENT_ALLOCATIONS = 16,
@@ -68,6 +68,13 @@ typedef struct {
     const Backing *backing;
 } RecentAllocation;
 
+typedef struct {
+    CacheSet *sets; // of pieces of code
+    Line *outer;    // the next level's tags, as far as this SM has filled them
+    uint32_t set_count, outer_count;
+    uint64_t fills, port_free;
+} Fetcher;
+
 // What stopped an SM. sim/fault.c puts it into words.
 typedef struct {
     HdFaultKind kind;
@@ -116,8 +123,7 @@ typedef struct {
     uint32_t recent_as_of; // Memory.free_count
 
     uint64_t cached_launch; // one more than the launch that its caches last saw
-    const Step *fetched[FETCH_PIECES];
-    uint64_t code_arrives;
+    Fetcher fetcher;
     uint32_t constant_tags[CONSTANT_LINES];
     uint64_t constants_arrive; // 0 until the launch first uses constant memory
 
@@ -151,6 +157,11 @@ void sm_dismiss_warp(Sm *sm, Warp *warp);
 void sm_schedule(Sm *sm, Warp *warp);
 // Ends a hold, from `cycle`.
 void sm_wake(Sm *sm, Warp *warp, uint64_t cycle);
+
+// sim/fetch.c. A warp fetches when its pc enters another piece of code.
+void fetch_open(Sm *sm);
+void fetch_flush(Sm *sm);
+void warp_fetch(Sm *sm, Warp *warp);
 
 // sim/functional.c. Returns the latest cycle that a warp's own clock reached.
 uint64_t sm_run_functional(Sm *sm);

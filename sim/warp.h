@@ -38,6 +38,7 @@ typedef struct {
     bool has_polled; // read what another thread may change, since it last looped
     bool is_replaying;
     uint8_t idle_polls;
+    uint32_t fetched_at; // the low bits of the cycle at which it entered that piece
     uint64_t issued, stalled_until, ready;
     uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
     uint32_t unanswered[SCOREBOARDS + 1];  // requests that L2 has yet to time

@@ -1,0 +1,69 @@
+// Instruction fetch. An SM's cache is filled through a port that a group of SMs shares, which is
+// what limits large divergent kernels. Straight code is fetched a piece ahead.
+#include <string.h>
+
+#include "sim/chip.h"
+
+enum { BYTES_PER_STEP = 16, PIECE_BYTES = FETCH_STEPS * BYTES_PER_STEP };
+
+void fetch_open(Sm *sm) {
+    Fetcher *fetcher = &sm->fetcher;
+    fetcher->set_count = MAX(sm->model->icache_bytes / PIECE_BYTES / CACHE_WAYS, 1);
+    fetcher->outer_count = sm->model->icache_outer_bytes / PIECE_BYTES;
+    fetcher->sets = POOL_NEW(&sm->chip->pool, CacheSet, fetcher->set_count);
+    fetcher->outer = POOL_NEW(&sm->chip->pool, Line, fetcher->outer_count);
+}
+
+void fetch_flush(Sm *sm) {
+    Fetcher *fetcher = &sm->fetcher;
+    memset(fetcher->sets, 0, fetcher->set_count * sizeof *fetcher->sets);
+    memset(fetcher->outer, 0, fetcher->outer_count * sizeof *fetcher->outer);
+}
+
+// Replacement is random: a loop a little too large for the cache still mostly hits.
+static uint32_t choose_victim(Fetcher *fetcher, const CacheSet *set) {
+    uint32_t unused = words_equal(set->lines, 0);
+    return unused ? first_lane(unused) : (uint32_t)(scramble(fetcher->fills++) % CACHE_WAYS);
+}
+
+// Returns when a piece that is asked for at `asked` arrives.
+static uint64_t fill(Sm *sm, Line piece, uint64_t asked, bool is_jump) {
+    const GpuModel *model = sm->model;
+    Fetcher *fetcher = &sm->fetcher;
+    Line *outer = &fetcher->outer[piece % fetcher->outer_count];
+    double each =
+        MAX(model->icache_fill_cycles, model->icache_shared_cycles * sm->chip->fetch_load);
+    // The first fetch of a piece is the same in all SMs at about one time, and serves them all.
+    if (!*outer)
+        each = model->icache_fill_cycles;
+    else if (*outer != piece)
+        each *= model->icache_outer_factor;
+    uint32_t cycles = (uint32_t)(each * FETCH_STEPS);
+    fetcher->port_free = MAX(fetcher->port_free, asked) + cycles;
+    uint32_t latency = *outer != piece && is_jump ? model->icache_miss_cycles : 0;
+    *outer = piece;
+    return fetcher->port_free + latency;
+}
+
+VECTORISED void warp_fetch(Sm *sm, Warp *warp) {
+    Fetcher *fetcher = &sm->fetcher;
+    uint32_t index = warp->pc / FETCH_STEPS;
+    Line piece = warp->grid->kernel->first_piece + index;
+    uint64_t now = warp->issued;
+    bool is_jump = index != warp->fetched + 1;
+    CacheSet *set = &fetcher->sets[scale(spread(piece), fetcher->set_count)];
+    uint32_t way = cache_find(set, piece);
+    if (way == CACHE_WAYS) {
+        way = choose_victim(fetcher, set);
+        set->lines[way] = piece;
+        uint64_t asked = is_jump ? now : now - (uint32_t)((uint32_t)now - warp->fetched_at);
+        set->ways[way].arrival = (uint32_t)fill(sm, piece, asked, is_jump);
+    }
+    uint64_t arrival = now + cache_fill_wait(&set->ways[way], now);
+    if (arrival > warp->stalled_until) {
+        warp->stalled_until = arrival;
+        warp->stall_reason = STALL_NO_INSTRUCTION;
+    }
+    warp->fetched = index;
+    warp->fetched_at = (uint32_t)arrival;
+}
