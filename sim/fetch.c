@@ -33,16 +33,13 @@ static uint64_t fill(Sm *sm, Line piece, uint64_t asked, bool is_jump) {
     Line *outer = &fetcher->outer[piece % fetcher->outer_count];
     double each =
         MAX(model->icache_fill_cycles, model->icache_shared_cycles * sm->chip->fetch_load);
-    // The first fetch of a piece is the same in all SMs at about one time, and serves them all.
-    if (!*outer)
-        each = model->icache_fill_cycles;
-    else if (*outer != piece)
-        each *= model->icache_outer_factor;
-    uint32_t cycles = (uint32_t)(each * FETCH_STEPS);
-    fetcher->port_free = MAX(fetcher->port_free, asked) + cycles;
-    uint32_t latency = *outer != piece && is_jump ? model->icache_miss_cycles : 0;
+    double slowdown = *outer && *outer != piece ? model->icache_outer_factor : 1;
+    uint64_t start = MAX(fetcher->port_free, asked);
+    fetcher->port_free = start + (uint32_t)(each * slowdown * FETCH_STEPS);
+    uint32_t latency = (uint32_t)(model->icache_latency * slowdown);
+    if (*outer != piece && is_jump) latency = MAX(latency, model->icache_miss_cycles);
     *outer = piece;
-    return fetcher->port_free + latency;
+    return MAX(start + latency, fetcher->port_free);
 }
 
 VECTORISED void warp_fetch(Sm *sm, Warp *warp) {
