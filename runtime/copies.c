@@ -1,26 +1,31 @@
 // Copies and fills. Each is a box of bytes: one row for the plain calls, one slice for the 2D ones.
 #include <string.h>
 
+#include "runtime/capture.h"
 #include "runtime/memory.h"
 #include "runtime/modules.h"
 #include "runtime/streams.h"
-
-// One end of a copy, or the target of a fill.
-typedef struct {
-    const void *pointer;
-    size_t pitch, slice_pitch;
-} Box;
 
 // How a call is ordered: in which stream, and whether it may return before its work is done.
 typedef struct {
     cudaStream_t stream;
     bool is_async;
+    Work *description; // if this is set, the call is only checked, and described there
 } Queuing;
 
-static const Queuing BLOCKING = {NULL, false};
+static const Queuing BLOCKING = {NULL, false, NULL};
 
 static Queuing queued(cudaStream_t stream) {
-    return (Queuing){stream, true};
+    return (Queuing){stream, true, NULL};
+}
+
+static bool is_for_graph(Queuing queuing) {
+    return queuing.description || (queuing.is_async && is_capturing(queuing.stream));
+}
+
+static cudaError_t give_to_graph(Queuing queuing, Work work) {
+    return queuing.description ? GIVE(queuing.description, work)
+                               : capture_work(queuing.stream, &work);
 }
 
 static bool is_empty(struct cudaExtent extent) {
@@ -79,6 +84,9 @@ static cudaError_t copy_box(Box to, Box from, struct cudaExtent extent, enum cud
     bool is_within = kind == cudaMemcpyDeviceToDevice;
     TRY(locate("destination", to, extent, is_within || kind == cudaMemcpyHostToDevice, &target));
     TRY(locate("source", from, extent, is_within || kind == cudaMemcpyDeviceToHost, &source));
+    if (is_for_graph(queuing))
+        return give_to_graph(
+            queuing, (Work){cudaGraphNodeTypeMemcpy, .transfer = {to, from, extent, kind, 0, 0}});
     TRY(streams_begin_work(queuing.stream, &stream));
 
     bool is_on_host = !is_on_device(target) && !is_on_device(source);
@@ -245,14 +253,16 @@ cudaError_t cudaGetSymbolSize(size_t *bytes, const void *symbol) {
 
 // Fills
 
-static cudaError_t fill(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
-                        Queuing queuing) {
-    if (is_empty(extent)) return streams_require(queuing.stream);
-    Box box;
+static cudaError_t fill_box(Box box, int value, struct cudaExtent extent, Queuing queuing) {
     Place target;
     HdStream stream;
-    TRY(box_at(to, make_cudaPos(0, 0, 0), extent, &box));
     TRY(locate("destination", box, extent, true, &target));
+    if (is_for_graph(queuing))
+        return give_to_graph(queuing,
+                             (Work){cudaGraphNodeTypeMemset, .transfer = {.to = box,
+                                                                          .extent = extent,
+                                                                          .value = (uint8_t)value,
+                                                                          .value_bytes = 1}});
     TRY(streams_begin_work(queuing.stream, &stream));
     if (target.is_registered) TRY(streams_finish(stream));
 
@@ -269,6 +279,14 @@ static cudaError_t fill(struct cudaPitchedPtr to, int value, struct cudaExtent e
     }
     return queuing.is_async || target.type == cudaMemoryTypeDevice ? cudaSuccess
                                                                    : streams_finish(stream);
+}
+
+static cudaError_t fill(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
+                        Queuing queuing) {
+    if (is_empty(extent)) return streams_require(queuing.stream);
+    Box box;
+    TRY(box_at(to, make_cudaPos(0, 0, 0), extent, &box));
+    return fill_box(box, value, extent, queuing);
 }
 
 static cudaError_t fill_rows(void *to, size_t pitch, int value, size_t width, size_t height,
@@ -301,4 +319,46 @@ cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent 
 cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
                               cudaStream_t stream) {
     return API_CALL(fill(to, value, extent, queued(stream)));
+}
+
+// Nodes of graphs. One that moves no bytes is left as an empty node.
+
+cudaError_t describe_copy(const struct cudaMemcpy3DParms *copy, Work *work) {
+    work->type = cudaGraphNodeTypeEmpty;
+    return copy_volume(copy, (Queuing){.description = work});
+}
+
+cudaError_t describe_fill(const struct cudaMemsetParams *fill, Work *work) {
+    uint32_t size = fill ? fill->elementSize : 0;
+    if ((size != 1 && size != 2 && size != 4) || fill->width > SIZE_MAX / size)
+        return fail_call(cudaErrorInvalidValue, "it needs a row of elements of 1, 2 or 4 bytes");
+    work->type = cudaGraphNodeTypeEmpty;
+    TRY(fill_rows(fill->dst, fill->pitch, 0, fill->width * size, fill->height,
+                  (Queuing){.description = work}));
+    work->transfer.value = fill->value;
+    work->transfer.value_bytes = size;
+    return cudaSuccess;
+}
+
+// A device fills with one byte, so a value of unlike bytes is copied from the host.
+static cudaError_t replay_fill(const Work *work, cudaStream_t stream) {
+    struct cudaExtent extent = work->transfer.extent;
+    uint32_t value = work->transfer.value, size = work->transfer.value_bytes;
+    uint32_t repeated = (uint8_t)value * 0x01010101U;
+    if (memcmp(&value, &repeated, size) == 0)
+        return fill_box(work->transfer.to, (uint8_t)value, extent, queued(stream));
+    Arena *arena = arena_child(context.arena);
+    size_t bytes = extent.width * extent.height;
+    uint8_t *pattern = ARENA_NEW(arena, uint8_t, bytes);
+    for (size_t i = 0; i < bytes; i += size) memcpy(pattern + i, &value, size);
+    cudaError_t result = copy_box(work->transfer.to, (Box){pattern, extent.width, 0}, extent,
+                                  cudaMemcpyDefault, queued(stream));
+    arena_destroy(arena);
+    return result;
+}
+
+cudaError_t transfer_replay(const Work *work, cudaStream_t stream) {
+    if (work->type == cudaGraphNodeTypeMemset) return replay_fill(work, stream);
+    return copy_box(work->transfer.to, work->transfer.from, work->transfer.extent,
+                    work->transfer.kind, queued(stream));
 }

@@ -1,6 +1,7 @@
 // Choosing, configuring and resetting the device. There is one.
 #include <string.h>
 
+#include "runtime/capture.h"
 #include "runtime/context.h"
 
 enum { DRIVER_VERSION = 13000, MAX_STACK_BYTES = 512 << 10 };
@@ -157,8 +158,13 @@ cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config) {
     return API_CALL(config <= cudaSharedMemBankSizeEightByte ? cudaSuccess : cudaErrorInvalidValue);
 }
 
+static cudaError_t synchronize(void) {
+    TRY(capture_require_none(false));
+    return context_synchronize();
+}
+
 cudaError_t cudaDeviceSynchronize(void) {
-    return API_CALL(context_synchronize());
+    return API_CALL(synchronize());
 }
 
 cudaError_t cudaDeviceReset(void) {

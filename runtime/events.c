@@ -1,9 +1,11 @@
 // Events. Their times are the device's, so on the simulator a program measures simulated time.
+#include "runtime/capture.h"
 #include "runtime/streams.h"
 
 typedef struct {
     bool exists, is_recorded, has_timing;
     HdEvent point;
+    CapturePoint captured; // if it was last recorded in a capture
 } Event;
 
 // A handle is an index from here on, and is never given out twice.
@@ -57,7 +59,13 @@ static cudaError_t record(cudaEvent_t handle, cudaStream_t stream_handle, unsign
     HdStream stream;
     TRY(require_flags(flags, cudaEventRecordDefault));
     TRY(find(handle, &event));
+    if (is_capturing(stream_handle)) {
+        event->captured = capture_point(stream_handle);
+        event->is_recorded = false;
+        return cudaSuccess;
+    }
     TRY(streams_begin_work(stream_handle, &stream));
+    event->captured.capture = NULL;
     event->point = context.device->record(context.device, stream);
     event->is_recorded = true;
     return cudaSuccess;
@@ -76,6 +84,11 @@ static cudaError_t await(cudaStream_t stream_handle, cudaEvent_t handle, unsigne
     HdStream stream;
     TRY(require_flags(flags, cudaEventWaitDefault));
     TRY(find(handle, &event));
+    if (event->captured.capture) return capture_join(stream_handle, event->captured);
+    if (is_capturing(stream_handle))
+        return event->is_recorded ? capture_spoil(stream_handle, cudaErrorStreamCaptureIsolation,
+                                                  "its event was recorded outside the capture")
+                                  : cudaSuccess;
     TRY(streams_begin_work(stream_handle, &stream));
     if (event->is_recorded) context.device->await(context.device, stream, event->point);
     return cudaSuccess;
@@ -88,6 +101,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 static cudaError_t finish(cudaEvent_t handle) {
     Event *event;
     TRY(find(handle, &event));
+    if (event->captured.capture)
+        return fail_call(cudaErrorCapturedEvent, "its event was last recorded in a capture");
     return event->is_recorded ? context_finish(event->point, NULL) : cudaSuccess;
 }
 

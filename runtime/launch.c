@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "runtime/capture.h"
 #include "runtime/diff/request.h"
 #include "runtime/memory.h"
 #include "runtime/modules.h"
@@ -122,15 +123,26 @@ static void submit(void *argument) {
     memory_mirror_to_host();
 }
 
+static cudaError_t prepare(const cudaLaunchConfig_t *config, const void *function, void **arguments,
+                           Kernel **kernel) {
+    TRY(modules_find_kernel(function, kernel));
+    TRY(check_shape(*kernel, config));
+    TRY(check_attributes(*kernel, config));
+    return pack_arguments(*kernel, arguments);
+}
+
 static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function,
                           void **arguments) {
     if (!config) return fail_call(cudaErrorInvalidValue, "its configuration is null");
     Kernel *kernel;
     HdStream stream;
-    TRY(modules_find_kernel(function, &kernel));
-    TRY(check_shape(kernel, config));
-    TRY(check_attributes(kernel, config));
-    TRY(pack_arguments(kernel, arguments));
+    TRY(prepare(config, function, arguments, &kernel));
+    if (is_capturing(config->stream)) {
+        struct cudaKernelNodeParams node = {(void *)function, config->gridDim,
+                                            config->blockDim, (unsigned)config->dynamicSmemBytes,
+                                            arguments,        NULL};
+        return capture_work(config->stream, &(Work){cudaGraphNodeTypeKernel, .kernel = node});
+    }
     TRY(streams_begin_work(config->stream, &stream));
     Submission submission = {kernel,
                              {.grid = {config->gridDim.x, config->gridDim.y, config->gridDim.z},
@@ -141,6 +153,33 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
                               .stream = stream,
                               .functional = !select_launch(kernel)}};
     return context_guard(submit, &submission);
+}
+
+static cudaLaunchConfig_t config_of(const struct cudaKernelNodeParams *node, cudaStream_t stream) {
+    return (cudaLaunchConfig_t){node->gridDim, node->blockDim, node->sharedMemBytes,
+                                stream,        NULL,           0};
+}
+
+cudaError_t describe_kernel(const struct cudaKernelNodeParams *kernel, Work *work) {
+    if (!kernel) return fail_call(cudaErrorInvalidValue, "its parameters are null");
+    Kernel *found;
+    cudaLaunchConfig_t config = config_of(kernel, NULL);
+    *work = (Work){cudaGraphNodeTypeKernel, .kernel = *kernel};
+    return prepare(&config, kernel->func, kernel->kernelParams, &found);
+}
+
+void launch_keep_arguments(Arena *arena, struct cudaKernelNodeParams *kernel) {
+    Kernel *found;
+    ENSURE(modules_find_kernel(kernel->func, &found) == cudaSuccess);
+    void **kept = ARENA_NEW(arena, void *, found->parameter_count);
+    for (uint32_t i = 0; i < found->parameter_count; i++)
+        kept[i] = arena_copy(arena, kernel->kernelParams[i], found->parameters[i].size);
+    kernel->kernelParams = kept;
+}
+
+cudaError_t launch_replay(const struct cudaKernelNodeParams *kernel, cudaStream_t stream) {
+    cudaLaunchConfig_t config = config_of(kernel, stream);
+    return launch(&config, kernel->func, kernel->kernelParams);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,

@@ -1,5 +1,7 @@
 #include "runtime/memory.h"
 
+#include "base/error.h"
+#include "runtime/capture.h"
 #include "runtime/reporter.h"
 #include "runtime/streams.h"
 
@@ -133,10 +135,17 @@ static cudaError_t require_pool(cudaMemPool_t pool) {
     return fail_call(cudaErrorInvalidValue, "%p is not a memory pool", (void *)pool);
 }
 
+static cudaError_t require_running_stream(cudaStream_t stream) {
+    if (stream && is_capturing(stream))
+        fail_input("%s is captured, and Heddle lacks the memory nodes of graphs",
+                   context_current_call());
+    return streams_require(stream);
+}
+
 static cudaError_t allocate_in_stream(void **pointer, size_t bytes, cudaMemPool_t pool,
                                       cudaStream_t stream) {
     TRY(require_pool(pool));
-    TRY(streams_require(stream));
+    TRY(require_running_stream(stream));
     return allocate(pointer, bytes, HD_MEMORY_DEVICE, 0);
 }
 
@@ -174,7 +183,7 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytesToKeep) {
 }
 
 static cudaError_t release(void *pointer, bool is_pinned, cudaStream_t stream) {
-    TRY(streams_require(stream));
+    TRY(require_running_stream(stream));
     if (!pointer) return cudaSuccess;
     Allocation *allocation = allocation_at((uintptr_t)pointer);
     if (!allocation)

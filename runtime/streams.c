@@ -1,7 +1,9 @@
 #include "runtime/streams.h"
 
+#include "runtime/capture.h"
+#include "runtime/graph.h"
+
 enum {
-    LEGACY = 0,
     // Reusing a slot orders the new stream after the old one's work, so it is put off.
     FRESH_SLOTS = 128,
     SLOT_BITS = 24,
@@ -38,7 +40,7 @@ static uint32_t free_slot(void) {
     return streams.count - 1;
 }
 
-static cudaError_t create(cudaStream_t *handle, unsigned flags, int priority) {
+cudaError_t streams_create(cudaStream_t *handle, unsigned flags, int priority) {
     if (!handle) return fail_null_result();
     TRY(require_flags(flags, cudaStreamNonBlocking));
     uint32_t slot = free_slot();
@@ -67,16 +69,30 @@ static cudaError_t find(cudaStream_t handle, Stream **stream) {
     add_legacy_stream();
     if (!handle) handle = default_stream_is_per_thread ? cudaStreamPerThread : cudaStreamLegacy;
     if (handle == cudaStreamPerThread) {
-        if (!created_stream(thread_stream)) TRY(create(&thread_stream, cudaStreamDefault, 0));
+        if (!created_stream(thread_stream))
+            TRY(streams_create(&thread_stream, cudaStreamDefault, 0));
         handle = thread_stream;
     }
-    *stream = handle == cudaStreamLegacy ? &streams.items[LEGACY] : created_stream(handle);
+    *stream = handle == cudaStreamLegacy ? &streams.items[LEGACY_STREAM] : created_stream(handle);
     return *stream ? cudaSuccess : fail_handle(handle);
 }
 
 cudaError_t streams_require(cudaStream_t handle) {
     Stream *stream;
     return find(handle, &stream);
+}
+
+cudaError_t streams_identify(cudaStream_t handle, HdStream *number, bool *is_blocking) {
+    Stream *stream;
+    TRY(find(handle, &stream));
+    *number = (HdStream)(stream - streams.items);
+    *is_blocking = !(stream->flags & cudaStreamNonBlocking);
+    return cudaSuccess;
+}
+
+static cudaError_t require_uncaptured(cudaStream_t handle) {
+    if (!is_capturing(handle)) return cudaSuccess;
+    return capture_spoil(handle, cudaErrorStreamCaptureUnsupported, "its stream is being captured");
 }
 
 static void order_after(HdStream later, HdStream earlier) {
@@ -88,14 +104,16 @@ cudaError_t streams_begin_work(cudaStream_t handle, HdStream *number) {
     Stream *stream;
     TRY(find(handle, &stream));
     *number = (HdStream)(stream - streams.items);
-    if (*number == LEGACY) {
-        for (HdStream other = LEGACY + 1; other < streams.count; other++) {
-            if (streams.items[other].holds_up_legacy) order_after(LEGACY, other);
+    TRY(require_uncaptured(handle));
+    if (*number == LEGACY_STREAM) {
+        TRY(capture_require_none(true));
+        for (HdStream other = LEGACY_STREAM + 1; other < streams.count; other++) {
+            if (streams.items[other].holds_up_legacy) order_after(LEGACY_STREAM, other);
             streams.items[other].holds_up_legacy = false;
         }
         legacy_work++;
     } else if (!(stream->flags & cudaStreamNonBlocking)) {
-        if (stream->legacy_work_seen != legacy_work) order_after(*number, LEGACY);
+        if (stream->legacy_work_seen != legacy_work) order_after(*number, LEGACY_STREAM);
         stream->legacy_work_seen = legacy_work;
         stream->holds_up_legacy = true;
     }
@@ -111,21 +129,23 @@ void streams_reset(void) {
     streams.count = streams.capacity = 0;
     legacy_work = 0;
     events_reset();
+    captures_reset();
+    graphs_reset();
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream) {
-    return API_CALL(create(stream, cudaStreamDefault, 0));
+    return API_CALL(streams_create(stream, cudaStreamDefault, 0));
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-    return API_CALL(create(stream, flags, 0));
+    return API_CALL(streams_create(stream, flags, 0));
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority) {
-    return API_CALL(create(stream, flags, priority));
+    return API_CALL(streams_create(stream, flags, priority));
 }
 
-static cudaError_t destroy(cudaStream_t handle) {
+cudaError_t streams_destroy(cudaStream_t handle) {
     Stream *stream = created_stream(handle);
     if (!stream) return fail_handle(handle);
     stream->id = 0;
@@ -133,14 +153,15 @@ static cudaError_t destroy(cudaStream_t handle) {
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-    return API_CALL(destroy(stream));
+    return API_CALL(streams_destroy(stream));
 }
 
 static cudaError_t synchronize(cudaStream_t handle) {
     Stream *stream;
     TRY(find(handle, &stream));
     HdStream number = (HdStream)(stream - streams.items);
-    if (number == LEGACY) TRY(streams_begin_work(handle, &number));
+    TRY(require_uncaptured(handle));
+    if (number == LEGACY_STREAM) TRY(streams_begin_work(handle, &number));
     return streams_finish(number);
 }
 
@@ -179,11 +200,6 @@ cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *device) {
     return API_CALL(streams_require(stream) ? fail_handle(stream) : GIVE(device, 0));
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status) {
-    return API_CALL(streams_require(stream) ? fail_handle(stream)
-                                            : GIVE(status, cudaStreamCaptureStatusNone));
-}
-
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
     if (least) *least = 0;
     if (greatest) *greatest = GREATEST_PRIORITY;
@@ -207,8 +223,17 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
     return cudaSuccess;
 }
 
+static cudaError_t take_host_function(cudaStream_t handle, struct cudaHostNodeParams host,
+                                      bool *is_captured) {
+    *is_captured = host.fn && is_capturing(handle);
+    return *is_captured ? capture_work(handle, &(Work){cudaGraphNodeTypeHost, .host = host})
+                        : reach_host_function(handle, host.fn != NULL, 0);
+}
+
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    TRY(API_CALL(reach_host_function(stream, function != NULL, 0)));
-    if (API_CALL(cudaSuccess) == cudaSuccess) function(data);
+    bool is_captured = false;
+    TRY(API_CALL(
+        take_host_function(stream, (struct cudaHostNodeParams){function, data}, &is_captured)));
+    if (!is_captured && API_CALL(cudaSuccess) == cudaSuccess) function(data);
     return cudaSuccess;
 }

@@ -4,11 +4,19 @@
 
 #include "runtime/context.h"
 
+enum { LEGACY_STREAM = 0 };
+
 // While this is set, stream 0 means the calling thread's own default stream.
 extern _Thread_local bool default_stream_is_per_thread;
 
 // Finds the device's stream for a piece of work, and first makes it wait as the legacy rules ask.
 cudaError_t streams_begin_work(cudaStream_t handle, HdStream *number);
+
+cudaError_t streams_create(cudaStream_t *handle, unsigned flags, int priority);
+cudaError_t streams_destroy(cudaStream_t handle);
+
+// Finds the device's stream, and whether the legacy stream waits for it.
+cudaError_t streams_identify(cudaStream_t handle, HdStream *number, bool *is_blocking);
 
 // Checks the handle alone.
 cudaError_t streams_require(cudaStream_t handle);

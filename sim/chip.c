@@ -55,7 +55,7 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle) {
         chip->code_pieces += kernel->code->code.count / FETCH_STEPS + 1;
     }
     grid->start = cycle;
-    grid->first_dispatch = cycle + chip->model->launch_cycles;
+    grid->first_dispatch = cycle + grid->launch_cycles;
     VECTOR_PUSH(chip->arena, chip->grids, grid);
 }
 

@@ -105,6 +105,10 @@ static void await(HdDevice *device, HdStream stream, HdEvent event) {
     streams_queue(&simulator(device)->streams, stream, (Work){.kind = WORK_AWAIT, .event = event});
 }
 
+static void mark_graph(HdDevice *device, bool is_inside) {
+    streams_mark_graph(&simulator(device)->streams, is_inside);
+}
+
 static double finish(HdDevice *device, HdEvent event) {
     return (double)streams_reach(&simulator(device)->streams, event) / device->info.clock_khz / 1e3;
 }
@@ -171,6 +175,7 @@ HdDevice *sim_open(const SimOptions *options) {
                              .fill = fill,
                              .record = record,
                              .await = await,
+                             .mark_graph = mark_graph,
                              .finish = finish,
                              .synchronize = synchronize,
                              .peek = peek};

@@ -64,6 +64,7 @@ typedef struct {
     Occupancy occupancy;
     uint32_t threads, shared_bytes;
     uint64_t block_count, next_block;
+    uint32_t launch_cycles; // from its start to its first block
     uint64_t start, first_dispatch;
     Row *constants;
     const uint8_t *bank;

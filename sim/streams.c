@@ -13,8 +13,13 @@ static uint64_t microseconds(const Streams *streams, double time) {
 void streams_queue(Streams *streams, HdStream index, Work work) {
     Arena *arena = streams->chip->arena;
     while (streams->streams.count <= index) VECTOR_PUSH(arena, streams->streams, (Stream){0});
+    work.is_in_graph = streams->is_in_graph;
     if (work.kind == WORK_LAUNCH) {
-        streams->host_cycle += microseconds(streams, streams->chip->model->launch_call_us);
+        const GpuModel *model = streams->chip->model;
+        // A scheduler's launches come from its host loop, wherever its kernel was launched.
+        bool is_node = work.is_in_graph && !work.grid->launch.note.coroutine;
+        if (!is_node) streams->host_cycle += microseconds(streams, model->launch_call_us);
+        work.grid->launch_cycles = is_node ? model->graph_node_cycles : model->launch_cycles;
         work.grid->index = streams->launch_count++;
     }
     work.queued = streams->host_cycle;
@@ -25,6 +30,12 @@ HdEvent streams_record(Streams *streams, HdStream stream) {
     VECTOR_PUSH(streams->chip->arena, streams->events, NEVER);
     streams_queue(streams, stream, (Work){.kind = WORK_RECORD, .event = streams->events.count});
     return streams->events.count;
+}
+
+void streams_mark_graph(Streams *streams, bool is_inside) {
+    if (is_inside)
+        streams->host_cycle += microseconds(streams, streams->chip->model->graph_call_us);
+    streams->is_in_graph = is_inside;
 }
 
 static uint64_t event_cycle(const Streams *streams, HdEvent event) {
@@ -86,11 +97,12 @@ static void start_head(Streams *streams, Stream *stream, uint64_t cycle) {
     case WORK_LAUNCH:
         // A launch that the chip had to refuse for a while starts when it is let in.
         chip_start(chip, work->grid,
-                   chip->now > cycle + chip->model->launch_cycles ? chip->now : cycle);
+                   chip->now > cycle + work->grid->launch_cycles ? chip->now : cycle);
         stream->is_running = true;
         return;
     case WORK_RECORD:
-        cycle += microseconds(streams, chip->model->event_us);
+        // The edges of a graph take no time stamps.
+        if (!work->is_in_graph) cycle += microseconds(streams, chip->model->event_us);
         streams->events.items[work->event - 1] = cycle;
         break;
     case WORK_AWAIT: break;

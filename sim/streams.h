@@ -12,6 +12,7 @@ typedef struct {
     Grid *grid;
     HdCopy copy; // for a fill, `from` is the value
     HdEvent event;
+    bool is_in_graph;
 } Work;
 
 typedef struct {
@@ -26,10 +27,12 @@ typedef struct {
     VECTOR(Stream) streams;
     VECTOR(uint64_t) events; // the cycle of each, or NEVER
     uint64_t host_cycle, launch_count;
+    bool is_in_graph;
 } Streams;
 
 void streams_queue(Streams *streams, HdStream index, Work work);
 HdEvent streams_record(Streams *streams, HdStream stream);
+void streams_mark_graph(Streams *streams, bool is_inside);
 
 // These run work until the event is reached, or all is done, and raise a fault.
 uint64_t streams_reach(Streams *streams, HdEvent event);

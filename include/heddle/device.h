@@ -183,6 +183,10 @@ struct HdDevice {
     HdEvent (*record)(HdDevice *device, HdStream stream);
     void (*await)(HdDevice *device, HdStream stream, HdEvent event);
 
+    // The work queued between a call with true and one with false is one launch of a graph. NULL
+    // on a device that treats it as any other work.
+    void (*mark_graph)(HdDevice *device, bool is_inside);
+
     // These wait, and raise a fault. `finish` returns the event's time on the device's clock.
     double (*finish)(HdDevice *device, HdEvent event);
     void (*synchronize)(HdDevice *device);

@@ -5,6 +5,28 @@
 
 #ifdef __cplusplus
 
+// Graphs, as CUDA 11 and 12 spell these calls
+
+static inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                               cudaGraphNode_t *, char *, size_t) {
+    return ::cudaGraphInstantiate(executable, graph, 0);
+}
+
+static inline cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                                   const cudaGraphNode_t *to, size_t count) {
+    return ::cudaGraphAddDependencies(graph, from, to, NULL, count);
+}
+
+static inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
+                                              cudaGraphNode_t *errorNode,
+                                              cudaGraphExecUpdateResult *result) {
+    cudaGraphExecUpdateResultInfo outcome = {cudaGraphExecUpdateError, NULL, NULL};
+    cudaError_t status = ::cudaGraphExecUpdate(executable, graph, &outcome);
+    if (errorNode) *errorNode = outcome.errorNode;
+    if (result) *result = outcome.result;
+    return status;
+}
+
 // Allocation
 
 template <class Item> cudaError_t cudaMalloc(Item **pointer, size_t bytes) {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <unistd.h>
 
-extern "C" int cudaGraphCreate(void **graph, unsigned flags);
+extern "C" int cudaUserObjectRetain(void *object, unsigned count);
 
 template <int SCALE> __global__ void fill(int *values) {
     values[threadIdx.x] = SCALE * threadIdx.x;
@@ -33,7 +33,7 @@ int main(int count, char **words) {
     if (!strcmp(way, "queued")) greet<<<1, 1>>>();
     if (!strcmp(way, "crash")) abort();
     if (!strcmp(way, "sleep")) pause();
-    if (!strcmp(way, "lacking")) return cudaGraphCreate(nullptr, 0);
+    if (!strcmp(way, "lacking")) return cudaUserObjectRetain(nullptr, 0);
     if (!strcmp(way, "host-access")) return *(volatile int *)values;
     if (!strcmp(way, "spin") || !strcmp(way, "interrupt")) {
         spin<<<1, 32>>>(values);
