@@ -1,4 +1,5 @@
-// Graphs from capture and from explicit nodes, their updates, their errors and their cost.
+// Graphs from capture and from explicit nodes, their updates, their errors and their cost. The two
+// bounds on time are for the simulator; a GPU's first launch and its host functions are slower.
 #include "../../programs/expect.h"
 
 #define OK(call) EXPECT((call) == cudaSuccess)
