@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "cli/execute.h"
 #include "cli/reruns.h"
@@ -18,25 +19,39 @@ typedef struct {
     Arena *arena;
     const Options *options;
     Program program;
-    off_t input_start; // of standard input; -1 if it cannot be read again
+    StringVector variants; // if there are any, they are compared in place of schedulers
+    off_t input_start;     // of standard input; -1 if it cannot be read again
     VECTOR(Report) reports;
     VECTOR(Results) results;
     Differences differences;
     TraceVector traces;
 } Comparison;
 
-// The first run's messages are shown as they come, and a later one's only if it fails.
-static Results run_once(Comparison *comparison, const char *scheduler, uint64_t seed,
-                        Report *report) {
+static Options with_variant(Arena *arena, const Options *options, const char *variant) {
+    Options changed = *options;
+    changed.arguments = (StringVector){0};
+    VECTOR_EACH (word, options->arguments) VECTOR_PUSH(arena, changed.arguments, *word);
+    VECTOR_PUSH(arena, changed.arguments, "--variant");
+    VECTOR_PUSH(arena, changed.arguments, variant);
+    return changed;
+}
+
+// `name` is a variant's or a scheduler's. The first run's messages are shown as they come, and a
+// later one's only if it fails.
+static Results run_once(Comparison *comparison, const char *name, uint64_t seed, Report *report) {
     Arena *arena = comparison->arena;
     bool is_first = comparison->reports.count == 0;
     Execution execution = {comparison->options->settings, memory_file(),
-                           is_first ? 0 : memory_file(), scheduler};
-    execution.settings.scheduler = scheduler;
+                           is_first ? 0 : memory_file(), name};
+    bool is_variant = comparison->variants.count;
+    if (!is_variant) execution.settings.scheduler = name;
     execution.settings.seed = seed;
-    execution.settings.hash_buffers = true;
+    // Variants have different buffers, so only what they print is compared.
+    execution.settings.hash_buffers = !is_variant;
     if (comparison->input_start >= 0) lseek(STDIN_FILENO, comparison->input_start, SEEK_SET);
-    const Options *options = comparison->options;
+    Options chosen =
+        is_variant ? with_variant(arena, comparison->options, name) : *comparison->options;
+    const Options *options = &chosen;
     bool is_repeat = seed != options->settings.seed;
     *report = is_repeat ? execute(arena, options, &comparison->program, &execution)
                         : execute_traced(arena, options, &comparison->program, &execution,
@@ -49,31 +64,47 @@ static Results run_once(Comparison *comparison, const char *scheduler, uint64_t 
     if (is_first && size) fputs(output[size - 1] == '\n' ? "\n" : "\n\n", stdout);
     fflush(stdout);
     if (!is_first) {
-        if (report->outcome != OUTCOME_OK)
+        if (report->outcome != OUTCOME_OK || (is_variant && report->status))
             fputs(file_read(arena, path_of(arena, execution.errors), NULL), stderr);
         close(execution.errors);
     }
-    return results_of(arena, report, output, size);
+    Results results = results_of(arena, report, output, size);
+    if (is_variant) results.scheduler = name;
+    return results;
 }
 
 static bool ran_to_its_end(const Report *report) {
     return report->outcome == OUTCOME_OK || report->outcome == OUTCOME_ASSERTION_FAILED;
 }
 
-// Returns the first run that failed, or NULL.
-static const Report *run_all(Comparison *comparison) {
-    Arena *arena = comparison->arena;
-    StringVector schedulers = {0}, named = comparison->options->schedulers;
+static StringVector choose_variants(Arena *arena, const Options *options, const Program *program) {
+    if (options->variants.count && options->schedulers.count > 1)
+        fail_input("compare takes several schedulers or variants, but not both");
+    bool is_workload = program->request.sources.count;
+    return options->variants.count || options->schedulers.count || !is_workload
+               ? options->variants
+               : frontend_workload_variants(arena, program->name);
+}
+
+static StringVector choose_schedulers(Arena *arena, StringVector named) {
+    StringVector schedulers = {0};
     // One scheduler alone is compared with the megakernel.
     for (uint32_t i = 0; sched_builtin(i) && (named.count == 0 || (named.count == 1 && i == 0));
          i++)
         VECTOR_PUSH(arena, schedulers, sched_builtin(i)->name);
     VECTOR_EACH (scheduler, named) VECTOR_PUSH(arena, schedulers, *scheduler);
+    return schedulers;
+}
 
-    VECTOR_EACH (scheduler, schedulers) {
+// Returns the first run that failed, or NULL.
+static const Report *run_all(Comparison *comparison) {
+    Arena *arena = comparison->arena;
+    StringVector names = comparison->variants.count
+                             ? comparison->variants
+                             : choose_schedulers(arena, comparison->options->schedulers);
+    VECTOR_EACH (name, names) {
         Report report;
-        Results results =
-            run_once(comparison, *scheduler, comparison->options->settings.seed, &report);
+        Results results = run_once(comparison, *name, comparison->options->settings.seed, &report);
         VECTOR_PUSH(arena, comparison->reports, report);
         VECTOR_PUSH(arena, comparison->results, results);
         if (!ran_to_its_end(&report)) return &VECTOR_LAST(comparison->reports);
@@ -99,7 +130,9 @@ static void print_verdict(const Comparison *comparison) {
     Arena *arena = comparison->arena;
     const Report *first = comparison->reports.items;
     putchar('\n');
-    if (!comparison->differences.count)
+    if (!comparison->differences.count && comparison->variants.count)
+        puts("Results agree: the same output and exit status from each variant.");
+    else if (!comparison->differences.count)
         printf("Results agree: the same output, exit status and %s under each scheduler.\n",
                text_plural(arena, first->buffers.count, "buffer", "buffers"));
     else if (differences_are_unexplained(&comparison->differences))
@@ -108,7 +141,8 @@ static void print_verdict(const Comparison *comparison) {
         puts("Results differ only where they depend on timing or the order of warps, as CUDA "
              "allows.");
     differences_print(stdout, &comparison->differences);
-    if (!report_parts(arena, first).count && strcmp(first->device, "sim") == 0)
+    if (!comparison->variants.count && !report_parts(arena, first).count &&
+        strcmp(first->device, "sim") == 0)
         puts("No kernel that ran holds a suspend mark, so the schedulers had nothing to do.");
 }
 
@@ -121,6 +155,9 @@ static void save(const Comparison *comparison, bool is_complete) {
     json_t *runs = json_array(), *differences = json_array();
     VECTOR_EACH (report, comparison->reports)
         json_array_append_new(runs, report_json(report, options->metrics));
+    for (uint32_t i = 0; i < MIN(comparison->variants.count, comparison->reports.count); i++)
+        json_object_set_new(json_array_get(runs, i), "variant",
+                            json_text(comparison->variants.items[i]));
     VECTOR_EACH (difference, comparison->differences)
         json_array_append_new(differences,
                               json_pack("{so so sb}", "scheduler", json_text(difference->scheduler),
@@ -156,11 +193,15 @@ int command_compare(Arena *arena, const Options *options) {
         save(&comparison, false);
         return report_exit_status(&refusal);
     }
+    comparison.variants = choose_variants(arena, options, &comparison.program);
     comparison.input_start = make_input_repeatable();
     const Report *failed = run_all(&comparison);
     uint32_t finished = comparison.reports.count - (failed != NULL);
     if (!failed) find_differences(&comparison);
-    if (finished)
+    if (finished && comparison.variants.count)
+        print_variants(stdout, arena, comparison.reports.items, comparison.variants.items, finished,
+                       options->metrics);
+    else if (finished)
         print_comparison(stdout, arena, comparison.reports.items, finished, options->metrics);
     if (!failed) print_verdict(&comparison);
     fflush(stdout);
@@ -168,7 +209,10 @@ int command_compare(Arena *arena, const Options *options) {
     int status = 0;
     VECTOR_EACH (report, comparison.reports) {
         execute_print_failure(report);
-        if (report->outcome != OUTCOME_OK)
+        if (report->outcome != OUTCOME_OK && comparison.variants.count)
+            fprintf(stderr, "heddle: that was the variant %s\n",
+                    comparison.variants.items[report - comparison.reports.items]);
+        else if (report->outcome != OUTCOME_OK)
             fprintf(stderr, "heddle: that was under the scheduler %s\n", report->scheduler);
         if (!status || report->outcome != OUTCOME_OK) status = report_exit_status(report);
     }

@@ -160,6 +160,7 @@ static const Option table[] = {
     {"set", "KEY=VALUE", MODELLING | FOR_LIST, take_another, AT(settings.set), "Overrides one of `heddle list settings`; repeatable"},
     {"warp-scheduler", "NAME|FILE.c", EXECUTING, take_text, AT(warp_scheduler.source), "The warp scheduler: gto, lrr, two-level, or your own"},
     {"sched", "NAME[:KEY=VALUE,...]", MODELLING, take_another, AT(schedulers), "The coroutine scheduler; megakernel by default. compare and tune take several"},
+    {"variant", "NAME", FOR_COMPARE, take_another, AT(variants), "Compares the program's own variants, which it takes as --variant NAME; repeatable"},
     {"marks", "A,B", MODELLING, take_text, AT(settings.marks), "Keeps only these suspend marks"},
     {"device", "sim|cuda", REPORTING, take_choice, AT(settings.device), "The back end; sim by default"},
     {"repeat", "N", REPORTING, take_positive, AT(settings.repeat), "With --device cuda, times each launch as the median of N runs after a warm-up"},

@@ -39,7 +39,7 @@ typedef struct {
     RunSettings settings;             // with the last of `schedulers`
     BuildRequest build;               // without sources
     Plugin warp_scheduler; // its source may instead name a built-in one, and then has no library
-    StringVector schedulers, assertions;
+    StringVector schedulers, variants, assertions;
     MetricChoice metrics;
     double timeout_seconds; // 0 for none
     StringVector variations;

@@ -41,7 +41,7 @@ typedef struct {
     uint64_t bank_conflicts[ACCESS_KINDS], other_wavefronts;
     uint64_t l1_hits, l1_cycles, l2_sectors, l2_hits, l2_busy_hundredths;
     uint64_t dram_read_sectors, dram_write_sectors;
-    uint64_t finished_blocks;
+    uint64_t atomic_wait_cycles, finished_blocks;
 } Counts;
 
 typedef struct {

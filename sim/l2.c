@@ -197,6 +197,8 @@ static uint32_t serve_atomic(Visit *visit, uint32_t half, const Request *request
                     request->repeats * model->l2_atomic_repeat_cycles;
     if (half != visit->home) use_slice(visit, half, 0, passing);
     use_slice(visit, visit->home, request->sectors, cycles);
+    visit->counts->atomic_wait_cycles +=
+        (uint64_t)(int64_t)(visit->wait + request->repeats * model->l2_atomic_repeat_cycles);
     CacheWay *way = claim(visit, visit->home);
     uint32_t latency = fetch(visit, way, request->sectors);
     way->dirty |= request->sectors;

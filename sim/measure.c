@@ -125,6 +125,7 @@ static void measure_caches(Measurement *m, uint64_t cycles) {
     double dram_peak = 2.0 * model->dram_clock_mhz * model->dram_bus_bits / 8 / model->clock_mhz;
     put_count(m, METRIC_L1_SECTORS, l1_sectors);
     put(m, METRIC_L1_HIT_RATE, 100 * ratio(counts->l1_hits, l1_sectors));
+    put_count(m, METRIC_ATOMIC_WAIT, counts->atomic_wait_cycles);
     put_count(m, METRIC_L2_SECTORS, counts->l2_sectors);
     put(m, METRIC_L2_HIT_RATE, 100 * ratio(counts->l2_hits, counts->l2_sectors));
     put_count(m, METRIC_DRAM_READ_BYTES, counts->dram_read_sectors * SECTOR_BYTES);

@@ -1,4 +1,4 @@
-// The tables of `heddle compare`: one program under several schedulers.
+// The tables of `heddle compare`: one program under several schedulers, or its own variants.
 #include <string.h>
 
 #include "viz/reports.h"
@@ -126,12 +126,14 @@ void print_subroutines(FILE *out, Arena *arena, const Report *report, const char
     table_print(out, &table, 2);
 }
 
-static void print_chosen_metrics(FILE *out, Arena *arena, const Report *reports, uint32_t count,
-                                 MetricChoice choice) {
+// `names` may be NULL, for the schedulers' names.
+static void print_chosen_metrics(FILE *out, Arena *arena, const Report *reports,
+                                 const char *const *names, uint32_t count, MetricChoice choice) {
     const char *headings = "<metric";
     Metrics *metrics = ARENA_NEW(arena, Metrics, count);
     for (uint32_t i = 0; i < count; i++) {
-        headings = arena_format(arena, "%s|%s", headings, label_of(arena, reports, i));
+        headings =
+            arena_format(arena, "%s|%s", headings, names ? names[i] : label_of(arena, reports, i));
         MetricSum sum = sum_launches(&reports[i], NULL);
         metrics[i] = metric_sum_result(&sum);
     }
@@ -159,7 +161,54 @@ void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t c
         if (text_width(reports[i].scheduler) > LABEL_WIDTH)
             fprintf(out, "[%u] %s\n", i + 1, reports[i].scheduler);
 
-    if (metrics.count) print_chosen_metrics(out, arena, reports, count, metrics);
+    if (metrics.count) print_chosen_metrics(out, arena, reports, NULL, count, metrics);
     for (uint32_t i = 0; i < count && !metrics.count; i++)
         print_subroutines(out, arena, &reports[i], reports[i].resolved_scheduler);
+}
+
+static double loads_and_stores(const Report *report) {
+    MetricSum sum = sum_launches(report, NULL);
+    Metrics metrics = metric_sum_result(&sum);
+    return SECTOR_BYTES *
+           (metrics.of[METRIC_GLOBAL_LOAD_SECTORS] + metrics.of[METRIC_GLOBAL_STORE_SECTORS]);
+}
+
+static void add_variant(Table *table, const Report *report, const char *name, double first_time,
+                        double least_traffic) {
+    Arena *arena = table->arena;
+    MetricSum sum = sum_launches(report, NULL);
+    Metrics metrics = metric_sum_result(&sum);
+    const double *metric = metrics.of;
+    double cycles = metric[METRIC_CYCLES] > 0 ? time_of(report) : NAN;
+    double busiest = metric[METRIC_SM_ACTIVE_CYCLES_MAX], traffic = loads_and_stores(report);
+    double warp_cycles = 0, seconds = report_total(report).seconds;
+    for (Metric stall = METRIC_STALL_SELECTED; stall <= METRIC_STALL_DRAIN; stall++)
+        warp_cycles += metric[stall];
+    TABLE_ADD(
+        table, name, text_count(arena, cycles), text_seconds(arena, seconds > 0 ? seconds : NAN),
+        text_fixed(arena, ratio_of(time_of(report), first_time), 2),
+        text_count(arena, sum.launch_count),
+        text_whole_percent(arena, 100 * (1 - MIN(busiest, cycles) / cycles)),
+        text_whole_percent(arena, 100 * (busiest - metric[METRIC_SM_ACTIVE_CYCLES]) / cycles),
+        text_whole_percent(arena, 100 * ratio_of(metric[METRIC_STALL_SLEEPING], warp_cycles)),
+        text_compact(arena, metric[METRIC_GLOBAL_ATOMIC_REQUESTS]),
+        text_fixed(arena,
+                   ratio_of(metric[METRIC_ATOMIC_WAIT], metric[METRIC_GLOBAL_ATOMIC_REQUESTS]), 0),
+        text_bytes(arena, traffic), text_bytes(arena, traffic - least_traffic));
+}
+
+void print_variants(FILE *out, Arena *arena, const Report *reports, const char *const *names,
+                    uint32_t count, MetricChoice metrics) {
+    Table table = table_create(
+        arena, "<variant|cycles|time|ratio|launch\ncount|launch\noverhead|idle\ntail|"
+               "warps\nasleep|atomics|wait per\natomic|global\ntraffic|intermed.\ntraffic");
+    double least_traffic = INFINITY;
+    for (uint32_t i = 0; i < count; i++)
+        least_traffic = fmin(least_traffic, loads_and_stores(&reports[i]));
+    for (uint32_t i = 0; i < count; i++)
+        add_variant(&table, &reports[i], names[i], time_of(reports), least_traffic);
+    text_print_heading(out, "%s on %s", reports->program, describe_gpu(arena, reports));
+    fputc('\n', out);
+    table_print(out, &table, 0);
+    if (metrics.count) print_chosen_metrics(out, arena, reports, names, count, metrics);
 }

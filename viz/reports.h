@@ -31,5 +31,9 @@ const char *describe_gpu(Arena *arena, const Report *report);
 void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t count,
                       MetricChoice metrics);
 
+// The same for runs of a program's own variants, with what launching and queueing cost each.
+void print_variants(FILE *out, Arena *arena, const Report *reports, const char *const *names,
+                    uint32_t count, MetricChoice metrics);
+
 // A row for each subroutine and for the scheduler's own work; nothing for a run without marks.
 void print_subroutines(FILE *out, Arena *arena, const Report *report, const char *heading);

@@ -39,6 +39,9 @@ CompiledSource frontend_compile(Arena *arena, const BuildRequest *request);
 // precedence. Returns false if there is no such workload.
 bool frontend_workload(Arena *arena, const char *name, BuildRequest *request);
 
+// The variants that the bundled workload `name` lists; none for any other name.
+StringVector frontend_workload_variants(Arena *arena, const char *name);
+
 // Where Heddle's files are, found from the running program: the runtime library's folder, and the
 // folder that holds include/ and workloads/.
 const char *frontend_library_folder(Arena *arena);

@@ -55,3 +55,10 @@ bool frontend_workload(Arena *arena, const char *name, BuildRequest *request) {
     add_flags(arena, request, folder);
     return true;
 }
+
+StringVector frontend_workload_variants(Arena *arena, const char *name) {
+    const char *path =
+        arena_format(arena, "%s/workloads/%s/variants", frontend_data_folder(arena), name);
+    if (strchr(name, '/') || !path_exists(path)) return (StringVector){0};
+    return words_split(arena, file_read(arena, path, NULL), " \t\r\n");
+}
