@@ -30,7 +30,7 @@ static void an_atomic_for_each_thread_contends_more(void **state) {
     const char *picture = temporary_file(*state, "lod.png", NULL);
     Ran ran =
         assert_all_match(HEDDLE_JSON(*state, "compare", "lod", SMALL, "--", "--frames", "1",
-                                     "--depth", "6", "--capacity", "2048", "--output", picture));
+                                     "--depth", "6", "--capacity", "8192", "--output", picture));
     assert_true(
         json_number_at(ran.json,
                        "runs/1/launches/1/metrics/heddle__global_atomic_wait_cycles.sum") >
