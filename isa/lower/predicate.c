@@ -2,6 +2,8 @@
 //
 // Inner branches go first, so that a converted arm may itself become part of another. Work whose
 // result only its own arm reads needs no guard.
+#include <string.h>
+
 #include "isa/lower/lives.h"
 
 enum {
@@ -18,6 +20,7 @@ typedef struct {
     Lives lives;
     uint32_t *entries; // edges into each block
     uint32_t *jumps;   // those of them that are unconditional
+    uint32_t *room;    // spare places before each block's first instruction
 } Converter;
 
 static bool is_live_into(const Converter *converter, uint32_t block, uint32_t index) {
@@ -94,6 +97,24 @@ static Builder reopen(const Converter *converter, uint32_t head) {
                      .origin = origin};
 }
 
+// Makes the head go on with its join's code. A run of branches is converted from its end, so the
+// join is the long part, and grows at its front.
+static void absorb_join(Converter *converter, uint32_t head, uint32_t join) {
+    IrBlock *block = &converter->blocks[head];
+    InstVector front = block->insts, rest = converter->blocks[join].insts;
+    uint32_t room = converter->room[join], count = front.count + rest.count;
+    if (room < front.count) {
+        room = count;
+        Inst *moved = ARENA_NEW(converter->routine->module->arena, Inst, room + rest.count) + room;
+        rest.items = memcpy(moved, rest.items, rest.count * sizeof *moved);
+    }
+    block->insts = (InstVector){rest.items - front.count, count, count};
+    memcpy(block->insts.items, front.items, front.count * sizeof *front.items);
+    block->successors = converter->blocks[join].successors;
+    converter->room[head] = room - front.count;
+    converter->entries[join] = 0;
+}
+
 static bool convert_arms(Converter *converter, uint32_t head) {
     IrBlock *blocks = converter->blocks;
     Operand condition = ir_terminator(&blocks[head])->sources[0];
@@ -119,13 +140,10 @@ static bool convert_arms(Converter *converter, uint32_t head) {
     if (ways[1] != join) append_arm(converter, &builder, ways[1], complement(condition), join);
     builder.origin = origin;
     converter->jumps[join] -= arms - 1;
-    if (--converter->entries[join] > 1) {
+    if (--converter->entries[join] > 1)
         build_jump(&builder, join);
-        return true;
-    }
-    VECTOR_EACH (inst, blocks[join].insts) build_append(&builder, *inst);
-    blocks[head].successors = blocks[join].successors;
-    converter->entries[join] = 0;
+    else
+        absorb_join(converter, head, join);
     return true;
 }
 
@@ -177,9 +195,12 @@ static bool is_real_branch(const IrBlock *block) {
 static void convert_branches(Routine *routine, bool (*convert)(Converter *, uint32_t head)) {
     Arena *arena = arena_child(routine->module->arena);
     IrFunction *function = routine->function;
-    Converter converter = {routine, function->blocks.items, flow_analyse(arena, function),
+    Converter converter = {routine,
+                           function->blocks.items,
+                           flow_analyse(arena, function),
                            .entries = ARENA_NEW(arena, uint32_t, function->blocks.count),
-                           .jumps = ARENA_NEW(arena, uint32_t, function->blocks.count)};
+                           .jumps = ARENA_NEW(arena, uint32_t, function->blocks.count),
+                           .room = ARENA_NEW(arena, uint32_t, function->blocks.count)};
     const IndexVector *order = &converter.flow.order;
     converter.lives = lives_analyse(arena, function, &converter.flow);
     VECTOR_EACH (index, *order) {
