@@ -99,7 +99,7 @@ static Metrics metrics_of(const HdLaunchRecord *record) {
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) metrics.of[metric] = NAN;
     Metric metric = 0;
     for (uint32_t i = 0; i < record->metric_count; i++, metric++) {
-        // They mostly come in the table's order, under the table's own pointers.
+        // They mostly come in the table's order.
         const char *name = record->metrics[i].name;
         if (metric >= METRIC_COUNT || metric_table[metric].name != name) metric = metric_find(name);
         if (metric < METRIC_COUNT) metrics.of[metric] = record->metrics[i].value;

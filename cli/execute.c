@@ -26,6 +26,8 @@ enum {
     // After it is asked to stop, the simulator has this long to say where its warps are.
     GRACE_SECONDS = 3,
     LONGEST_POLL_SECONDS = 60,
+    // Entries gather for this long, since waking for each costs as much as a short launch does.
+    GATHER_MILLISECONDS = 2,
 };
 
 typedef struct {
@@ -168,17 +170,17 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-// Returns whether there may be more to read at once.
-static bool receive(Supervisor *supervisor) {
+// Returns the number of bytes that were waiting, up to READ_BYTES.
+static size_t receive(Supervisor *supervisor) {
     ByteVector *bytes = &supervisor->received;
-    if (supervisor->journal < 0) return false;
+    if (supervisor->journal < 0) return 0;
     VECTOR_RESERVE(supervisor->report->arena, *bytes, bytes->count + READ_BYTES);
     ssize_t count = read(supervisor->journal, bytes->items + bytes->count, READ_BYTES);
     if (count == 0) supervisor->journal = -1;
-    if (count <= 0) return false;
+    if (count <= 0) return 0;
     bytes->count += (uint32_t)count;
     journal_decode(supervisor->report, bytes);
-    return true;
+    return (size_t)count;
 }
 
 // Asks first, and insists when the grace has run out. With signal 0 the program has been asked.
@@ -201,7 +203,8 @@ static int supervise(Supervisor *supervisor) {
                                    {supervisor->signals, POLLIN, 0}};
         double seconds = fmax(0, fmin(supervisor->deadline - now(), LONGEST_POLL_SECONDS));
         poll(sources, COUNT_OF(sources), (int)ceil(seconds * 1000));
-        receive(supervisor);
+        size_t count = receive(supervisor);
+        if (count && count < READ_BYTES) poll(&sources[1], 1, GATHER_MILLISECONDS);
         if (now() >= supervisor->deadline) stop(supervisor, OUTCOME_TIMEOUT, SIGTERM);
         // Ctrl-C reaches the program directly, and comes from no process.
         struct signalfd_siginfo caught;
