@@ -19,7 +19,7 @@ static void draw_panel(Drawing *drawing, Box box, const ChartPanel *panel, uint3
     for (uint32_t i = 0; i < count; i++) {
         Box row = cut_top(&box, ROW), bar = {row.x, row.y + 4, row.w - VALUE_WIDTH, ROW - 8};
         double value = panel->values[i];
-        if (panel->full) draw_box(drawing, bar, PANEL);
+        if (panel->full > 0) draw_box(drawing, bar, PANEL);
         bar.w *= value > 0 ? (float)(value / full) : 0;
         draw_box(drawing, bar, palette_category(i));
         draw_text(drawing, right_of(bar) + 6, middle_of(row), PEN(INK), "%s",

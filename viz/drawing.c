@@ -72,10 +72,10 @@ float draw_text(Drawing *drawing, float x, float y, Pen pen, const char *format,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    float size = pen.size ? pen.size : TEXT_SIZE, advance = size * ADVANCE_PER_SIZE;
-    if (!*text || (pen.room && pen.room < advance)) return 0;
+    float size = pen.size > 0 ? pen.size : TEXT_SIZE, advance = size * ADVANCE_PER_SIZE;
+    if (!*text || (pen.room > 0 && pen.room < advance)) return 0;
     uint32_t start = drawing->texts.count;
-    uint32_t most = pen.room ? (uint32_t)(pen.room / advance + 0.01F) : LONGEST_TEXT;
+    uint32_t most = pen.room > 0 ? (uint32_t)(pen.room / advance + 0.01F) : LONGEST_TEXT;
     float width = (float)store_text(drawing, text, most) * advance;
     Box box = {x - width * (float)pen.align / 2, y - size / 2, width, size};
     VECTOR_PUSH(drawing->arena, drawing->shapes,

@@ -20,6 +20,7 @@ enum {
 
     PAPER = 0xffffff,
     PANEL = 0xf3f4f7,
+    SHADE = 0xe8eaef,
     RULE = 0xd9dce3,
     GREY = 0xb4b8c0,
     FAINT = 0x646a76,

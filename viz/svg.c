@@ -42,7 +42,7 @@ static void write_line(FILE *out, const Shape *shape) {
 static void write_text(FILE *out, const Shape *shape, const char *text) {
     fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%g\"%s", shape->box.x,
             shape->box.y + shape->box.h * 0.85F, shape->box.h,
-            shape->weight ? " font-weight=\"bold\"" : "");
+            shape->weight > 0 ? " font-weight=\"bold\"" : "");
     write_paint(out, "fill", shape->colour);
     fputc('>', out);
     write_escaped(out, text);

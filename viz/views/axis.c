@@ -73,19 +73,20 @@ void draw_cursor(Viewer *viewer, const Axis *axis, double value) {
 }
 
 Strip strip_create(Viewer *viewer, const Axis *axis) {
-    Strip strip = {axis, (uint32_t)axis->box.w, NULL};
+    Strip strip = {.axis = axis, .count = (uint32_t)axis->box.w, .start = axis->shown->start};
+    strip.scale = strip.count / (axis->shown->end - strip.start);
     strip.weights = arena_allocate(viewer->scratch, strip.count + 1, sizeof *strip.weights, 16);
     return strip;
 }
 
 void strip_add(Strip *strip, double from, double to, uint32_t layer) {
-    double left = axis_fraction(strip->axis, from) * strip->count;
-    double right = axis_fraction(strip->axis, to) * strip->count;
-    left = MAX(left, 0);
-    right = MIN(right, strip->count);
+    double left = MAX((from - strip->start) * strip->scale, 0);
+    double right = MIN((to - strip->start) * strip->scale, strip->count);
     if (left >= right) return;
-    for (uint32_t column = (uint32_t)left; column < right; column++)
-        strip->weights[column][layer] += (float)(MIN(right, column + 1) - MAX(left, column));
+    uint32_t column = (uint32_t)left, last = (uint32_t)right;
+    for (; column < last; left = ++column)
+        strip->weights[column][layer] += (float)(column + 1 - left);
+    strip->weights[last][layer] += (float)(right - left);
 }
 
 void strip_draw(Viewer *viewer, Strip *strip, float y, float height, const Colour *colours) {

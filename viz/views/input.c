@@ -148,7 +148,8 @@ void viewer_play(Viewer *viewer) {
 
 void draw_help(Viewer *viewer, Box box) {
     Drawing *drawing = viewer->drawing;
-    float width = 580, row = 24, height = row * (COUNT_OF(keys) + 2);
+    size_t rows = COUNT_OF(keys) + 2;
+    float width = 580, row = 24, height = row * (float)rows;
     draw_box(drawing, (Box){0, 0, drawing->width, drawing->height}, 0x90000000U | INK);
     box = (Box){box.x + (box.w - width) / 2, box.y + (box.h - height) / 2, width, height};
     draw_box(drawing, box, PAPER);

@@ -19,7 +19,7 @@ static uint32_t layer_of(const Trace *trace, const TraceIssue *issue, uint32_t l
 static void draw_rows(Viewer *viewer, const Axis *axis, Box box, TraceRange shown) {
     const Trace *trace = viewer->trace;
     const uint32_t *life = selected_life(viewer)->items;
-    Colour colours[STRIP_LAYERS] = {[LAYER_WAITING] = PANEL};
+    Colour colours[STRIP_LAYERS] = {[LAYER_WAITING] = SHADE};
     for (uint32_t part = 0; part < TRACE_PARTS; part++) {
         Colour colour = subroutine_colour((part + 1) % TRACE_PARTS);
         colours[LAYER_RUNNING + part] = colour = coroutine_of_warp(viewer) ? colour : TEAL;
@@ -68,7 +68,8 @@ static void draw_lane_legend(Viewer *viewer, Box room) {
     }
     draw_legend(viewer, &room, TEAL, "active");
     draw_legend(viewer, &room, colour_mix(TEAL, PAPER, 0.55F), "guard false");
-    draw_legend(viewer, &room, PANEL, "on another path");
+    draw_legend(viewer, &room, SHADE, "on another path");
+    draw_note(viewer, room, "blank: exited");
 }
 
 Axis draw_lanes(Viewer *viewer, Box box, Span *span) {

@@ -113,14 +113,12 @@ static void place_sectors(Viewer *viewer, Targets *sectors, Box box) {
         x += width;
         if (i + 1 < sectors->count && sector[1].number / 4 == sector->number / 4) continue;
         draw_box(viewer->drawing, (Box){line_x, labels.y + 4, x - line_x - 2, 2}, FAINT);
+        uint64_t offset = (sector->number / 4 - sectors->items->number / 4) * LINE;
         if (line_x >= free_x && line_x + 60 < right_of(box))
-            free_x =
-                line_x + 10 +
-                draw_text(
-                    viewer->drawing, line_x, labels.y + 16, PEN(FAINT, .size = 10, .room = 60),
-                    "+%s",
-                    text_count(viewer->scratch,
-                               (double)(sector->number / 4 - sectors->items->number / 4) * LINE));
+            free_x = line_x + 10 +
+                     draw_text(viewer->drawing, line_x, labels.y + 16,
+                               PEN(FAINT, .size = 10, .room = 60), "+%s",
+                               text_count(viewer->scratch, (double)offset));
         line_x = x += gap;
     }
 }

@@ -1,7 +1,7 @@
 // The cursor and the selection, which all views share.
 #include "viz/views/views.h"
 
-enum { SM_CYCLES = 600, WARP_INSTRUCTIONS = 200 };
+enum { SM_CYCLES = 600, WARP_INSTRUCTIONS = 4000 };
 
 static Span span_around(double middle, double length) {
     return (Span){middle - length / 2, middle + length / 2};

@@ -1,7 +1,7 @@
 // The SM view: what each scheduler issued and what each warp waited for, cycle by cycle.
 #include "viz/views/views.h"
 
-enum { SCHEDULER_ROW = 16, TALLEST_ROW = 34 };
+enum { SCHEDULER_ROW = 16, TALLEST_ROW = 48, PREFETCH_DISTANCE = 8 };
 
 static void draw_limits(Viewer *viewer, Box *box) {
     static const char *const resources[TRACE_LIMITS] = {"warp slots", "block slots", "registers",
@@ -50,19 +50,24 @@ static void draw_scheduler(Viewer *viewer, Strip *strip, Box row, uint32_t sched
     draw_box(viewer->drawing, row, PANEL);
     draw_text(viewer->drawing, row.x - 6, middle_of(row), PEN(FAINT, ALIGN_RIGHT, .size = 10),
               "sched %u", scheduler);
-    // Layer 0 is idle cycles, so that a column shows an issue only if most of its cycles had one.
+    // Layer 0 is idle cycles. They weigh little, so a column is blank only if it is mostly idle.
     Colour colours[STRIP_LAYERS] = {PANEL};
     for (uint32_t i = 1; i < STRIP_LAYERS; i++) colours[i] = palette_category(i - 1);
+    uint32_t layers[TRACE_MOST_SLOTS] = {0};
+    for (uint32_t slot = scheduler, i = 0; slot < TRACE_MOST_SLOTS;
+         slot += trace->header.scheduler_count)
+        layers[slot] = 1 + i++ % (STRIP_LAYERS - 2);
     double idle_from = axis->shown->start;
-    IndexVector own = {0};
+    double pointed = is_hovered(viewer, row) ? axis_value(axis, viewer->pointer_x) : -INFINITY;
+    IndexVector own = {0}; // those that may be labelled or pointed at
     for (uint32_t i = first; i < end; i++) {
         double cycle = (double)trace->issues.items[i].cycle;
-        uint32_t slot = trace->warps.items[trace->issues.items[i].warp].slot;
-        if (slot % trace->header.scheduler_count != scheduler) continue;
+        uint32_t layer = layers[trace->warps.items[trace->issues.items[i].warp].slot];
+        if (!layer) continue;
         strip_add(strip, idle_from, idle_from + (cycle - idle_from) / 8, 0);
-        strip_add(strip, cycle, idle_from = cycle + 1,
-                  1 + slot / trace->header.scheduler_count % (STRIP_LAYERS - 2));
-        VECTOR_PUSH(viewer->scratch, own, i);
+        strip_add(strip, cycle, idle_from = cycle + 1, layer);
+        if (has_room || fabs(cycle - pointed) * strip->scale < 16)
+            VECTOR_PUSH(viewer->scratch, own, i);
     }
     strip_draw(viewer, strip, row.y, row.h, colours);
     VECTOR_EACH (index, own) {
@@ -92,7 +97,10 @@ static uint32_t add_warp(const Viewer *viewer, Strip *strip, uint32_t warp, doub
                          float *totals) {
     const Span *shown = strip->axis->shown;
     uint32_t found = NONE;
-    VECTOR_EACH (index, viewer->run->lives[warp]) {
+    const IndexVector *life = &viewer->run->lives[warp];
+    VECTOR_EACH (index, *life) {
+        if (&VECTOR_LAST(*life) - index >= PREFETCH_DISTANCE)
+            __builtin_prefetch(&viewer->trace->issues.items[index[PREFETCH_DISTANCE]]);
         const TraceIssue *issue = &viewer->trace->issues.items[*index];
         if ((double)issue->cycle + 1 < shown->start) continue;
         double cycle = waiting_since(issue);

@@ -99,6 +99,7 @@ enum { STRIP_LAYERS = 20 };
 typedef struct {
     const Axis *axis;
     uint32_t count;
+    double start, scale; // a value's column is (value - start) * scale
     float (*weights)[STRIP_LAYERS];
 } Strip;
 
@@ -135,7 +136,7 @@ void draw_stalls(Viewer *viewer, const Columns *columns, Box box);
 void draw_launches(Viewer *viewer, const Axis *axis, const Run *run, double origin, Box box);
 
 // lanes.c: the selected warp's lanes, instruction by instruction. Returns the axis.
-Axis draw_lanes(Viewer *viewer, Box box, Span *shown);
+Axis draw_lanes(Viewer *viewer, Box box, Span *span);
 
 // registers.c
 void draw_registers(Viewer *viewer, Box box);

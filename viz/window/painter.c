@@ -84,6 +84,10 @@ static inline int pixel_of(float place, int limit) {
     return place > 0 ? (int)MIN(place + 0.5F, (float)limit) : 0;
 }
 
+static Box scaled(Box box, float scale) {
+    return (Box){box.x * scale, box.y * scale, box.w * scale, box.h * scale};
+}
+
 // Edges snap to pixels, and the thinnest box still takes one.
 static void paint_box(Canvas canvas, Box box, Colour colour) {
     int left = pixel_of(box.x, canvas.width - 1), top = pixel_of(box.y, canvas.height - 1);
@@ -98,6 +102,31 @@ static void paint_box(Canvas canvas, Box box, Colour colour) {
             for (int x = left; x < right; x++) row[x] = colour;
         }
     }
+}
+
+// Timelines are rows of narrow boxes side by side. Painting their first scan line and copying it is
+// kinder to the cache than painting each from top to bottom. Returns the row's last box.
+static const Shape *paint_row(Canvas canvas, const Shape *first, const Shape *end, float scale) {
+    const Shape *last = first;
+    while (last + 1 < end && last[1].kind == SHAPE_BOX &&
+           !((last->colour | last[1].colour) >> 24) && last[1].box.y == first->box.y &&
+           last[1].box.h == first->box.h && fabsf(last[1].box.x - right_of(last->box)) < 0.01F)
+        last++;
+    Box box = scaled(first->box, scale);
+    if (last == first || box.h < 2) {
+        paint_box(canvas, box, first->colour);
+        return first;
+    }
+    for (const Shape *shape = first; shape <= last; shape++)
+        paint_box(canvas, (Box){shape->box.x * scale, box.y, shape->box.w * scale, 1},
+                  shape->colour);
+    int left = pixel_of(box.x, canvas.width), top = pixel_of(box.y, canvas.height - 1);
+    int right = pixel_of(right_of(scaled(last->box, scale)), canvas.width);
+    const uint32_t *line = canvas.pixels + top * canvas.width + left;
+    for (int y = top + 1; y < pixel_of(bottom_of(box), canvas.height); y++)
+        memcpy(canvas.pixels + y * canvas.width + left, line,
+               (size_t)(right - left) * sizeof *line);
+    return last;
 }
 
 // Each pixel near the line is covered by how far it lies inside the line's edge.
@@ -159,11 +188,11 @@ static void paint_text(Painter *painter, Canvas canvas, Box box, const Shape *sh
 }
 
 void paint(Painter *painter, const Drawing *drawing, float scale, Canvas canvas) {
-    VECTOR_EACH (shape, drawing->shapes) {
-        Box box = {shape->box.x * scale, shape->box.y * scale, shape->box.w * scale,
-                   shape->box.h * scale};
+    const Shape *end = drawing->shapes.items + drawing->shapes.count;
+    for (const Shape *shape = drawing->shapes.items; shape < end; shape++) {
+        Box box = scaled(shape->box, scale);
         switch (shape->kind) {
-        case SHAPE_BOX: paint_box(canvas, box, shape->colour); break;
+        case SHAPE_BOX: shape = paint_row(canvas, shape, end, scale); break;
         case SHAPE_LINE: paint_line(canvas, box, shape->weight * scale, shape->colour); break;
         case SHAPE_TEXT:
             paint_text(painter, canvas, box, shape, drawing->texts.items + shape->text);

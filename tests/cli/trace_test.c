@@ -1,0 +1,153 @@
+// What a trace records, that recording changes nothing, and what a bad trace is told.
+#include <string.h>
+
+#include "base/file.h"
+#include "tests/support/traces.h"
+
+static const char *const source = TRACED_SOURCE;
+
+static const char *trace_path(Arena *arena) {
+    return temporary_file(arena, "run.trace", NULL);
+}
+
+#define RUN_TRACED(arena, ...)                                                                     \
+    HEDDLE_JSON(arena, "run", source, "--trace", trace_path(arena), __VA_ARGS__)
+
+static const Trace *recorded(Arena *arena) {
+    return load_traces(arena, trace_path(arena)).items;
+}
+
+static double sum_of(const Trace *trace, uint32_t series) {
+    double sum = 0;
+    VECTOR_EACH (sample, trace->samples) sum += sample->sums[series];
+    return sum;
+}
+
+static void tracing_changes_no_report_and_threads_no_trace(void **state) {
+    Arena *arena = *state;
+    Ran plain = HEDDLE_JSON(arena, "run", source, "--gpu=mini", "--sched=persistent");
+    Ran traced = RUN_TRACED(arena, "--gpu=mini", "--sched=persistent", "--threads=1");
+    assert_status(traced, 0);
+    assert_true(json_equal(plain.json, traced.json));
+    size_t size, again;
+    const char *bytes = file_read(arena, trace_path(arena), &size);
+    RUN_TRACED(arena, "--gpu=mini", "--sched=persistent", "--threads=3");
+    const char *other = file_read(arena, trace_path(arena), &again);
+    assert_int_equal(size, again);
+    assert_memory_equal(bytes, other, size);
+}
+
+static void summary_and_detail_agree_with_the_counters(void **state) {
+    Ran ran = RUN_TRACED(*state, "--gpu=toy");
+    const Trace *trace = recorded(*state);
+    double instructions = json_number_at(ran.json, "total/warp_instructions"), loads = 0;
+    VECTOR_EACH (load, trace->loads) loads += load->instructions;
+    assert_int_equal(trace->issues.count, instructions);
+    assert_int_equal(sum_of(trace, TRACE_INSTRUCTIONS), instructions);
+    assert_int_equal(loads, instructions);
+    assert_int_equal(trace->launches.items[1].end - trace->launches.items[1].start,
+                     json_number_at(ran.json, "launches/1/metrics/gpc__cycles_elapsed.max"));
+    for (uint32_t stall = 1; stall < TRACE_STALLS; stall++) {
+        uint64_t waited = 0;
+        VECTOR_EACH (issue, trace->issues)
+            for (uint32_t i = 0; i < TRACE_WAITS; i++)
+                waited += issue->reasons[i] == stall ? issue->waits[i] : 0;
+        assert_int_equal(waited, trace->launches.items[0].stalls[stall] +
+                                     trace->launches.items[1].stalls[stall]);
+    }
+}
+
+static void detail_has_addresses_hits_conflicts_and_values(void **state) {
+    const Trace *trace = load_traces(*state, compared_trace(*state)).items;
+    VECTOR(TraceAccess) accesses = {0};
+    VECTOR_EACH (access, trace->accesses)
+        if (access->space != TRACE_CONSTANT) VECTOR_PUSH(*state, accesses, *access);
+    assert_true(accesses.count > 3);
+    const TraceAccess *miss = accesses.items, *hit = miss + 1, *store = miss + 2;
+    assert_int_equal(miss->low[5] - miss->low[0], 5 * 128);
+    assert_int_equal(miss->sectors, 32);
+    assert_int_equal(miss->missed, UINT32_MAX);
+    assert_int_equal(hit->missed, 0);
+    assert_int_equal(store->space, TRACE_SHARED);
+    assert_int_equal(store->passes, 32);
+    assert_int_equal(store->conflicts, 31);
+    uint32_t reversed = 0;
+    VECTOR_EACH (value, trace->values)
+        reversed +=
+            value->issue == store[1].issue && value->lanes[0] == 7031 && value->lanes[31] == 7000;
+    assert_int_equal(reversed, 1);
+}
+
+static void a_long_run_stays_bounded_and_a_window_picks_its_cycles(void **state) {
+    Ran ran = RUN_TRACED(*state, "--gpu=toy", "--", "long");
+    const Trace *trace = recorded(*state);
+    double instructions = json_number_at(ran.json, "total/warp_instructions");
+    assert_true(instructions > 200000);
+    assert_in_range(trace->issues.count, 30000, 31000);
+    assert_in_range(trace->samples.count, 256, 1024);
+    assert_int_equal(sum_of(trace, TRACE_INSTRUCTIONS), instructions);
+
+    RUN_TRACED(*state, "--gpu=toy", "--trace-window=300000:305000", "--", "long");
+    trace = recorded(*state);
+    assert_in_range(trace->issues.items[0].cycle, 299000, 300500);
+    assert_in_range(VECTOR_LAST(trace->issues).cycle, 304500, 306000);
+}
+
+static void faults_and_resets_are_traced(void **state) {
+    assert_status(RUN_TRACED(*state, "--gpu=toy", "--", "fault"), 3);
+    assert_false(VECTOR_LAST(recorded(*state)->launches).is_complete);
+    RUN_TRACED(*state, "--gpu=toy", "--", "reset");
+    const Trace *trace = recorded(*state);
+    assert_int_equal(trace->launches.count, 4);
+    assert_true(trace->launches.items[2].start >= trace->launches.items[1].end);
+}
+
+static void assert_refused(Ran ran, const char *message) {
+    assert_status(ran, 2);
+    assert_contains(ran.err, message);
+}
+
+static void bad_options_are_refused(void **state) {
+    assert_refused(RUN_TRACED(*state, "--gpu=mini", "--trace-sm=8"), "takes 0 to 7");
+    assert_refused(RUN_TRACED(*state, "--trace-window=9:3"), "ends before it starts");
+    assert_refused(RUN_TRACED(*state, "--trace-window=soon"), "whole number");
+    assert_refused(RUN_TRACED(*state, "--device=cuda"), "only the simulator");
+}
+
+static Ran view_bytes(Arena *arena, const void *bytes, size_t size) {
+    file_write(trace_path(arena), bytes, size);
+    return HEDDLE(arena, "view", trace_path(arena), "--screenshot",
+                  temporary_file(arena, "x.svg", NULL));
+}
+
+static void bad_files_get_a_message(void **state) {
+    size_t size;
+    char *bytes = file_read(*state, compared_trace(*state), &size);
+    assert_refused(view_bytes(*state, "", 0), "is not a Heddle trace");
+    assert_refused(view_bytes(*state, "{\"format\": 1}", 13), "is not a Heddle trace");
+    assert_refused(view_bytes(*state, bytes, 5), "is truncated");
+    assert_refused(view_bytes(*state, bytes, size - 1), "is truncated");
+    bytes[size / 2] ^= 1;
+    assert_refused(view_bytes(*state, bytes, size), "damaged");
+    bytes[8] = 99;
+    assert_refused(view_bytes(*state, bytes, size), "format 99");
+
+    Trace *trace = load_traces(*state, compared_trace(*state)).items;
+    trace->issues.items[3].warp = trace->warps.count;
+    trace_save(*state, trace_path(*state), trace, 1);
+    bytes = file_read(*state, trace_path(*state), &size);
+    assert_refused(view_bytes(*state, bytes, size), "damaged");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tracing_changes_no_report_and_threads_no_trace),
+        cmocka_unit_test(summary_and_detail_agree_with_the_counters),
+        cmocka_unit_test(detail_has_addresses_hits_conflicts_and_values),
+        cmocka_unit_test(a_long_run_stays_bounded_and_a_window_picks_its_cycles),
+        cmocka_unit_test(faults_and_resets_are_traced),
+        cmocka_unit_test(bad_options_are_refused),
+        cmocka_unit_test(bad_files_get_a_message),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}

@@ -1,0 +1,195 @@
+// What the views show and how they answer input, without a window, and the files made from them.
+#include <png.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "tests/support/traces.h"
+#include "viz/views/views.h"
+
+static const char *const source = TRACED_SOURCE;
+
+static Viewer *open_viewer(Arena *arena, ViewerStart start) {
+    TraceVector traces = load_traces(arena, compared_trace(arena));
+    return viewer_create(arena, &traces, start);
+}
+
+// All of the frame's text, a line for each piece.
+static const char *shown(Arena *arena, Viewer *viewer) {
+    Drawing drawing = viewer_draw(viewer, arena, VIEWER_WIDTH, VIEWER_HEIGHT);
+    for (uint32_t i = 0; i + 1 < drawing.texts.count; i++)
+        if (!drawing.texts.items[i]) drawing.texts.items[i] = '\n';
+    return drawing.texts.items;
+}
+
+static bool overlap(Box a, Box b) {
+    return fminf(right_of(a), right_of(b)) > fmaxf(a.x, b.x) + 1 &&
+           fminf(bottom_of(a), bottom_of(b)) > fmaxf(a.y, b.y) + 1;
+}
+
+static void assert_tidy(const Drawing *drawing) {
+    VECTOR_EACH (shape, drawing->shapes) {
+        if (shape->kind != SHAPE_TEXT) continue;
+        const char *text = drawing->texts.items + shape->text;
+        Box box = shape->box;
+        if (!(box.x >= 0 && box.y >= 0 && right_of(box) <= drawing->width &&
+              bottom_of(box) <= drawing->height))
+            fail_msg("'%s' is clipped", text);
+        for (const Shape *other = drawing->shapes.items; other < shape; other++)
+            if (other->kind == SHAPE_TEXT && overlap(box, other->box))
+                fail_msg("'%s' covers '%s'", text, drawing->texts.items + other->text);
+    }
+}
+
+static void no_text_is_clipped_or_covered(void **state) {
+    static const int sizes[][2] = {{1280, 720}, {1920, 1080}, {800, 900}};
+    Viewer *viewer = open_viewer(*state, (ViewerStart){0});
+    for (uint32_t i = 0; i < viewer->runs.count * VIEW_COUNT * COUNT_OF(sizes); i++) {
+        const int *size = sizes[i % COUNT_OF(sizes)];
+        viewer_choose_run(viewer, i / COUNT_OF(sizes) / VIEW_COUNT);
+        viewer_show(viewer, (View)(i / COUNT_OF(sizes) % VIEW_COUNT));
+        float scale = viewer_scale(size[0], size[1]);
+        Arena *frame = arena_child(*state);
+        Drawing drawing =
+            viewer_draw(viewer, frame, (float)size[0] / scale, (float)size[1] / scale);
+        assert_tidy(&drawing);
+        arena_destroy(frame);
+    }
+}
+
+static void views_share_the_selected_access(void **state) {
+    Viewer *viewer = open_viewer(*state, (ViewerStart){.view = "memory", .kernel = "strided"});
+    assert_contains(shown(*state, viewer),
+                    "shared store of 4 bytes by 32 lanes: 32 passes, 31 conflicts");
+    viewer_key(viewer, '3');
+    assert_contains(shown(*state, viewer), "\n7031\n");
+    viewer_key(viewer, 'x');
+    assert_contains(shown(*state, viewer), "\n1b77\n");
+    viewer_key(viewer, '5');
+    assert_contains(shown(*state, viewer), "traced.cu:11");
+    assert_contains(shown(*state, viewer), "tile[threadIdx.x * 32] = value");
+    viewer_key(viewer, '4');
+    viewer_key(viewer, KEY_LEFT);
+    assert_contains(shown(*state, viewer), "32 sectors, 128 of 1024 bytes used");
+}
+
+// 128 threads take 320 turns in all, so 192 of those follow another.
+static void the_graph_counts_transitions(void **state) {
+    Viewer *viewer = open_viewer(*state, (ViewerStart){.view = "coroutine", .run = "megakernel"});
+    assert_contains(shown(*state, viewer), "\n128\n");
+    assert_contains(shown(*state, viewer), "\n192\n");
+}
+
+static void a_warp_diverges_and_zoom_reaches_single_cycles(void **state) {
+    Viewer *viewer = open_viewer(*state, (ViewerStart){.view = "warp", .kernel = "looping"});
+    assert_contains(shown(*state, viewer), "which then diverge");
+    uint32_t before = selected_issue(viewer)->mask;
+    viewer_key(viewer, KEY_RIGHT);
+    assert_true(__builtin_popcount(selected_issue(viewer)->mask) < __builtin_popcount(before));
+
+    viewer_key(viewer, '1');
+    for (int i = 0; i < 20; i++) {
+        shown(*state, viewer);
+        viewer_key(viewer, '+');
+    }
+    shown(*state, viewer);
+    uint64_t cursor = viewer->cursor;
+    assert_true(viewer->chip_span.end - viewer->chip_span.start < 20);
+    assert_in_range(cursor, viewer->chip_span.start, viewer->chip_span.end);
+    viewer_key(viewer, KEY_RIGHT);
+    assert_int_equal(viewer->cursor, cursor + 1);
+}
+
+static void use_at_random(Arena *arena, Viewer *viewer, uint32_t count) {
+    static const int keys[] = {'1', '2', '3', '4',      '5',       '6',    '7',     '+',
+                               '+', '-', '0', 'a',      'd',       'n',    'p',     'k',
+                               'K', 'r', 'x', KEY_LEFT, KEY_RIGHT, KEY_UP, KEY_DOWN};
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t chance = scramble(i);
+        viewer->pointer_x = (float)((chance >> 8) % VIEWER_WIDTH);
+        viewer->pointer_y = (float)((chance >> 24) % VIEWER_HEIGHT);
+        viewer->is_clicked = chance % 4 == 0;
+        if (chance % 4 == 1) viewer_wheel(viewer, (float)((chance >> 40) % 9) - 3);
+        if (chance % 4 > 1) viewer_key(viewer, keys[(chance >> 40) % COUNT_OF(keys)]);
+        Arena *frame = arena_child(arena);
+        Drawing drawing = viewer_draw(viewer, frame, VIEWER_WIDTH, VIEWER_HEIGHT);
+        VECTOR_EACH (shape, drawing.shapes)
+            assert_true(isfinite(right_of(shape->box) + bottom_of(shape->box)));
+        assert_true(viewer->issue < viewer->trace->issues.count || !viewer->trace->issues.count);
+        arena_destroy(frame);
+    }
+}
+
+static void any_input_leaves_every_kind_of_run_drawable(void **state) {
+    static const char *const options[] = {"--functional", "--trace-window=0:0", "--max-cycles=50"};
+    TraceVector traces = load_traces(*state, compared_trace(*state));
+    const char *path = temporary_file(*state, "partial.trace", NULL);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        HEDDLE(*state, "run", source, "--gpu=toy", options[i], "--trace", path);
+        trace_load(*state, path, &traces);
+    }
+    assert_contains(shown(*state, viewer_create(*state, &traces, (ViewerStart){.run = "5"})),
+                    "No launch was timed");
+    use_at_random(*state, viewer_create(*state, &traces, (ViewerStart){0}), 1200);
+}
+
+static png_image png_header(const char *path) {
+    png_image image = {.version = PNG_IMAGE_VERSION};
+    assert_true(png_image_begin_read_from_file(&image, path));
+    png_image_free(&image);
+    return image;
+}
+
+static void pictures_need_no_display(void **state) {
+    require_viewer();
+    const char *path = temporary_file(*state, "shot.png", NULL), *command = HEDDLE_COMMAND;
+    assert_status(COMMAND(*state, "env", "-i", command, "view", compared_trace(*state), "--view=sm",
+                          "--size=1920x1080", "--screenshot", path),
+                  0);
+    assert_int_equal(png_header(path).width, 1920);
+    assert_int_equal(png_header(path).height, 1080);
+    assert_status(HEDDLE(*state, "view", source, "--gpu=toy", "--screenshot", path), 0);
+    assert_int_equal(png_header(path).width, VIEWER_WIDTH);
+    assert_contains(HEDDLE(*state, "view", source, "--screenshot=shot.jpg").err,
+                    "must end in .png or .svg");
+}
+
+static void page_plot_and_chrome_trace_hold_every_run(void **state) {
+    Arena *arena = *state;
+    const char *page = temporary_file(arena, "page.html", NULL),
+               *plot = temporary_file(arena, "plot.svg", NULL);
+    const char *chrome = temporary_file(arena, "chrome.json", NULL);
+    Ran ran = HEDDLE_JSON(arena, "compare", source, "--gpu=toy", "--sched=wavefront", "--html",
+                          page, "--plot", plot, "--chrome", chrome);
+    assert_status(ran, 0);
+    double cycles = json_number_at(ran.json, "runs/1/total/cycles");
+    assert_contains(file_read(arena, plot, NULL),
+                    arena_format(arena, ">%s<", text_compact(arena, cycles)));
+    const char *html = file_read(arena, page, NULL);
+    assert_contains(html, arena_format(arena, ">%s cycles, ", text_count(arena, cycles)));
+    assert_contains(html, "turn &lt; (threadIdx.x");
+    assert_null(strstr(html, "src="));
+    assert_null(strstr(html, "href="));
+
+    json_t *document = json_load_file(chrome, 0, NULL),
+           *events = json_object_get(document, "traceEvents");
+    double issues = 0;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_array_get(events, i);
+        issues += json_at(event, "args/mask") && json_number_at(event, "pid") == 1;
+    }
+    json_decref(document);
+    assert_int_equal(issues, json_number_at(ran.json, "runs/0/total/warp_instructions"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_text_is_clipped_or_covered),
+        cmocka_unit_test(views_share_the_selected_access),
+        cmocka_unit_test(the_graph_counts_transitions),
+        cmocka_unit_test(a_warp_diverges_and_zoom_reaches_single_cycles),
+        cmocka_unit_test(any_input_leaves_every_kind_of_run_drawable),
+        cmocka_unit_test(pictures_need_no_display),
+        cmocka_unit_test(page_plot_and_chrome_trace_hold_every_run),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
