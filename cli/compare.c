@@ -25,6 +25,7 @@ typedef struct {
     VECTOR(Results) results;
     Differences differences;
     TraceVector traces;
+    const char *first_name; // as run_once took it
 } Comparison;
 
 static Options with_variant(Arena *arena, const Options *options, const char *variant) {
@@ -45,6 +46,7 @@ static Results run_once(Comparison *comparison, const char *name, uint64_t seed,
                            is_first ? 0 : memory_file(), name};
     bool is_variant = comparison->variants.count;
     if (!is_variant) execution.settings.scheduler = name;
+    if (is_first) comparison->first_name = name;
     execution.settings.seed = seed;
     // Variants have different buffers, so only what they print is compared.
     execution.settings.hash_buffers = !is_variant;
@@ -120,8 +122,8 @@ static void find_differences(Comparison *comparison) {
         results_compare(comparison->arena, first, results, differences);
     for (uint64_t i = 1; i <= REPEATS_FOR_ORDER && differences_are_unexplained(differences); i++) {
         Report report;
-        Results again =
-            run_once(comparison, first->scheduler, comparison->options->settings.seed + i, &report);
+        Results again = run_once(comparison, comparison->first_name,
+                                 comparison->options->settings.seed + i, &report);
         if (ran_to_its_end(&report)) results_explain(first, &again, differences);
     }
 }

@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "base/report_journal.h"
 #include "cli/assertions.h"
+#include "sched/sched.h"
 
 enum {
     READ_BYTES = 1 << 16,
@@ -52,7 +53,7 @@ static Report describe(Arena *arena, const Options *options, const Program *prog
         .compile_flags = program->request.compile_flags,
         .gpu = settings->gpu ? settings->gpu : arena_format(arena, "%s", model.name),
         .device = settings->device ? settings->device : "sim",
-        .scheduler = settings->scheduler ? settings->scheduler : "megakernel",
+        .scheduler = sched_label(arena, settings->scheduler),
         .options = settings_describe(arena, settings),
         .calibrated = model_is_calibrated(&model),
     };

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <string.h>
+
 #include "base/error.h"
 #include "cli/options.h"
 #include "sched/sched.h"
@@ -35,12 +37,19 @@ static void list_gpus(Table *table, const Options *options) {
 }
 
 static void list_schedulers(Table *table, const Options *options) {
+    enum { KEY_COLUMNS = 70 };
     (void)options;
     for (uint32_t i = 0; sched_builtin(i); i++) {
         const SchedInfo *scheduler = sched_builtin(i);
         TABLE_ADD(table, scheduler->name, scheduler->description);
-        if (scheduler->keys && *scheduler->keys)
-            TABLE_ADD(table, "", arena_format(table->arena, "keys: %s", scheduler->keys));
+        for (const char *keys = scheduler->keys; *keys;) {
+            size_t length = MIN(strlen(keys), KEY_COLUMNS);
+            while (keys[length] && keys[length - 1] != ',') length--;
+            TABLE_ADD(table, "",
+                      arena_format(table->arena, "%-5s %.*s",
+                                   keys == scheduler->keys ? "keys:" : "", (int)length, keys));
+            keys += length;
+        }
     }
 }
 

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "cli/assertions.h"
 #include "cli/pictures.h"
+#include "runtime/frontend/compiler.h"
 #include "runtime/tracing.h"
 #include "sched/sched.h"
 #include "viz/table.h"
@@ -259,13 +260,23 @@ static void prepare_warp_scheduler(Arena *arena, Options *options) {
     }
 }
 
+// Puts the compiled library in the place of a source file's name.
+static const char *compile_scheduler(Arena *arena, const char *text) {
+    size_t length = sched_name_length(text);
+    const char *name = arena_string(arena, text, length);
+    if (language_of(name) != LANGUAGE_CUDA && language_of(name) != LANGUAGE_C) return text;
+    return arena_format(arena, "%s%s", frontend_scheduler(arena, name), text + length);
+}
+
 static void check(Arena *arena, const Command *command, Options *options) {
     if (options->arguments.count && !(command->groups & EXECUTING))
         fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
     if (options->schedulers.count > 1 && !(command->groups & (FOR_COMPARE | FOR_TUNE | FOR_VIEW)))
         fail_input("`heddle %s` takes one --sched; `heddle compare` takes several", command->name);
-    VECTOR_EACH (scheduler, options->schedulers)
+    VECTOR_EACH (scheduler, options->schedulers) {
+        *scheduler = compile_scheduler(arena, *scheduler);
         sched_check(options->settings.scheduler = *scheduler);
+    }
     VECTOR_EACH (assertion, options->assertions) assertion_check(arena, *assertion);
     settings_select_kernel(arena, &options->settings, "kernel");
     if (!(command->groups & MODELLING)) return;

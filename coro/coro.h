@@ -42,11 +42,12 @@ typedef struct {
 typedef struct {
     const char *name; // "entry", or the mark's label; further sites of a label add "#2", "#3"...
     Origin origin;
-    Bitset live;       // what the frame holds while an instance waits here
-    Bitset loads;      // what resuming reads
-    bool finishes;     // whether an instance can end in it
-    uint32_t start;    // its first block in the body
-    uint32_t suspends; // the body's block that ends at its mark; NONE for the entry
+    Bitset live;                       // what the frame holds while an instance waits here
+    Bitset loads;                      // what resuming reads
+    bool finishes;                     // whether an instance can end in it
+    uint32_t start;                    // its first block in the body
+    uint32_t suspends;                 // the body's block that ends at its mark; NONE for the entry
+    uint32_t first_token, token_count; // one token, or one for each value of its sort hint
 } CoroSubroutine;
 
 typedef struct {
@@ -59,9 +60,9 @@ typedef struct {
     const char *name; // the kernel's
     IrModule *module; // a copy that holds the body and what it calls
     IrFunction *body; // the kernel, with its callees' marks inlined
-    // Subroutine 0 is the entry. A subroutine's index is the token of the instances that wait for
-    // it, and token 0 means finished.
+    // Subroutine 0 is the entry. Its token, 0, means finished.
     VECTOR(CoroSubroutine) subroutines;
+    uint32_t token_count;
     VECTOR(CoroField) fields;
     VECTOR(CoroEdge) edges;
     uint32_t frame_words; // 32-bit words of fields
@@ -79,6 +80,12 @@ Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *
 
 // The edge from one subroutine to another, or NULL.
 const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to);
+
+// Whether a local array or struct is among the fields.
+bool coro_has_objects(const Coroutine *coroutine);
+
+// The subroutine that a token names, or NONE.
+uint32_t coro_subroutine_of(const Coroutine *coroutine, uint64_t token);
 
 // Raises HD_ERROR_INTERNAL if fields overlap, or a register can be read without its value.
 void coro_check(const Coroutine *coroutine);

@@ -282,3 +282,9 @@ const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to
         if (edge->from == from && edge->to == to) return edge;
     return NULL;
 }
+
+bool coro_has_objects(const Coroutine *coroutine) {
+    VECTOR_EACH (field, coroutine->fields)
+        if (field->kind == FIELD_OBJECT) return true;
+    return false;
+}

@@ -49,7 +49,7 @@ static void expand_constant(Linker *linker, const Call *call) {
 }
 
 static void expand_token_count(Linker *linker, const Call *call) {
-    give(linker, call, linker->coroutine->subroutines.count);
+    give(linker, call, linker->coroutine->token_count);
 }
 
 static void expand_frame_stride(Linker *linker, const Call *call) {
@@ -63,20 +63,38 @@ static void expand_start(Linker *linker, const Call *call) {
     subroutine_emit(linker, 0, &place, call->arguments[0], call->continuation);
 }
 
+// The token's subroutine, less one.
+static Operand arm_of(Linker *linker, Operand token) {
+    Builder *builder = &linker->builder;
+    Operand arm = build_value(builder, PLAIN(OP_SUB, TYPE_U32), OPERANDS(token, ir_immediate(1)));
+    for (uint32_t i = 1; i < linker->coroutine->subroutines.count; i++) {
+        uint32_t extra = linker->coroutine->subroutines.items[i].token_count - 1;
+        if (!extra) continue;
+        Operand up_to =
+            build_value(builder, PLAIN(OP_MIN, TYPE_S32), OPERANDS(arm, ir_immediate(i - 1)));
+        Operand beyond =
+            build_value(builder, PLAIN(OP_SUB, TYPE_S32), OPERANDS(arm, ir_immediate(extra)));
+        arm = build_value(builder, PLAIN(OP_MAX, TYPE_S32), OPERANDS(up_to, beyond));
+    }
+    return arm;
+}
+
 static void expand_resume(Linker *linker, const Call *call) {
     Builder *builder = &linker->builder;
     FramePlace place = frame_argument(linker, call, 1);
     Operand token = call->arguments[0];
     uint32_t count = linker->coroutine->subroutines.count;
     if (token.kind == OPERAND_IMMEDIATE || count <= 2) {
-        uint64_t only = token.kind == OPERAND_IMMEDIATE ? token.value : 1;
+        uint32_t only = token.kind == OPERAND_IMMEDIATE
+                            ? coro_subroutine_of(linker->coroutine, token.value)
+                            : 1;
         if (only && only < count)
-            subroutine_emit(linker, (uint32_t)only, &place, (Operand){0}, call->continuation);
+            subroutine_emit(linker, only, &place, (Operand){0}, call->continuation);
         else
             build_inst(builder, PLAIN(OP_TRAP, TYPE_NONE), NULL, 0, NULL, 0);
         return;
     }
-    Operand arm = build_value(builder, PLAIN(OP_SUB, TYPE_U32), OPERANDS(token, ir_immediate(1)));
+    Operand arm = arm_of(linker, token);
     build_inst(builder, PLAIN(OP_SWITCH, TYPE_NONE), NULL, 0, &arm, 1);
     uint32_t dispatch = builder->block;
     for (uint32_t i = 1; i < count; i++) {
@@ -92,8 +110,9 @@ static void expand_exchange(Linker *linker, const Call *call) {
     FramePlace places[2];
     for (uint32_t i = 0; i < 2; i++) {
         places[i] = frame_argument(linker, call, 1 + 5 * i);
-        if (places[i].memory == HD_IN_THREAD)
-            ir_refuse(linker->builder.module, call->origin, "a thread's own frame cannot be moved");
+        if (places[i].memory == HD_IN_THREAD && coro_has_objects(linker->coroutine))
+            ir_refuse(linker->builder.module, call->origin,
+                      "a frame that holds a local array cannot be moved to or from a thread");
     }
     frame_exchange(linker, tokens, places);
     build_jump(&linker->builder, call->continuation.block);
@@ -230,6 +249,7 @@ IrModule *coro_link(Arena *arena, const Coroutine *coroutine, const CoroLink *li
                      .thread_frame = ARENA_NEW(scratch, Operand, coroutine->frame_words)};
     merge_parameters(&linker);
     describe_kernel(&linker);
+    ir_optimise(module, kernel);
     for (uint32_t stage = 0; stage < STAGE_COUNT; stage++) {
         for (uint32_t i = 0; stage == STAGE_COUNT - 1 && i < coroutine->frame_words; i++)
             linker.thread_frame[i] = ir_add_register(module, kernel, TYPE_B32);

@@ -149,27 +149,39 @@ void coro_require_labels(Arena *arena, const StringVector *labels, const char *k
 
 static Bitset choose_labels(Arena *arena, const StringVector *labels, const char *kept) {
     Bitset chosen = bitset_create(arena, labels->count);
-    for (const char *rest; *kept; kept = rest) {
+    for (uint32_t i = 0; !kept && i < labels->count; i++) bitset_add(chosen, i);
+    for (const char *rest; kept && *kept; kept = rest) {
         uint32_t label = find_label(labels, kept, first_name(kept, &rest));
         if (label != NONE) bitset_add(chosen, label);
     }
     return chosen;
 }
 
+// A hint goes with the mark that follows it.
 static void keep_marks(const IrModule *module, IrFunction *function, Bitset chosen) {
     VECTOR_EACH (block, function->blocks) {
-        uint32_t kept = 0;
-        VECTOR_EACH (inst, block->insts)
-            if (!is_suspend_mark(module, inst) || bitset_has(chosen, mark_number(inst)))
-                block->insts.items[kept++] = *inst;
-        block->insts.count = kept;
+        InstVector *insts = &block->insts;
+        uint32_t first_kept = insts->count;
+        bool takes_hint = false;
+        for (uint32_t at = insts->count; at-- > 0;) {
+            const Inst *inst = &insts->items[at];
+            bool kept = true;
+            if (is_suspend_mark(module, inst)) {
+                kept = takes_hint = bitset_has(chosen, mark_number(inst));
+            } else if (is_call_to(module, inst, HINT_NAME)) {
+                kept = takes_hint && !ir_is_guarded(inst);
+                takes_hint = false;
+            }
+            if (kept) insts->items[--first_kept] = *inst;
+        }
+        insts->count -= first_kept;
+        memmove(insts->items, insts->items + first_kept, insts->count * sizeof(Inst));
     }
 }
 
 StringVector coro_read_marks(IrModule *module, const char *kept) {
     StringVector labels = {0};
     VECTOR_EACH (function, module->functions) read_function(module, *function, &labels);
-    if (!kept) return labels;
     Bitset chosen = choose_labels(module->arena, &labels, kept);
     VECTOR_EACH (function, module->functions) keep_marks(module, *function, chosen);
     return labels;
@@ -246,6 +258,9 @@ void coro_erase_marks(IrModule *module, const StringVector *labels) {
         inline_functions(module, function, holders);
         attribute(module, function, labels);
     }
-    VECTOR_EACH (function, module->functions) erase_calls_to(module, *function, SUSPEND_NAME);
+    VECTOR_EACH (function, module->functions) {
+        erase_calls_to(module, *function, SUSPEND_NAME);
+        erase_calls_to(module, *function, HINT_NAME);
+    }
     erase_scope_marks(module);
 }

@@ -6,6 +6,7 @@
 #include "isa/passes/common.h"
 
 #define SUSPEND_NAME "__heddle_suspend"
+#define HINT_NAME "__heddle_hint"
 #define SCOPE_BEGIN_NAME "__heddle_scope_begin"
 #define SCOPE_END_NAME "__heddle_scope_end"
 

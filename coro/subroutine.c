@@ -17,7 +17,7 @@ typedef struct {
     uint32_t subroutine;
     const FramePlace *place;
     Continuation continuation;
-    Operand id;
+    Operand id, hint;
     Operand *registers; // the kernel's for each of the body's, made on first use
     uint32_t levels;    // that a block can have
     uint32_t *depth;    // for each block, how many of the loops round the mark hold it
@@ -130,6 +130,15 @@ static bool copy_ending(Builder *builder, uint32_t block) {
     return false;
 }
 
+static Operand token_of(const Copier *copier, const CoroSubroutine *next) {
+    Builder *builder = &copier->linker->builder;
+    Operand first = ir_immediate(next->first_token);
+    if (next->token_count == 1) return first;
+    Operand hint = build_value(builder, PLAIN(OP_MIN, TYPE_U32),
+                               OPERANDS(copier->hint, ir_immediate(next->token_count - 1)));
+    return build_value(builder, PLAIN(OP_ADD, TYPE_U32), OPERANDS(hint, first));
+}
+
 // Ends the subroutine: at the mark of `next`, or for good if that is 0.
 static void leave(Copier *copier, uint32_t next, Origin origin) {
     Linker *linker = copier->linker;
@@ -140,7 +149,8 @@ static void leave(Copier *copier, uint32_t next, Origin origin) {
     frame_store(linker, copier->place, stores, live, field_values(copier, stores));
     set_origin(copier, origin, ROLE_SCHEDULER);
     if (ir_is_register(copier->continuation.token))
-        build_move(&linker->builder, copier->continuation.token, ir_immediate(next));
+        build_move(&linker->builder, copier->continuation.token,
+                   token_of(copier, &coroutine->subroutines.items[next]));
     if (!copy_ending(&linker->builder, copier->continuation.block))
         build_jump(&linker->builder, copier->continuation.block);
 }
@@ -148,6 +158,10 @@ static void leave(Copier *copier, uint32_t next, Origin origin) {
 static void copy_inst(Copier *copier, const Inst *original) {
     Linker *linker = copier->linker;
     set_origin(copier, original->origin, ROLE_PROGRAM);
+    if (is_call_to(linker->coroutine->module, original, HINT_NAME)) {
+        build_move(&linker->builder, copier->hint, translate(copier, original->sources[1]));
+        return;
+    }
     Inst inst = ir_inst_copy(linker->builder.module->arena, original);
     inst.origin = linker->builder.origin;
     for (uint32_t i = 0; i < inst.result_count; i++)
@@ -220,6 +234,7 @@ void subroutine_emit(Linker *linker, uint32_t subroutine, const FramePlace *plac
                      .place = place,
                      .continuation = continuation,
                      .id = ir_add_register(builder->module, builder->function, TYPE_B32),
+                     .hint = ir_add_register(builder->module, builder->function, TYPE_B32),
                      .registers = ARENA_NEW(linker->scratch, Operand, body->registers.count)};
     Flow flow = flow_alone(&copier);
     plan_peeling(&copier, self->start, flow.irreducible);

@@ -162,7 +162,7 @@ static void copy_object(Linker *linker, Op op, const FramePlace *place, const Co
 
 static Bitset words_of(const Linker *linker, Bitset fields) {
     const Coroutine *coroutine = linker->coroutine;
-    Bitset words = bitset_create(linker->scratch, coroutine->frame_words + CHUNK_WORDS);
+    Bitset words = bitset_create(linker->scratch, coroutine->frame_words + SECTOR_WORDS);
     BITSET_EACH (index, fields) {
         const CoroField *field = &coroutine->fields.items[index];
         for (uint32_t bit = 0; bit < field->width; bit += 32)
@@ -174,7 +174,7 @@ static Bitset words_of(const Linker *linker, Bitset fields) {
 // Moves the words that have an operand. A store may also write those outside `kept`.
 static void move_words(Linker *linker, Op op, const FramePlace *place, const Operand *words,
                        const Bitset *kept) {
-    for (uint32_t first = 0; first < linker->coroutine->frame_words; first += CHUNK_WORDS) {
+    for (uint32_t first = 0; first < stride_words(linker, place); first += CHUNK_WORDS) {
         Chunk chunk = {.op = op, .first = first};
         for (uint32_t i = 0; i < CHUNK_WORDS; i++) {
             chunk.words[i] = words[first + i];
@@ -228,7 +228,7 @@ static void encode_field(Linker *linker, const CoroField *field, Operand *words,
 
 void frame_load(Linker *linker, const FramePlace *place, Bitset fields, const Operand *values) {
     const Coroutine *coroutine = linker->coroutine;
-    Operand *words = ARENA_NEW(linker->scratch, Operand, coroutine->frame_words + CHUNK_WORDS);
+    Operand *words = ARENA_NEW(linker->scratch, Operand, coroutine->frame_words + SECTOR_WORDS);
     BITSET_EACH (index, fields) {
         const CoroField *field = &coroutine->fields.items[index];
         if (field->kind == FIELD_OBJECT)
@@ -245,11 +245,25 @@ void frame_load(Linker *linker, const FramePlace *place, Bitset fields, const Op
     }
 }
 
+// Memory must first read a sector that is only partly written. Writing its dead words spares that.
+static void fill_sectors(const Linker *linker, Operand *words, Bitset kept) {
+    uint32_t count = linker->coroutine->frame_words;
+    for (uint32_t first = 0; count > CHUNK_WORDS && first < count; first += SECTOR_WORDS) {
+        bool is_written = false, is_whole = true;
+        for (uint32_t i = first; i < MIN(count, first + SECTOR_WORDS); i++) {
+            is_written |= words[i].kind != OPERAND_NONE;
+            is_whole &= words[i].kind != OPERAND_NONE || !bitset_has(kept, i);
+        }
+        for (uint32_t i = first; is_written && is_whole && i < first + SECTOR_WORDS; i++)
+            if (words[i].kind == OPERAND_NONE) words[i] = ir_immediate(0);
+    }
+}
+
 void frame_store(Linker *linker, const FramePlace *place, Bitset fields, Bitset live,
                  const Operand *values) {
     const Coroutine *coroutine = linker->coroutine;
     const CoroField *all = coroutine->fields.items;
-    Operand *words = ARENA_NEW(linker->scratch, Operand, coroutine->frame_words + CHUNK_WORDS);
+    Operand *words = ARENA_NEW(linker->scratch, Operand, coroutine->frame_words + SECTOR_WORDS);
     BITSET_EACH (index, fields)
         if (all[index].kind != FIELD_OBJECT)
             encode_field(linker, &all[index], words + all[index].bit / 32, values[index]);
@@ -258,6 +272,7 @@ void frame_store(Linker *linker, const FramePlace *place, Bitset fields, Bitset 
     if (linker->link->poison || place->memory == HD_IN_THREAD)
         for (uint32_t i = 0; i < coroutine->frame_words; i++)
             if (!bitset_has(kept, i)) words[i] = ir_immediate(linker->link->poison ? JUNK : 0);
+    if (place->memory == HD_IN_GLOBAL && place->layout == HD_AOS) fill_sectors(linker, words, kept);
     move_words(linker, OP_ST, place, words, &kept);
     BITSET_EACH (index, fields)
         if (all[index].kind == FIELD_OBJECT)
@@ -273,7 +288,7 @@ typedef struct {
 
 // Whether a frame with the side's token holds anything in a chunk: a predicate or an immediate.
 static Operand holds_chunk(Linker *linker, Side *side, const Bitset *live, uint32_t first) {
-    uint32_t count = linker->coroutine->subroutines.count, mask = 0;
+    uint32_t count = linker->coroutine->token_count, mask = 0;
     if (side->token.kind == OPERAND_IMMEDIATE) {
         uint64_t token = side->token.value;
         return ir_immediate(token < count && bitset_next(live[token], first) < first + CHUNK_WORDS);
@@ -310,9 +325,10 @@ static Chunk fetch_chunk(Linker *linker, const FramePlace *place, Operand holds,
 
 void frame_exchange(Linker *linker, const Operand tokens[2], const FramePlace places[2]) {
     const Coroutine *coroutine = linker->coroutine;
-    Bitset *live = ARENA_NEW(linker->scratch, Bitset, coroutine->subroutines.count);
-    for (uint32_t i = 0; i < coroutine->subroutines.count; i++)
-        live[i] = words_of(linker, coroutine->subroutines.items[i].live);
+    Bitset *live = ARENA_NEW(linker->scratch, Bitset, coroutine->token_count);
+    VECTOR_EACH (subroutine, coroutine->subroutines)
+        for (uint32_t i = 0; i < subroutine->token_count; i++)
+            live[subroutine->first_token + i] = words_of(linker, subroutine->live);
     Side sides[2] = {{.token = tokens[0]}, {.token = tokens[1]}};
     for (uint32_t first = 0; first < coroutine->frame_words;) {
         Chunk batch[2 * BATCHED_CHUNKS];

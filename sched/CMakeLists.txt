@@ -1,4 +1,4 @@
-heddle_library(sched heddle_coro)
+heddle_library(sched heddle_coro ${CMAKE_DL_LIBS})
 
 foreach(name state_machine wavefront persistent)
     heddle_compile_ptx(${name}.ptx ${name}.cu)

@@ -5,8 +5,11 @@
 
 extern const HdScheduler state_machine_scheduler, wavefront_scheduler, persistent_scheduler;
 
-// The wavefront scheduler's kernel for one subroutine.
-HdJobKernel wavefront_kernel(const uint32_t *settings, uint32_t token);
+// The wavefront scheduler's kernel for the subroutine that has these tokens.
+HdJobKernel wavefront_kernel(const HdJob *job, uint32_t first_token, uint32_t token_count);
+
+// The policies of `select=largest` and `select=aged`.
+HdQueuePolicy pick_largest, pick_aged;
 
 // The choices of a `layout` key, in the order of HdLayout.
 extern const char *const layout_names[];

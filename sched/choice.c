@@ -2,6 +2,7 @@
 #include "sched/choice.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,13 +74,27 @@ static bool matches(const char *word, const char *text, size_t length) {
     return strlen(word) == length && memcmp(word, text, length) == 0;
 }
 
-static const HdScheduler *find_scheduler(const char *text, size_t length) {
+static SchedChoice find_scheduler(const char *text, size_t length) {
     Text known = {{0}};
     for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
-        if (matches(schedulers[i]->name, text, length)) return schedulers[i];
+        if (matches(schedulers[i]->name, text, length))
+            return (SchedChoice){.scheduler = schedulers[i], .name = schedulers[i]->name};
         append(&known, ", ", schedulers[i]->name);
     }
-    fail_input("--sched: unknown scheduler '%.*s'; choose from %s", (int)length, text, known.text);
+    char path[PATH_MAX];
+    if (length > 3 && matches(".so", text + length - 3, 3) && length < sizeof path - 2) {
+        snprintf(path, sizeof path, "%s%.*s", *text == '/' ? "" : "./", (int)length, text);
+        return sched_open_library(path);
+    }
+    fail_input("--sched: unknown scheduler '%.*s'; choose from %s, or give the heddle command a "
+               ".cu or .c file",
+               (int)length, text, known.text);
+}
+
+size_t sched_name_length(const char *text) {
+    const char *last = strrchr(text, '/');
+    if (!last) last = text;
+    return (size_t)(last - text) + strcspn(last, ":");
 }
 
 static uint32_t read_value(const HdScheduler *scheduler, const HdSchedulerKey *key,
@@ -89,7 +104,7 @@ static uint32_t read_value(const HdScheduler *scheduler, const HdSchedulerKey *k
     char *end = NULL;
     unsigned long long value = strtoull(text, &end, 10);
     if (!key->choices && isdigit((unsigned char)*text) && end == text + length &&
-        value >= key->least && value <= key->most && value % key->step == 0)
+        value >= key->least && value <= key->most && value % MAX(key->step, 1) == 0)
         return (uint32_t)value;
     Text expected = describe_values(key);
     if (!key->choices && key->step > 1)
@@ -116,9 +131,11 @@ static void read_setting(SchedChoice *choice, const char *text, size_t length) {
 }
 
 SchedChoice sched_choose(const char *text, const HdDeviceInfo *device) {
-    if (!text) return (SchedChoice){.scheduler = &megakernel_scheduler};
-    size_t length = strcspn(text, ":");
-    SchedChoice choice = {.scheduler = find_scheduler(text, length)};
+    if (!text) text = megakernel_scheduler.name;
+    size_t length = sched_name_length(text);
+    SchedChoice choice = find_scheduler(text, length);
+    for (uint32_t i = 0; i < key_count(choice.scheduler); i++)
+        choice.settings[i] = choice.scheduler->keys[i].least;
     if (device && choice.scheduler->defaults) choice.scheduler->defaults(device, choice.settings);
     for (text += length; *text; text += length) {
         length = strcspn(++text, ",");
@@ -131,9 +148,14 @@ void sched_check(const char *scheduler) {
     sched_choose(scheduler, NULL);
 }
 
+const char *sched_label(Arena *arena, const char *scheduler) {
+    return arena_format(arena, "%s%s", sched_choose(scheduler, NULL).name,
+                        scheduler ? scheduler + sched_name_length(scheduler) : "");
+}
+
 const char *sched_resolve(Arena *arena, const char *scheduler, const HdDeviceInfo *device) {
     SchedChoice choice = sched_choose(scheduler, device);
-    const char *text = choice.scheduler->name;
+    const char *text = choice.name;
     for (uint32_t i = 0; i < key_count(choice.scheduler); i++) {
         const HdSchedulerKey *key = &choice.scheduler->keys[i];
         const char *value = key->choices ? key->choices[choice.settings[i]]

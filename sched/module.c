@@ -36,7 +36,10 @@ static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coro
     uint32_t count = coroutine->subroutines.count;
     const char **names = ARENA_NEW(module->arena, const char *, count);
     bool *edges = ARENA_NEW(module->arena, bool, (size_t)count *count);
+    uint32_t *first_tokens = ARENA_NEW(module->arena, uint32_t, count + 1);
+    first_tokens[count] = coroutine->token_count;
     for (uint32_t i = 0; i < count; i++) {
+        first_tokens[i] = coroutine->subroutines.items[i].first_token;
         names[i] = coroutine->subroutines.items[i].name;
         edges[i * count] = coroutine->subroutines.items[i].finishes;
     }
@@ -48,11 +51,15 @@ static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coro
         place = arena_format(module->arena, "%s:%u", files->items[origin.file], origin.line);
     HdJob job = {.device = module->device,
                  .settings = module->choice.settings,
+                 .policy = module->choice.policy,
                  .coroutine = coroutine->name,
                  .place = place,
-                 .token_count = count,
+                 .subroutine_count = count,
+                 .token_count = coroutine->token_count,
+                 .first_tokens = first_tokens,
                  .subroutines = names,
-                 .edges = edges};
+                 .edges = edges,
+                 .has_arrays = coro_has_objects(coroutine)};
     for (HdMemory memory = HD_IN_THREAD; memory <= HD_IN_GLOBAL; memory++)
         for (HdLayout layout = HD_AOS; layout <= HD_SOA; layout++)
             job.frame_strides[memory][layout] = coro_frame_stride(coroutine, memory, layout);
@@ -89,7 +96,10 @@ SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uin
                                .scheduler = choice.scheduler,
                                .shape = {.block = {128, 1, 1}}};
     ENSURE(state.coroutine && subroutine < state.coroutine->subroutines.count);
-    HdJobKernel wanted = wavefront_kernel(choice.settings, subroutine);
+    const CoroSubroutine *alone = &state.coroutine->subroutines.items[subroutine];
+    HdJob job = split_kernel(module, kernel)->job;
+    job.settings = choice.settings;
+    HdJobKernel wanted = wavefront_kernel(&job, alone->first_token, alone->token_count);
     return job_link(&state, &wanted);
 }
 

@@ -18,6 +18,12 @@ typedef struct {
 // The built-in schedulers. Returns NULL past the last.
 const SchedInfo *sched_builtin(uint32_t index);
 
+// The length of the name or path that comes before a scheduler's keys.
+size_t sched_name_length(const char *text);
+
+// The text as the user gave it: with the source file in the place of a compiled library.
+const char *sched_label(Arena *arena, const char *scheduler);
+
 // Raises if the text does not name a scheduler with valid keys.
 void sched_check(const char *scheduler);
 

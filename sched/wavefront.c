@@ -1,157 +1,117 @@
-// The wavefront scheduler's host loop. Each round groups the pool's slots by token and reads the
-// counts back. It then starts new instances if over half of the pool is free, and otherwise resumes
-// each queue once.
-#include "sched/wavefront.h"
-
+// The wavefront scheduler's host loop: when to read the queues' lengths, to start instances, to
+// resume each queue, and to hand what is left to a state machine.
 #include "sched/builtin.h"
+#include "sched/pool.h"
 
 extern const char wavefront_ptx[];
 
-enum { POOL, LAYOUT, COMPACT, QUEUES };
-enum { QUEUES_SORT, QUEUES_COUNT };
-
-// Sorting sums the counts of all earlier blocks in each block, so it must have few of them.
-enum { SORT_BLOCKS_PER_SM = 4 };
-
-// The counters: two sets of queue lengths, which counting uses in turn, and compaction's pair.
-enum { LENGTH_BYTES = 4 * (HD_MAX_TOKENS + 1), COMPACT_BYTES = 8 };
-
-typedef struct {
-    const HdJob *job;
-    uint32_t capacity, extent; // no slot from `extent` on is in use
-    uint32_t started, round;
-    HdAddress frames, tokens, queues, counters;
-    uint32_t lengths[HD_MAX_TOKENS];
-} Wavefront;
-
-HdJobKernel wavefront_kernel(const uint32_t *settings, uint32_t token) {
-    return (HdJobKernel){token ? "heddle_wavefront_resume" : "heddle_wavefront_start",
-                         WAVEFRONT_THREADS,
-                         {[WAVEFRONT_LAYOUT] = settings[LAYOUT], [WAVEFRONT_TOKEN] = token}};
+static void resume_all(Pool *pool) {
+    for (uint32_t i = 1; i < pool->job->subroutine_count; i++)
+        if (pool->bounds[i]) pool_resume(pool, i);
 }
 
-static HdLaunchNote note_of(const Wavefront *self, const char *subroutine) {
-    return (HdLaunchNote){NULL, subroutine, self->round, self->lengths, self->job->token_count};
+static void resume_chosen(Pool *pool, HdQueuePolicy *policy, uint32_t *ages) {
+    const HdJob *job = pool->job;
+    HdQueues queues = {job->subroutine_count, job->subroutines, pool->bounds, ages};
+    uint32_t chosen = policy(&queues);
+    if (chosen >= queues.count || !queues.lengths[chosen])
+        hd_fail(HD_ERROR_INPUT, "%s: the queue policy chose queue %u, which %s", job->place, chosen,
+                chosen < queues.count ? "is empty" : "does not exist");
+    for (uint32_t i = 1; i < queues.count; i++)
+        ages[i] = i == chosen || !queues.lengths[i] ? 0 : ages[i] + 1;
+    pool_resume(pool, chosen);
 }
 
-static HdAddress queue_of(const Wavefront *self, uint32_t token) {
-    return self->queues + (uint64_t)token * self->capacity * sizeof(uint32_t);
+static void next_round(Pool *pool) {
+    pool->round++;
+    pool_group(pool);
 }
 
-static void run_subroutine(const Wavefront *self, uint32_t token, WavefrontRun run) {
-    const HdJob *job = self->job;
-    run.frames = self->frames;
-    run.tokens = self->tokens;
-    HdJobKernel kernel = wavefront_kernel(job->settings, token);
-    hd_job_launch(job, &kernel, groups_of(run.count, kernel.threads), 0, &run, sizeof run,
-                  note_of(self, job->subroutines[token]));
-}
-
-// Fills the free slots of `queue`, or without one those at the end of the pool.
-static void start_instances(Wavefront *self, HdAddress queue) {
-    uint32_t room = queue ? self->lengths[0] : self->capacity - self->extent;
-    uint32_t count = lesser(room, self->job->instance_count - self->started);
-    run_subroutine(
-        self, 0,
-        (WavefrontRun){
-            .queue = queue, .count = count, .first_slot = self->extent, .first_id = self->started});
-    self->started += count;
-    if (!queue) self->extent += count;
-}
-
-static uint32_t most_sort_blocks(const HdJob *job) {
-    return SORT_BLOCKS_PER_SM * job->device->info.sm_count;
-}
-
-static void launch_grouping(const Wavefront *self, const char *name, const WavefrontGroup *group) {
-    HdJobKernel kernel = {name, GROUP_THREADS, {0}};
-    uint32_t shared_bytes = 4 * (GROUP_WARPS + 1) * (self->job->token_count + 1);
-    hd_job_launch(self->job, &kernel, groups_of(self->extent, group->block_slots), shared_bytes,
-                  group, sizeof *group, note_of(self, NULL));
-}
-
-static void build_queues(Wavefront *self) {
-    const HdJob *job = self->job;
-    WavefrontGroup group = {.tokens = self->tokens,
-                            .queues = self->queues,
-                            .lengths = self->counters + self->round % 2 * LENGTH_BYTES,
-                            .other = self->counters + (self->round + 1) % 2 * LENGTH_BYTES,
-                            .capacity = self->capacity,
-                            .extent = self->extent,
-                            .block_slots = GROUP_TILE};
-    if (job->settings[QUEUES] == QUEUES_COUNT) {
-        launch_grouping(self, "heddle_wavefront_count", &group);
-    } else {
-        uint32_t blocks = most_sort_blocks(job);
-        group.other = hd_job_memory(job, "tallies", sizeof(uint32_t) * blocks * job->token_count);
-        group.block_slots *= groups_of(self->extent, blocks * GROUP_TILE);
-        launch_grouping(self, "heddle_wavefront_tally", &group);
-        launch_grouping(self, "heddle_wavefront_scatter", &group);
+// Rounds in which the host does not know the lengths, and so resumes every queue that may be in
+// use.
+static void run_blind(Pool *pool, uint32_t rounds) {
+    for (uint32_t i = 0; i < rounds; i++) {
+        next_round(pool);
+        resume_all(pool);
     }
-    hd_read(job->device, job->stream, self->lengths, group.lengths,
-            sizeof(uint32_t) * job->token_count);
 }
 
-static void compact_pool(Wavefront *self, uint32_t live) {
-    const HdJob *job = self->job;
-    WavefrontCompact compact = {
-        self->frames, self->tokens, queue_of(self, 0), self->counters + 2 * LENGTH_BYTES,
-        live,         self->extent};
-    self->extent = live;
-    if (!live) return;
-    job->device->fill(job->device, job->stream, compact.counters, 0, COMPACT_BYTES);
-    HdJobKernel find = {"heddle_wavefront_find_holes", WAVEFRONT_THREADS, {0}};
-    HdJobKernel fill = {"heddle_wavefront_fill_holes", WAVEFRONT_THREADS, {job->settings[LAYOUT]}};
-    hd_job_launch(job, &find, groups_of(live, find.threads), 0, &compact, sizeof compact,
-                  note_of(self, NULL));
-    hd_job_launch(job, &fill, groups_of(compact.extent - live, fill.threads), 0, &compact,
-                  sizeof compact, note_of(self, NULL));
+static bool wants_refill(const Pool *pool) {
+    uint64_t free_slots = pool->device.capacity - pool->live;
+    return pool->started < pool->job->instance_count &&
+           (100 * free_slots > (uint64_t)pool->job->settings[REFILL] * pool->device.capacity ||
+            !pool->live);
 }
 
-// Returns false when all is done.
-static bool run_round(Wavefront *self) {
-    const HdJob *job = self->job;
-    self->round++;
-    build_queues(self);
-    uint32_t live = self->extent - self->lengths[0];
-    if (self->started < job->instance_count && 2 * self->lengths[0] > self->capacity) {
-        if (job->settings[COMPACT]) compact_pool(self, live);
-        start_instances(self, job->settings[COMPACT] ? 0 : queue_of(self, 0));
-        return true;
+static void refill(Pool *pool) {
+    if (!pool->live)
+        pool_empty(pool);
+    else if (pool->job->settings[COMPACT])
+        pool_compact(pool);
+    pool_start(pool);
+}
+
+static void run_reading_back(Pool *pool) {
+    static HdQueuePolicy *const policies[] = {
+        [SELECT_LARGEST] = pick_largest, [SELECT_AGED] = pick_aged};
+    const HdJob *job = pool->job;
+    HdQueuePolicy *policy = job->policy ? job->policy : policies[job->settings[SELECT]];
+    uint32_t tail = lesser(job->settings[TAIL], job->instance_count / 4), ages[HD_MAX_TOKENS] = {0};
+    pool_start(pool);
+    for (;;) {
+        run_blind(pool, job->settings[READBACK] - 1);
+        next_round(pool);
+        pool_read(pool);
+        if (wants_refill(pool))
+            refill(pool);
+        else if (pool->started == job->instance_count && pool->live <= tail)
+            break;
+        else if (policy)
+            resume_chosen(pool, policy, ages);
+        else
+            resume_all(pool);
     }
-    for (uint32_t token = 1; token < job->token_count; token++)
-        if (self->lengths[token])
-            run_subroutine(
-                self, token,
-                (WavefrontRun){.queue = queue_of(self, token), .count = self->lengths[token]});
-    return live > 0;
+    if (pool->live) pool_finish(pool);
+}
+
+// Each poolful runs a fixed number of rounds and is then finished, so the host never waits.
+static void run_without_reading(Pool *pool) {
+    for (;;) {
+        pool_start(pool);
+        run_blind(pool, pool->job->settings[ROUNDS]);
+        next_round(pool);
+        if (pool->job->token_count > 1) pool_finish(pool);
+        if (pool->started == pool->job->instance_count) return;
+        pool_empty(pool);
+    }
 }
 
 static void run(const HdJob *job) {
-    uint32_t capacity = lesser(job->settings[POOL], job->instance_count);
-    uint64_t word_bytes = sizeof(uint32_t) * capacity;
-    Wavefront self = {
-        .job = job,
-        .capacity = capacity,
-        .frames = hd_job_memory(
-            job, "frames", hd_job_pool_bytes(job, HD_IN_GLOBAL, job->settings[LAYOUT], capacity)),
-        .tokens = hd_job_memory(job, "tokens", word_bytes),
-        .queues = hd_job_memory(job, "queues", word_bytes * job->token_count),
-        .counters = hd_job_memory(job, "counters", 2 * LENGTH_BYTES + COMPACT_BYTES),
-        .lengths = {capacity},
-    };
-    if (job->settings[QUEUES] == QUEUES_COUNT)
-        job->device->fill(job->device, job->stream, self.counters, 0, 2 * LENGTH_BYTES);
-    start_instances(&self, 0);
-    while (run_round(&self)) continue;
+    if (job->policy && !job->settings[READBACK])
+        hd_fail(HD_ERROR_INPUT,
+                "a queue policy needs the queues' lengths, so readback cannot be 0");
+    Pool pool = pool_create(job);
+    (job->settings[READBACK] ? run_reading_back : run_without_reading)(&pool);
 }
 
 static void defaults(const HdDeviceInfo *device, uint32_t *settings) {
-    settings[POOL] = 8 * device->sm_count * device->max_threads_per_sm;
+    uint32_t resident = device->sm_count * device->max_threads_per_sm;
+    settings[POOL] = 32 * resident;
     settings[LAYOUT] = HD_AOS;
     settings[COMPACT] = 0;
-    settings[QUEUES] = QUEUES_COUNT;
+    settings[QUEUES] = QUEUES_APPEND;
+    settings[SELECT] = SELECT_ALL;
+    settings[REFILL] = 50;
+    settings[READBACK] = 1;
+    settings[ROUNDS] = 4;
+    settings[TAIL] = resident;
+    settings[FUSE] = 0;
 }
+
+#define CHOICES(...)                                                                               \
+    .choices = (const char *const[]) {                                                             \
+        __VA_ARGS__, NULL                                                                          \
+    }
 
 const HdScheduler wavefront_scheduler = {
     .name = "wavefront",
@@ -160,8 +120,13 @@ const HdScheduler wavefront_scheduler = {
     .keys = {[POOL] = {"pool", NULL, 1, 1 << 28, 1},
              [LAYOUT] = {.name = "layout", .choices = layout_names},
              [COMPACT] = {"compact", NULL, 0, 1, 1},
-             [QUEUES] = {.name = "queues",
-                         .choices = (const char *const[]){"sort", "count", NULL}}},
+             [QUEUES] = {.name = "queues", CHOICES("sort", "count", "append", "carry")},
+             [SELECT] = {.name = "select", CHOICES("all", "largest", "aged")},
+             [REFILL] = {"refill", NULL, 0, 100, 1},
+             [READBACK] = {"readback", NULL, 0, 1024, 1},
+             [ROUNDS] = {"rounds", NULL, 0, 1024, 1},
+             [TAIL] = {"tail", NULL, 0, 1 << 28, 1},
+             [FUSE] = {"fuse", NULL, 0, 1, 1}},
     .defaults = defaults,
     .run = run,
 };

@@ -12,13 +12,19 @@
 #endif
 
 extern "C" __device__ HD_MARK_ATTRIBUTES void __heddle_suspend(const char *label);
+extern "C" __device__ HD_MARK_ATTRIBUTES void __heddle_hint(unsigned hint, unsigned count);
 
 // `label` is a string literal, and names the subroutine that starts here.
 #define HD_SUSPEND(label) __heddle_suspend("" label)
+
+// A mark at which schedulers also group instances by `hint`, which should be below the constant
+// `count`. It changes no result.
+#define HD_SUSPEND_SORTED(label, hint, count) (__heddle_hint(hint, count), HD_SUSPEND(label))
 
 #else
 
 // Compiled outside Heddle, the file is an ordinary CUDA program.
 #define HD_SUSPEND(label) ((void)0)
+#define HD_SUSPEND_SORTED(label, hint, count) ((void)(hint))
 
 #endif

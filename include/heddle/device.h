@@ -72,7 +72,7 @@ typedef struct {
     const char *coroutine;  // the program's kernel that is being run; NULL for an ordinary launch
     const char *subroutine; // the one that this launch resumes, if it is only one
     uint32_t round;
-    const uint32_t *queue_lengths; // for each token, as the host last read them
+    const uint32_t *queue_lengths; // for each subroutine, as the host last read them
     uint32_t queue_count;
 } HdLaunchNote;
 

@@ -2,7 +2,8 @@
 // coroutine that is being run, so a scheduler is compiled once and serves them all.
 //
 // An instance's token names the subroutine that it waits for, from 1. Token 0 means that it has
-// finished, and so that its frame is free. The scheduler keeps tokens wherever it likes.
+// finished, and so that its frame is free. A mark with a sort hint has a run of tokens, one for
+// each value of the hint. The scheduler keeps tokens wherever it likes.
 #pragma once
 
 typedef enum {
@@ -12,7 +13,7 @@ typedef enum {
 
 typedef enum { HD_IN_THREAD, HD_IN_SHARED, HD_IN_GLOBAL } HdMemory;
 
-enum { HD_CONSTANT_COUNT = 4 };
+enum { HD_CONSTANT_COUNT = 8 };
 
 #ifdef __CUDACC__
 
@@ -26,10 +27,12 @@ typedef struct {
 
 #ifdef __clang__
 #define HD_CODE_HOOK extern "C" __device__ __attribute__((noduplicate, nomerge))
+// Merging two calls would make a variable of their constant arguments.
+#define HD_VALUE_HOOK extern "C" __device__ __attribute__((const, nomerge))
 #else
 #define HD_CODE_HOOK extern "C" __device__
-#endif
 #define HD_VALUE_HOOK extern "C" __device__ __attribute__((const))
+#endif
 #define HD_HOOK_WRAPPER static __device__ __forceinline__
 
 HD_VALUE_HOOK unsigned __heddle_constant(unsigned index);
@@ -48,7 +51,7 @@ HD_HOOK_WRAPPER unsigned hd_constant(unsigned index) {
     return __heddle_constant(index);
 }
 
-// The number of subroutines, the entry included: at most 255.
+// The number of tokens, 0 included: at most 255.
 HD_HOOK_WRAPPER unsigned hd_token_count(void) {
     return __heddle_token_count();
 }
@@ -77,12 +80,13 @@ HD_HOOK_WRAPPER unsigned hd_start(unsigned id, HdFrame frame) {
 }
 
 // Runs a waiting instance to its next mark, and returns its new token. If `token` is a constant,
-// the kernel holds only that subroutine.
+// the kernel holds only that subroutine, and any of the subroutine's tokens will do.
 HD_HOOK_WRAPPER unsigned hd_resume(unsigned token, HdFrame frame) {
     return __heddle_resume(token, frame.memory, frame.layout, frame.pool, frame.slot);
 }
 
-// Swaps two frames in memory. Only what their tokens say is live is moved.
+// Swaps two frames. Only what their tokens say is live is moved. One may be the thread's own,
+// unless the frame holds a local array.
 HD_HOOK_WRAPPER void hd_exchange(unsigned token, HdFrame frame, unsigned other_token,
                                  HdFrame other) {
     __heddle_exchange(token, frame.memory, frame.layout, frame.pool, frame.slot, other_token,

@@ -9,23 +9,40 @@
 extern "C" {
 #endif
 
-enum { HD_MAX_KEYS = 8, HD_MAX_TOKENS = 255, HD_MAX_INSTANCES = 1 << 30 };
+// Changes whenever a scheduler that was compiled earlier could not be loaded.
+enum { HD_SCHEDULER_VERSION = 1 };
+
+enum { HD_MAX_KEYS = 16, HD_MAX_TOKENS = 255, HD_MAX_INSTANCES = 1 << 30 };
+
+// What a queue policy chooses from: a queue for each subroutine, of which the entry's is empty.
+typedef struct {
+    uint32_t count;
+    const char *const *names;
+    const uint32_t *lengths; // not all 0
+    const uint32_t *ages;    // the rounds for which each has waited while it was not empty
+} HdQueues;
+
+// Returns the queue to resume next, which must not be empty.
+typedef uint32_t HdQueuePolicy(const HdQueues *queues);
 
 // One launch of a coroutine, or a part of a very large one.
 typedef struct {
     HdDevice *device;
     HdStream stream;
     const uint32_t *settings; // a value for each of the scheduler's keys
+    HdQueuePolicy *policy;    // a user's, for the wavefront scheduler; or NULL
     const char *coroutine;    // the kernel's name
     const char *place;        // its "file:line"
     uint32_t instance_count;  // from 1 to HD_MAX_INSTANCES; ids count from 0
     uint32_t block_threads;   // as the program launched it
 
-    // The transition graph. Token 0 is the entry's as a source, and means finished as a target.
-    uint32_t token_count;
+    // The transition graph. Subroutine 0 is the entry as a source, and means finished as a target.
+    uint32_t subroutine_count, token_count;
     const char *const *subroutines; // their names
-    const bool *edges;              // edges[from * token_count + to]
+    const uint32_t *first_tokens;   // subroutine s has those before first_tokens[s + 1]
+    const bool *edges;              // edges[from * subroutine_count + to]
     uint32_t frame_strides[3][2];   // for each HdMemory and HdLayout
+    bool has_arrays;                // in its frame, which then cannot move to or from a thread
 
     struct HdJobState *state; // Heddle's own
 } HdJob;
@@ -72,6 +89,11 @@ typedef struct {
     // Queues all of the job's work. It may wait for the stream.
     void (*run)(const HdJob *job);
 } HdScheduler;
+
+// A file given to --sched defines one of these two. Heddle defines its PTX.
+extern const HdScheduler hd_scheduler;
+HdQueuePolicy hd_pick_queue;
+extern const char hd_scheduler_ptx[];
 
 #ifdef __cplusplus
 }

@@ -35,6 +35,10 @@ typedef struct {
 // Compiles the request's one source without linking.
 CompiledSource frontend_compile(Arena *arena, const BuildRequest *request);
 
+// Compiles a user's scheduler (.cu) or queue policy (.c) into a library that --sched can load, and
+// returns its path in the cache.
+const char *frontend_scheduler(Arena *arena, const char *source);
+
 // Adds the sources and flags of the bundled workload `name` to `request`, whose own flags take
 // precedence. Returns false if there is no such workload.
 bool frontend_workload(Arena *arena, const char *name, BuildRequest *request);

@@ -58,7 +58,10 @@ static void loads_clocks_and_atomics_are_never_replayed(void **state) {
                             "HD_SUSPEND(\"a\"); out[2] = a; out[3] = b; out[4] = c; }");
     assert_int_equal(values_stored(coroutine, "entry", "a"), 3);
     const IrFunction *resume = link_for_test(*state, coroutine, 1);
-    assert_int_equal(test_count_op(resume, OP_CLOCK) + test_count_op(resume, OP_ATOM), 0);
+    assert_int_equal(test_count_op(resume, OP_CLOCK), 0);
+    VECTOR_EACH (block, resume->blocks)
+        VECTOR_EACH (inst, block->insts)
+            assert_true(inst->form.op != OP_ATOM || inst->origin.role == ROLE_SCHEDULER);
 }
 
 static void a_value_that_only_passes_through_is_not_moved(void **state) {

@@ -33,7 +33,9 @@ static void the_cases_print_what_an_h100_printed(void **state) {
 
 static void the_schedulers_are_free_of_races(void **state) {
     static const char *const schedulers[] = {"wavefront:pool=2100,compact=1,queues=sort",
-                                             "wavefront:pool=2100,queues=count", "persistent"};
+                                             "wavefront:pool=2100,queues=count",
+                                             "wavefront:pool=2100,queues=append,compact=1",
+                                             "wavefront:pool=2100,queues=carry", "persistent"};
     for (size_t i = 0; i < COUNT_OF(schedulers); i++)
         assert_status(HEDDLE(*state, "run", (CASES "nested_control.cu"), "--gpu", "mini",
                              "--functional", "--check", "race", "--sched", schedulers[i]),
@@ -74,8 +76,8 @@ static void a_label_may_belong_to_any_file(void **state) {
 
 static void reports_tell_subroutines_frames_and_the_scheduler_apart(void **state) {
     const char *source = CASES "dead_members.cu";
-    Ran ran =
-        HEDDLE_JSON(*state, "run", source, "--gpu", "mini", "--sched", "wavefront:layout=soa");
+    Ran ran = HEDDLE_JSON(*state, "run", source, "--gpu", "mini", "--sched",
+                          "wavefront:layout=soa,queues=count,readback=1");
     json_t *resume = json_at(ran.json, "launches/2");
     assert_string_equal(json_string_at(resume, "subroutine"), "middle");
     assert_true(json_number_at(resume, "queue_lengths/1") == 2048);

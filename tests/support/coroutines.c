@@ -37,7 +37,8 @@ uint32_t subroutine_named(const Coroutine *coroutine, const char *name) {
 }
 
 const IrFunction *link_for_test(Arena *arena, const Coroutine *coroutine, uint32_t token) {
-    HdJobKernel kernel = wavefront_kernel((const uint32_t[HD_MAX_KEYS]){0}, token);
+    HdJobKernel kernel =
+        wavefront_kernel(&(HdJob){.settings = (const uint32_t[HD_MAX_KEYS]){0}}, token, 1);
     CoroLink link = {.scheduler = test_module(arena, wavefront_scheduler.ptx),
                      .kernel = kernel.name,
                      .threads = kernel.threads,
@@ -105,6 +106,8 @@ void assert_schedulers_agree(Arena *arena, const CoroutineRun *run) {
         {.scheduler = "state-machine"},
         {.scheduler = "wavefront:pool=40,layout=aos,compact=0,queues=count"},
         {.scheduler = "wavefront:pool=70,layout=soa,compact=1,queues=sort", .job_instances = 300},
+        {.scheduler = "wavefront:pool=90,queues=append,select=aged,refill=20,readback=1,fuse=1"},
+        {.scheduler = "wavefront:pool=100,queues=carry,layout=soa,readback=2,fuse=1"},
         {.scheduler = "persistent:block=32,fetch=1,layout=aos,extend=0"},
         {.scheduler = "persistent:block=64,fetch=3,layout=soa,extend=1"},
     };

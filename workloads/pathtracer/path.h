@@ -21,14 +21,14 @@ DEVICE Vec3 follow_path(const Scene *scene, Path path) {
         path.ray.origin = hit_point(path.ray, hit);
 
         // Loading the facet again is one instruction, and keeps four words out of the frame.
-        HD_SUSPEND("light");
+        HD_SUSPEND_SORTED("light", kind_of(facet), MATERIAL_KINDS);
         Ray shadow;
         float reach;
-        LightSample light =
-            sample_light(scene, &path, facet_of(scene, hit.triangle), &shadow, &reach);
+        facet = facet_of(scene, hit.triangle);
+        LightSample light = sample_light(scene, &path, facet, &shadow, &reach);
         if (light.density > 0.0f && is_blocked(scene, shadow, reach)) light.density = 0.0f;
 
-        HD_SUSPEND("surface");
+        HD_SUSPEND_SORTED("surface", kind_of(facet), MATERIAL_KINDS);
         Vec3 gain;
         bool goes_on = shade_surface(scene, &path, hit, light, &gain);
         radiance = add(radiance, gain);
