@@ -20,6 +20,12 @@ static bool carries(const HdJob *job) {
     return job->settings[QUEUES] == QUEUES_CARRY && !job->has_arrays;
 }
 
+// Only carried frames are always side by side, as HD_SOA needs them to be.
+static HdLayout layout_of(const HdJob *job) {
+    if (job->settings[LAYOUT] != LAYOUT_AUTO) return job->settings[LAYOUT];
+    return carries(job) ? HD_SOA : HD_AOS;
+}
+
 static bool keeps_tokens(const HdJob *job) {
     return !appends(job) || (job->settings[COMPACT] && !carries(job));
 }
@@ -27,7 +33,7 @@ static bool keeps_tokens(const HdJob *job) {
 HdJobKernel wavefront_kernel(const HdJob *job, uint32_t first_token, uint32_t token_count) {
     return (HdJobKernel){first_token ? "heddle_wavefront_resume" : "heddle_wavefront_start",
                          WAVEFRONT_THREADS,
-                         {[WAVEFRONT_LAYOUT] = job->settings[LAYOUT],
+                         {[WAVEFRONT_LAYOUT] = layout_of(job),
                           [WAVEFRONT_TOKEN] = first_token,
                           [WAVEFRONT_TOKEN_COUNT] = token_count,
                           [WAVEFRONT_APPENDS] = appends(job),
@@ -57,7 +63,7 @@ void pool_empty(Pool *pool) {
 // A pool takes at most a third of the device's memory, and its frames have 32-bit numbers.
 static uint32_t capacity_for(const HdJob *job) {
     uint64_t queues = (uint64_t)2 * job->token_count, frames = carries(job) ? queues : 1;
-    uint64_t bytes = frames * job->frame_strides[HD_IN_GLOBAL][job->settings[LAYOUT]] +
+    uint64_t bytes = frames * job->frame_strides[HD_IN_GLOBAL][layout_of(job)] +
                      (carries(job) ? 0 : queues * WORD) + WORD;
     uint64_t affordable = job->device->info.memory_bytes / 3 / bytes;
     uint32_t capacity = lesser(job->settings[POOL], job->instance_count);
@@ -69,7 +75,7 @@ Pool pool_create(const HdJob *job) {
     uint32_t capacity = capacity_for(job), queues = 2 * job->token_count;
     Pool pool = {.job = job, .device.capacity = capacity};
     pool.device.frames = hd_job_memory(job, "frames",
-                                       hd_job_pool_bytes(job, HD_IN_GLOBAL, job->settings[LAYOUT],
+                                       hd_job_pool_bytes(job, HD_IN_GLOBAL, layout_of(job),
                                                          capacity * (carries(job) ? queues : 1)));
     if (!carries(job))
         pool.device.queues = hd_job_memory(job, "queues", (uint64_t)WORD * queues * capacity);
@@ -257,7 +263,7 @@ void pool_compact(Pool *pool) {
     pool->extent = pool->live;
     job->device->fill(job->device, job->stream, compact.counters, 0, COMPACT_BYTES);
     HdJobKernel find = {"heddle_wavefront_find_holes", WAVEFRONT_THREADS, {0}};
-    HdJobKernel fill = {"heddle_wavefront_fill_holes", WAVEFRONT_THREADS, {job->settings[LAYOUT]}};
+    HdJobKernel fill = {"heddle_wavefront_fill_holes", WAVEFRONT_THREADS, {layout_of(job)}};
     hd_job_launch(job, &find, groups_of(compact.live, find.threads), 0, &compact, sizeof compact,
                   note_of(pool, NULL));
     hd_job_launch(job, &fill, groups_of(compact.extent - compact.live, fill.threads), 0, &compact,

@@ -7,6 +7,7 @@
 
 // The wavefront scheduler's keys, and their choices.
 enum { POOL, LAYOUT, COMPACT, QUEUES, SELECT, REFILL, READBACK, ROUNDS, TAIL, FUSE };
+enum { LAYOUT_AUTO = HD_SOA + 1 };
 enum { QUEUES_SORT, QUEUES_COUNT, QUEUES_APPEND, QUEUES_CARRY };
 enum { SELECT_ALL, SELECT_LARGEST, SELECT_AGED };
 

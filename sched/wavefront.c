@@ -97,15 +97,15 @@ static void run(const HdJob *job) {
 static void defaults(const HdDeviceInfo *device, uint32_t *settings) {
     uint32_t resident = device->sm_count * device->max_threads_per_sm;
     settings[POOL] = 32 * resident;
-    settings[LAYOUT] = HD_AOS;
+    settings[LAYOUT] = LAYOUT_AUTO;
     settings[COMPACT] = 0;
-    settings[QUEUES] = QUEUES_APPEND;
+    settings[QUEUES] = QUEUES_CARRY;
     settings[SELECT] = SELECT_ALL;
     settings[REFILL] = 50;
     settings[READBACK] = 1;
     settings[ROUNDS] = 4;
     settings[TAIL] = resident;
-    settings[FUSE] = 0;
+    settings[FUSE] = 1;
 }
 
 #define CHOICES(...)                                                                               \
@@ -118,7 +118,7 @@ const HdScheduler wavefront_scheduler = {
     .description = "a kernel for each subroutine, over queues of frames in global memory",
     .ptx = wavefront_ptx,
     .keys = {[POOL] = {"pool", NULL, 1, 1 << 28, 1},
-             [LAYOUT] = {.name = "layout", .choices = layout_names},
+             [LAYOUT] = {.name = "layout", CHOICES("aos", "soa", "auto")},
              [COMPACT] = {"compact", NULL, 0, 1, 1},
              [QUEUES] = {.name = "queues", CHOICES("sort", "count", "append", "carry")},
              [SELECT] = {.name = "select", CHOICES("all", "largest", "aged")},
