@@ -139,3 +139,26 @@ Operand constant_behind(const Inst **definitions, Operand operand) {
     }
     return operand.kind == OPERAND_IMMEDIATE ? operand : (Operand){0};
 }
+
+Operand symbol_behind(const Inst **definitions, Operand operand) {
+    for (uint32_t steps = 0; steps < 64 && ir_is_register(operand); steps++) {
+        const Inst *inst = definitions[operand.index];
+        if (!inst || (inst->form.op != OP_MOV && inst->form.op != OP_CVTA)) break;
+        operand = inst->sources[0];
+    }
+    return is_symbol(operand) ? operand : (Operand){0};
+}
+
+Inst take_call(Builder *builder, uint32_t block, uint32_t at, uint32_t *rest) {
+    Inst call = builder->function->blocks.items[block].insts.items[at];
+    *rest = split_block(builder->module, builder->function, block, at + 1);
+    builder->function->blocks.items[block].insts.count--;
+    builder->block = block;
+    builder->origin = call.origin;
+    if (ir_is_guarded(&call)) {
+        uint32_t taken = ir_add_block(builder->module, builder->function);
+        build_branch(builder, call.guard, taken, *rest);
+        builder->block = taken;
+    }
+    return call;
+}

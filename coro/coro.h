@@ -6,6 +6,9 @@
 #include "heddle/hooks.h"
 #include "isa/ir.h"
 
+// Makes plain control flow of the generators in a module fresh from the reader.
+void coro_expand_generators(IrModule *module);
+
 // Whether the module has suspend marks or scope marks. If not, none of its kernels is a coroutine.
 bool coro_module_has_marks(const IrModule *module);
 
@@ -19,6 +22,9 @@ void coro_require_labels(Arena *arena, const StringVector *labels, const char *k
 // Whether the kernel can reach a mark.
 bool coro_is_coroutine(const IrModule *module, uint32_t kernel);
 
+// The functions that can reach a mark with an outside pass.
+Bitset coro_kernels_with_passes(const IrModule *module);
+
 // Makes ordinary code of the whole module. Each instruction of a coroutine is counted to the
 // subroutine of the mark that last precedes it.
 void coro_erase_marks(IrModule *module, const StringVector *labels);
@@ -31,12 +37,20 @@ typedef enum {
 
 // Fields that are never live at the same mark may overlap.
 typedef struct {
-    const char *name; // "id", "value3", "object7": unique in the frame
+    const char *name; // "id", "value3", "object7", "hit:uv.0": unique in the frame
     CoroFieldKind kind;
     uint32_t index;      // of the body's register or slot
     uint32_t bit, width; // its place in the frame, in bits
     Origin origin;       // where it is computed
 } CoroField;
+
+// One word of a variable that a mark exports.
+typedef struct {
+    const char *name;
+    uint32_t word;   // of the variable
+    uint32_t holder; // the body's register
+    uint32_t place;  // the frame's word
+} CoroExport;
 
 // The sets here and in CoroEdge hold indices of fields.
 typedef struct {
@@ -48,6 +62,8 @@ typedef struct {
     uint32_t start;                    // its first block in the body
     uint32_t suspends;                 // the body's block that ends at its mark; NONE for the entry
     uint32_t first_token, token_count; // one token, or one for each value of its sort hint
+    VECTOR(CoroExport) exports;
+    const char *pass; // the kernel that runs while instances wait here, or NULL
 } CoroSubroutine;
 
 typedef struct {

@@ -160,17 +160,8 @@ static void reveal_constants(Linker *linker, uint32_t stage) {
 }
 
 static void expand_call(Linker *linker, const Hook *hook, uint32_t block, uint32_t at) {
-    Builder *builder = &linker->builder;
-    Inst inst = builder->function->blocks.items[block].insts.items[at];
-    uint32_t rest = split_block(builder->module, builder->function, block, at + 1);
-    builder->function->blocks.items[block].insts.count--;
-    builder->block = block;
-    builder->origin = inst.origin;
-    if (ir_is_guarded(&inst)) {
-        uint32_t taken = ir_add_block(builder->module, builder->function);
-        build_branch(builder, inst.guard, taken, rest);
-        builder->block = taken;
-    }
+    uint32_t rest;
+    Inst inst = take_call(&linker->builder, block, at, &rest);
     Call call = {
         inst.origin, inst.sources + 1, {inst.result_count ? inst.results[0] : (Operand){0}, rest}};
     hook->expand(linker, &call);

@@ -90,14 +90,9 @@ static void read_mark(IrModule *module, IrFunction *function, uint32_t block, ui
         call.sources[1] = intern_label(&search, search.strings.items[0], labels);
         return;
     }
-    uint32_t rest = split_block(module, function, block, at + 1);
-    function->blocks.items[block].insts.count--;
-    Builder builder = {module, function, block, NULL, call.origin};
-    if (ir_is_guarded(&call)) {
-        uint32_t taken = ir_add_block(module, function);
-        build_branch(&builder, call.guard, taken, rest);
-        builder.block = taken;
-    }
+    Builder builder = {.module = module, .function = function};
+    uint32_t rest;
+    take_call(&builder, block, at, &rest);
     for (uint32_t i = 0; i + 1 < search.strings.count; i++) {
         Operand string = search.strings.items[i];
         Form generic =
@@ -157,20 +152,53 @@ static Bitset choose_labels(Arena *arena, const StringVector *labels, const char
     return chosen;
 }
 
-// A hint goes with the mark that follows it.
-static void keep_marks(const IrModule *module, IrFunction *function, Bitset chosen) {
+Note note_of(const IrModule *module, const Inst *inst) {
+    static const struct {
+        const char *name;
+        uint32_t argument_count;
+    } notes[] = {[NOTE_HINT] = {"__heddle_hint", 2},
+                 [NOTE_PASS] = {"__heddle_pass", 1},
+                 [NOTE_EXPORT] = {"__heddle_export", 3},
+                 [NOTE_IMPORT] = {"__heddle_import", 1}};
+    for (Note note = NOTE_HINT; inst->form.op == OP_CALL && note <= NOTE_IMPORT; note++)
+        if (inst->source_count == 1 + notes[note].argument_count &&
+            is_call_to(module, inst, notes[note].name))
+            return note;
+    return NOTE_NONE;
+}
+
+bool lower_note(Inst *inst) {
+    if (!inst->result_count || !ir_is_register(inst->results[0])) return false;
+    inst->form = PLAIN(OP_MOV, TYPE_B32);
+    inst->sources[0] = inst->sources[1];
+    inst->source_count = 1;
+    return true;
+}
+
+void refuse_stray_note(const IrModule *module, const Inst *inst) {
+    ir_refuse(module, inst->origin,
+              "a branch comes between this field or pass and its mark; if HD_HINT is among the "
+              "mark's notes, put it first");
+}
+
+// Notes go with the mark that follows them. Without `chosen`, all go.
+static void keep_marks(const IrModule *module, IrFunction *function, const Bitset *chosen) {
     VECTOR_EACH (block, function->blocks) {
         InstVector *insts = &block->insts;
         uint32_t first_kept = insts->count;
-        bool takes_hint = false;
+        bool has_mark = false, is_chosen = false;
         for (uint32_t at = insts->count; at-- > 0;) {
-            const Inst *inst = &insts->items[at];
+            Inst *inst = &insts->items[at];
+            Note note = note_of(module, inst);
             bool kept = true;
             if (is_suspend_mark(module, inst)) {
-                kept = takes_hint = bitset_has(chosen, mark_number(inst));
-            } else if (is_call_to(module, inst, HINT_NAME)) {
-                kept = takes_hint && !ir_is_guarded(inst);
-                takes_hint = false;
+                has_mark = true;
+                kept = is_chosen = chosen && bitset_has(*chosen, mark_number(inst));
+            } else if (chosen && !has_mark && (note == NOTE_PASS || note == NOTE_EXPORT)) {
+                refuse_stray_note(module, inst);
+            } else if (note == NOTE_IMPORT ? !chosen
+                                           : note && (!is_chosen || ir_is_guarded(inst))) {
+                kept = lower_note(inst);
             }
             if (kept) insts->items[--first_kept] = *inst;
         }
@@ -183,7 +211,7 @@ StringVector coro_read_marks(IrModule *module, const char *kept) {
     StringVector labels = {0};
     VECTOR_EACH (function, module->functions) read_function(module, *function, &labels);
     Bitset chosen = choose_labels(module->arena, &labels, kept);
-    VECTOR_EACH (function, module->functions) keep_marks(module, *function, chosen);
+    VECTOR_EACH (function, module->functions) keep_marks(module, *function, &chosen);
     return labels;
 }
 
@@ -194,6 +222,14 @@ bool coro_is_coroutine(const IrModule *module, uint32_t kernel) {
     bool found = bitset_has(functions_called(scratch, module, kernel), suspend);
     arena_destroy(scratch);
     return found;
+}
+
+static bool names_pass(const IrModule *module, const Inst *inst) {
+    return note_of(module, inst) == NOTE_PASS;
+}
+
+Bitset coro_kernels_with_passes(const IrModule *module) {
+    return functions_reaching(module->arena, module, names_pass);
 }
 
 typedef struct {
@@ -258,9 +294,6 @@ void coro_erase_marks(IrModule *module, const StringVector *labels) {
         inline_functions(module, function, holders);
         attribute(module, function, labels);
     }
-    VECTOR_EACH (function, module->functions) {
-        erase_calls_to(module, *function, SUSPEND_NAME);
-        erase_calls_to(module, *function, HINT_NAME);
-    }
+    VECTOR_EACH (function, module->functions) keep_marks(module, *function, NULL);
     erase_scope_marks(module);
 }

@@ -6,7 +6,6 @@
 #include "isa/passes/common.h"
 
 #define SUSPEND_NAME "__heddle_suspend"
-#define HINT_NAME "__heddle_hint"
 #define SCOPE_BEGIN_NAME "__heddle_scope_begin"
 #define SCOPE_END_NAME "__heddle_scope_end"
 
@@ -18,6 +17,19 @@ bool is_call_to(const IrModule *module, const Inst *inst, const char *name);
 static inline uint32_t mark_number(const Inst *mark) {
     return (uint32_t)mark->sources[1].value;
 }
+
+// The calls of heddle/coro.h that say something about a mark.
+typedef enum { NOTE_NONE, NOTE_HINT, NOTE_PASS, NOTE_EXPORT, NOTE_IMPORT } Note;
+Note note_of(const IrModule *module, const Inst *inst);
+
+// Makes a plain move of a note that gives a value. Returns false if it gives none, and so can go.
+bool lower_note(Inst *inst);
+
+__attribute__((noreturn)) void refuse_stray_note(const IrModule *module, const Inst *inst);
+
+// Takes a call out of its block, and leaves the builder where the call would have run. What
+// followed it is in the new block `rest`.
+Inst take_call(Builder *builder, uint32_t block, uint32_t at, uint32_t *rest);
 
 void erase_calls_to(const IrModule *module, IrFunction *function, const char *name);
 
@@ -41,6 +53,17 @@ void strip_to_kernel(IrModule *module, uint32_t kernel);
 
 // The immediate that an operand is or was copied from, or OPERAND_NONE.
 Operand constant_behind(const Inst **definitions, Operand operand);
+
+// The address of a variable or function that an operand was copied from, or OPERAND_NONE.
+Operand symbol_behind(const Inst **definitions, Operand operand);
+
+// Where in a slot an operand is certain to point.
+typedef struct {
+    uint32_t slot; // NONE: not known
+    uint64_t offset;
+} SlotPlace;
+
+SlotPlace place_of(const Inst **definitions, Operand operand);
 
 typedef struct {
     const char *name;

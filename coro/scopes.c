@@ -3,12 +3,7 @@
 #include "coro/marks.h"
 #include "isa/flow.h"
 
-typedef struct {
-    uint32_t slot; // NONE: not known
-    uint64_t offset;
-} Place;
-
-static Place place_of(const Inst **definitions, Operand operand) {
+SlotPlace place_of(const Inst **definitions, Operand operand) {
     uint64_t offset = 0;
     for (uint32_t steps = 0; steps < 64 && ir_is_register(operand); steps++) {
         const Inst *inst = definitions[operand.index];
@@ -20,8 +15,8 @@ static Place place_of(const Inst **definitions, Operand operand) {
             break;
         operand = inst->sources[0];
     }
-    if (operand.kind != OPERAND_SLOT) return (Place){NONE, 0};
-    return (Place){operand.index, offset + operand.value};
+    if (operand.kind != OPERAND_SLOT) return (SlotPlace){NONE, 0};
+    return (SlotPlace){operand.index, offset + operand.value};
 }
 
 static bool begins_scope(const IrModule *module, const Inst *inst) {
@@ -42,7 +37,7 @@ static uint64_t *scoped_sizes(Arena *arena, const IrModule *module, const IrFunc
     EACH_INST (inst, function) {
         bool begins = begins_scope(module, inst);
         if (!begins && !is_access(inst)) continue;
-        Place place = place_of(definitions, inst->sources[begins ? 2 : 0]);
+        SlotPlace place = place_of(definitions, inst->sources[begins ? 2 : 0]);
         if (place.slot == NONE && begins) return ARENA_NEW(arena, uint64_t, function->slots.count);
         if (place.slot == NONE) continue;
         if (begins && !place.offset)
@@ -64,7 +59,7 @@ static void walk_scopes(const IrModule *module, const IrBlock *block, const Inst
             BITSET_EACH (slot, open) bitset_add(sites[slot], mark_number(inst));
         bool begins = begins_scope(module, inst);
         if (!begins && (!ends_scope(module, inst) || ir_is_guarded(inst))) continue;
-        Place place = place_of(definitions, inst->sources[2]);
+        SlotPlace place = place_of(definitions, inst->sources[2]);
         if (place.slot == NONE || place.offset) continue;
         if (begins)
             bitset_add(open, place.slot);

@@ -105,43 +105,6 @@ static void cut_at_marks(Split *split) {
     }
 }
 
-static uint32_t hint_values(const Split *split, const Inst **definitions, uint32_t block) {
-    uint32_t count = 1;
-    VECTOR_EACH (inst, split->body->blocks.items[block].insts) {
-        if (!is_call_to(split->module, inst, HINT_NAME)) continue;
-        Operand bound =
-            inst->source_count == 3 ? constant_behind(definitions, inst->sources[2]) : (Operand){0};
-        if (bound.kind != OPERAND_IMMEDIATE || !bound.value || bound.value > MAX_SITES)
-            ir_refuse(split->module, inst->origin,
-                      "a sort hint's count must be a constant from 1 to %d", MAX_SITES);
-        count = (uint32_t)bound.value;
-    }
-    return count;
-}
-
-static void number_tokens(const Split *split) {
-    Coroutine *coroutine = split->coroutine;
-    const Inst **definitions = only_definitions(split->scratch, split->body);
-    VECTOR_EACH (subroutine, coroutine->subroutines) {
-        subroutine->first_token = coroutine->token_count;
-        subroutine->token_count =
-            subroutine->first_token ? hint_values(split, definitions, subroutine->suspends) : 1;
-        coroutine->token_count += subroutine->token_count;
-        if (coroutine->token_count > MAX_SITES + 1)
-            ir_refuse(split->module, subroutine->origin,
-                      "a coroutine can have at most %d marks, where a sorted mark counts once for "
-                      "each value of its hint",
-                      MAX_SITES);
-    }
-}
-
-uint32_t coro_subroutine_of(const Coroutine *coroutine, uint64_t token) {
-    if (token >= coroutine->token_count) return NONE;
-    uint32_t index = coroutine->subroutines.count - 1;
-    while (coroutine->subroutines.items[index].first_token > token) index--;
-    return index;
-}
-
 // Lanes that agreed on a branch need not be together after a mark.
 static void forget_uniformity(IrModule *module) {
     VECTOR_EACH (function, module->functions)
@@ -169,7 +132,7 @@ Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *
     pass_rename_webs(module, body);
 
     cut_at_marks(&split);
-    number_tokens(&split);
+    read_notes(&split);
     drop_undefined_values(&split);
     recompute_values(&split);
     place_objects(&split);
@@ -177,6 +140,7 @@ Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *
     find_loads(&split); // to guide the layout, which may then add stores
     lay_out_frame(&split);
     find_loads(&split);
+    locate_exports(&split);
     ir_verify(module, body);
     arena_destroy(split.scratch);
     return coroutine;

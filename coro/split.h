@@ -30,6 +30,12 @@ bool can_recompute(const Inst *inst);
 // Inlines what must be in the kernel itself, and refuses what a coroutine cannot hold.
 void admit_kernel(IrModule *module, uint32_t kernel);
 
+// Reads each mark's hint, fields and pass, and numbers the tokens.
+void read_notes(const Split *split);
+
+// Finds the exported words in the finished frame.
+void locate_exports(const Split *split);
+
 // Defines, after each mark, the live registers that are undefined on every path to it.
 void drop_undefined_values(Split *split);
 

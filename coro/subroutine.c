@@ -158,11 +158,11 @@ static void leave(Copier *copier, uint32_t next, Origin origin) {
 static void copy_inst(Copier *copier, const Inst *original) {
     Linker *linker = copier->linker;
     set_origin(copier, original->origin, ROLE_PROGRAM);
-    if (is_call_to(linker->coroutine->module, original, HINT_NAME)) {
+    Note note = note_of(linker->coroutine->module, original);
+    if (note == NOTE_HINT)
         build_move(&linker->builder, copier->hint, translate(copier, original->sources[1]));
-        return;
-    }
     Inst inst = ir_inst_copy(linker->builder.module->arena, original);
+    if (note && !lower_note(&inst)) return;
     inst.origin = linker->builder.origin;
     for (uint32_t i = 0; i < inst.result_count; i++)
         inst.results[i] = translate(copier, inst.results[i]);

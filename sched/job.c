@@ -155,12 +155,14 @@ void launch_as_jobs(SchedModule *module, const SplitKernel *kernel, const HdLaun
     HdDim part = part_size(module, kernel->coroutine, grid, job.block_threads);
     struct HdJobState state = {.module = module,
                                .coroutine = kernel->coroutine,
-                               .scheduler = module->choice.scheduler,
+                               .scheduler = kernel->scheduler,
                                .launch = launch,
                                .shape = {.block = {block.x, block.y, block.z},
                                          .has_rows = part.y > 1 || part.z > 1,
                                          .has_layers = part.z > 1,
                                          .is_part = memcmp(&part, &grid, sizeof grid) != 0}};
+    if (job.passes && state.shape.is_part)
+        fail_input("%s: this grid is too large for a coroutine that has a pass", job.place);
     job.state = &state;
     for (uint32_t z = 0; z < grid.z; z += part.z)
         for (uint32_t y = 0; y < grid.y; y += part.y)

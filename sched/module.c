@@ -16,12 +16,14 @@ SchedModule *sched_load(HdDevice *device, IrModule *module, const SchedOptions *
                           .choice = sched_choose(options->scheduler, &device->info),
                           .poison = options->poison,
                           .job_instances = options->job_instances};
+    coro_expand_generators(module);
     // Every mark is still in place here, so that the choice of marks cannot change a result.
     VECTOR_EACH (function, module->functions)
         if ((*function)->blocks.count) ir_settle_rounding(module, *function);
     if (coro_module_has_marks(module)) {
         self->labels = coro_read_marks(module, options->marks);
         self->marked = ir_module_copy(module->arena, module);
+        self->with_passes = coro_kernels_with_passes(module);
         coro_erase_marks(module, &self->labels);
     }
     self->loaded = device->load(device, module, NULL);
@@ -37,9 +39,13 @@ static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coro
     const char **names = ARENA_NEW(module->arena, const char *, count);
     bool *edges = ARENA_NEW(module->arena, bool, (size_t)count *count);
     uint32_t *first_tokens = ARENA_NEW(module->arena, uint32_t, count + 1);
+    const char **passes = ARENA_NEW(module->arena, const char *, count);
+    bool has_pass = false;
     first_tokens[count] = coroutine->token_count;
     for (uint32_t i = 0; i < count; i++) {
         first_tokens[i] = coroutine->subroutines.items[i].first_token;
+        passes[i] = coroutine->subroutines.items[i].pass;
+        has_pass |= passes[i] != NULL;
         names[i] = coroutine->subroutines.items[i].name;
         edges[i * count] = coroutine->subroutines.items[i].finishes;
     }
@@ -59,11 +65,25 @@ static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coro
                  .first_tokens = first_tokens,
                  .subroutines = names,
                  .edges = edges,
+                 .passes = has_pass ? passes : NULL,
                  .has_arrays = coro_has_objects(coroutine)};
     for (HdMemory memory = HD_IN_THREAD; memory <= HD_IN_GLOBAL; memory++)
         for (HdLayout layout = HD_AOS; layout <= HD_SOA; layout++)
             job.frame_strides[memory][layout] = coro_frame_stride(coroutine, memory, layout);
     return job;
+}
+
+// A pass changes results, so it cannot be left out as a mark can.
+static void choose_scheduler(const SchedModule *module, SplitKernel *kernel) {
+    kernel->scheduler = module->choice.scheduler;
+    require_passes(module, kernel->coroutine);
+    if (!kernel->job.passes || kernel->scheduler->runs_passes) return;
+    SchedChoice choice = sched_choose(wavefront_scheduler.name, &module->device->info);
+    kernel->scheduler = choice.scheduler;
+    kernel->job.settings = arena_copy(module->arena, choice.settings, sizeof choice.settings);
+    fprintf(stderr,
+            "heddle: note: %s: this kernel has a pass, so it runs under wavefront and not %s\n",
+            kernel->job.place, module->choice.name);
 }
 
 static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
@@ -75,8 +95,9 @@ static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
         kernel->coroutine = coro_split(module->arena, module->marked, &module->labels, index);
         if (module->poison) coro_check(kernel->coroutine);
         kernel->job = describe_coroutine(module, kernel->coroutine);
+        choose_scheduler(module, kernel);
         VECTOR_EACH (warning, kernel->coroutine->warnings)
-            if (module->choice.scheduler->run) fprintf(stderr, "heddle: warning: %s\n", *warning);
+            if (kernel->scheduler->run) fprintf(stderr, "heddle: warning: %s\n", *warning);
     }
     map_put(module->arena, &module->split_by_name, name, strlen(name), module->split.count);
     VECTOR_PUSH(module->arena, module->split, kernel);
@@ -104,13 +125,15 @@ SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uin
 }
 
 void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launch) {
-    if (module->marked && module->choice.scheduler->run && sched_coroutine(module, kernel)) {
+    uint32_t index = module->marked ? ir_find_function(module->erased, kernel) : NONE;
+    bool splits =
+        index != NONE && (module->choice.scheduler->run || bitset_has(module->with_passes, index));
+    if (splits && sched_coroutine(module, kernel)) {
         launch_as_jobs(module, split_kernel(module, kernel), launch);
         return;
     }
     HdLaunch direct = *launch;
     direct.kernel = module->device->kernel(module->device, module->loaded, kernel);
-    uint32_t index = module->marked ? ir_find_function(module->erased, kernel) : NONE;
     if (index != NONE && module->erased->functions.items[index]->subroutines.count)
         direct.note.coroutine = module->erased->functions.items[index]->name;
     module->device->launch(module->device, &direct);

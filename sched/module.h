@@ -6,8 +6,9 @@
 #include "sched/sched.h"
 
 typedef struct {
-    const Coroutine *coroutine; // NULL for an ordinary kernel
-    HdJob job;                  // as far as it is the same for every launch
+    const Coroutine *coroutine;   // NULL for an ordinary kernel
+    const HdScheduler *scheduler; // the module's, unless the coroutine has a pass
+    HdJob job;                    // as far as it is the same for every launch
 } SplitKernel;
 
 typedef struct {
@@ -29,6 +30,7 @@ struct SchedModule {
     StringVector labels;
     Map split_by_name;
     VECTOR(SplitKernel *) split;
+    Bitset with_passes;      // kernels
     const HdScheduler *read; // the scheduler whose PTX `scheduler_code` is
     const IrModule *scheduler_code;
     Map linked_by_key;
@@ -47,6 +49,9 @@ struct HdJobState {
 
 // Links one of the scheduler's kernels with the job's coroutine, once for each shape of launch.
 SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel);
+
+// Refuses a pass that is missing, or whose parameters do not suit the coroutine.
+void require_passes(const SchedModule *module, const Coroutine *coroutine);
 
 // Runs a launch of a coroutine, as one job or several.
 void launch_as_jobs(SchedModule *module, const SplitKernel *kernel, const HdLaunch *launch);

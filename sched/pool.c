@@ -27,7 +27,7 @@ static HdLayout layout_of(const HdJob *job) {
 }
 
 static bool keeps_tokens(const HdJob *job) {
-    return !appends(job) || (job->settings[COMPACT] && !carries(job));
+    return !appends(job) || job->passes || (job->settings[COMPACT] && !carries(job));
 }
 
 HdJobKernel wavefront_kernel(const HdJob *job, uint32_t first_token, uint32_t token_count) {
@@ -190,6 +190,11 @@ void pool_resume(Pool *pool, uint32_t subroutine) {
     if (appends(job)) spend_queues(pool, run.first_queue, count);
     pool->bounds[subroutine] = 0;
     raise_bounds(pool, subroutine, slots);
+}
+
+void pool_run_pass(const Pool *pool, uint32_t subroutine) {
+    hd_job_run_pass(pool->job, subroutine, pool->device.frames, pool->device.tokens,
+                    note_of(pool, NULL));
 }
 
 void pool_finish(Pool *pool) {

@@ -42,5 +42,8 @@ void pool_read(Pool *pool);
 
 void pool_resume(Pool *pool, uint32_t subroutine);
 
+// Runs the outside pass of a subroutine's mark. Each instance must be in the slot of its id.
+void pool_run_pass(const Pool *pool, uint32_t subroutine);
+
 // Runs all that is in the queues to its end, in one launch.
 void pool_finish(Pool *pool);

@@ -86,7 +86,48 @@ static void run_without_reading(Pool *pool) {
     }
 }
 
+// Instances wait at a mark with a pass until no others can run. Of several such marks, the first in
+// the source goes first.
+static void run_round_with_passes(Pool *pool) {
+    const HdJob *job = pool->job;
+    uint32_t held = 0, next = 0;
+    for (uint32_t i = job->subroutine_count; i-- > 1;) {
+        if (!job->passes[i] || !pool->lengths[i]) continue;
+        held += pool->lengths[i];
+        next = i;
+    }
+    if (held == pool->live) {
+        pool_run_pass(pool, next);
+        pool_resume(pool, next);
+    }
+    for (uint32_t i = 1; i < job->subroutine_count; i++)
+        if (pool->bounds[i] && !job->passes[i]) pool_resume(pool, i);
+}
+
+// A pass finds frames by their instances' ids, so all are alive at once and none moves.
+static void run_with_passes(HdJob job) {
+    const uint32_t settings[HD_MAX_KEYS] = {
+        [POOL] = job.instance_count, [LAYOUT] = HD_AOS, [QUEUES] = QUEUES_APPEND};
+    job.settings = settings;
+    Pool pool = pool_create(&job);
+    if (pool.device.capacity < job.instance_count)
+        hd_fail(HD_ERROR_INPUT,
+                "%s: a pass needs all %u frames at once, and they do not fit in memory", job.place,
+                job.instance_count);
+    pool_start(&pool);
+    for (;;) {
+        next_round(&pool);
+        pool_read(&pool);
+        if (!pool.live) return;
+        run_round_with_passes(&pool);
+    }
+}
+
 static void run(const HdJob *job) {
+    if (job->passes) {
+        run_with_passes(*job);
+        return;
+    }
     if (job->policy && !job->settings[READBACK])
         hd_fail(HD_ERROR_INPUT,
                 "a queue policy needs the queues' lengths, so readback cannot be 0");
@@ -129,4 +170,5 @@ const HdScheduler wavefront_scheduler = {
              [FUSE] = {"fuse", NULL, 0, 1, 1}},
     .defaults = defaults,
     .run = run,
+    .runs_passes = true,
 };

@@ -73,6 +73,14 @@ HD_HOOK_WRAPPER HdFrame hd_global_frame(unsigned layout, void *pool, unsigned sl
     return HdFrame{HD_IN_GLOBAL, layout, pool, slot};
 }
 
+// A word of a frame in memory. hd_job_field gives the places of the exported ones.
+HD_HOOK_WRAPPER unsigned *hd_frame_word(HdFrame frame, unsigned place) {
+    unsigned long long words = __heddle_frame_stride(frame.memory, frame.layout) / 4;
+    unsigned lane = frame.layout == HD_SOA ? frame.slot % 32 : 0;
+    return (unsigned *)frame.pool + (frame.slot - lane) * words + lane +
+           place * (frame.layout == HD_SOA ? 32 : 1);
+}
+
 // Runs instance `id` from its beginning to its first mark, and returns its token. Lanes may leave
 // this and hd_resume apart.
 HD_HOOK_WRAPPER unsigned hd_start(unsigned id, HdFrame frame) {

@@ -41,6 +41,7 @@ typedef struct {
     const char *const *subroutines; // their names
     const uint32_t *first_tokens;   // subroutine s has those before first_tokens[s + 1]
     const bool *edges;              // edges[from * subroutine_count + to]
+    const char *const *passes;      // each one's outside pass, or NULL; NULL if none has one
     uint32_t frame_strides[3][2];   // for each HdMemory and HdLayout
     bool has_arrays;                // in its frame, which then cannot move to or from a thread
 
@@ -74,6 +75,16 @@ void hd_job_launch(const HdJob *job, const HdJobKernel *kernel, uint32_t blocks,
                    uint32_t shared_bytes, const void *arguments, uint32_t argument_bytes,
                    HdLaunchNote note);
 
+#define HD_NO_FIELD UINT32_MAX
+
+// The place, for hd_frame_word, of a word of a field that a subroutine's mark exports.
+uint32_t hd_job_field(const HdJob *job, uint32_t subroutine, const char *name, uint32_t word);
+
+// Queues the pass of a subroutine's mark. `frames` is an HD_AOS pool in global memory and `tokens`
+// an array of words, both in the order of the instances' ids.
+void hd_job_run_pass(const HdJob *job, uint32_t subroutine, HdAddress frames, HdAddress tokens,
+                     HdLaunchNote note);
+
 // A setting, written KEY=VALUE after the scheduler's name.
 typedef struct {
     const char *name;
@@ -88,6 +99,7 @@ typedef struct {
     void (*defaults)(const HdDeviceInfo *device, uint32_t *settings);
     // Queues all of the job's work. It may wait for the stream.
     void (*run)(const HdJob *job);
+    bool runs_passes; // if not, a coroutine that has one runs under the wavefront scheduler
 } HdScheduler;
 
 // A file given to --sched defines one of these two. Heddle defines its PTX.
