@@ -10,7 +10,7 @@ enum {
     SM_BLOCKS = 32,
     SM_SCHEDULERS = 4,
     BLOCK_BARRIERS = 16,
-    FETCH_STEPS = 16, // instructions in a piece of the instruction cache
+    FETCH_STEPS = 8, // instructions in a piece of the instruction cache
 
     CONSTANT_LINE_BYTES = 64,
     CONSTANT_LINES = 128,
