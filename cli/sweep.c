@@ -12,6 +12,7 @@
 #include "cli/sweep_table.h"
 #include "runtime/frontend/cache.h"
 #include "runtime/frontend/words.h"
+#include "sched/sched.h"
 #include "viz/chart.h"
 #include "viz/table.h"
 
@@ -42,9 +43,9 @@ static const char *fingerprint(Arena *arena, const Trial *trial) {
             continue;
         WORDS_ADD(arena, &facts, given->spelling, given->value);
         if (strcmp(given->spelling, "--sched") == 0)
-            WORDS_ADD(
-                arena, &facts,
-                hash_of_file(arena, arena_string(arena, given->value, strcspn(given->value, ":"))));
+            WORDS_ADD(arena, &facts,
+                      hash_of_file(arena, arena_string(arena, given->value,
+                                                       sched_name_length(given->value))));
     }
     words_append(arena, &facts, options->arguments);
     WORDS_ADD(arena, &facts, options->warp_scheduler.hash);

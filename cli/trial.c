@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "cli/reruns.h"
 #include "runtime/frontend/words.h"
+#include "sched/sched.h"
 
 // --set and -D replace only what they say of the same name.
 static bool replaces(const GivenOption *change, const GivenOption *given) {
@@ -93,7 +94,6 @@ const char *command_line(Arena *arena, StringVector words) {
 
 const char *scheduler_with_key(Arena *arena, const char *scheduler, const char *key,
                                const char *value) {
-    const char *folder_end = strrchr(scheduler, '/');
-    bool has_keys = strchr(folder_end ? folder_end : scheduler, ':');
+    bool has_keys = scheduler[sched_name_length(scheduler)];
     return arena_format(arena, "%s%c%s=%s", scheduler, has_keys ? ',' : ':', key, value);
 }

@@ -199,9 +199,12 @@ static void print_ranking(const Tuning *tuning, const Candidate *megakernel, boo
                                     : "a larger --budget would try more");
     Table table = table_create(arena, "cycles|time|over\nmegakernel|<marks|<scheduler");
     bool differs = false;
-    for (uint32_t i = 0; i < tuning->candidates.count; i++) {
+    for (uint32_t i = 0, shown = 0; i < tuning->candidates.count; i++) {
         const Candidate *each = &tuning->candidates.items[i];
-        if (i > RUNNERS_UP && each->number != megakernel->number) continue;
+        // An equal time means a key that had no effect.
+        bool is_tie = i > 0 && each->seconds == each[-1].seconds;
+        if ((is_tie || shown > RUNNERS_UP) && each->number != megakernel->number) continue;
+        shown++;
         bool is_other = each->memory_hash != megakernel->memory_hash;
         differs |= is_other;
         TABLE_ADD(&table, text_count(arena, each->cycles), text_seconds(arena, each->seconds),
