@@ -5,7 +5,7 @@
 //     Load(s)   = Held(s) and read in s, by its code or by a Save, before it is certainly written
 #include "coro/split.h"
 
-// The analyses number variables: the body's registers, then its slots, then the id.
+// The analyses number variables: the registers that are live at a mark, then slots, then the id.
 typedef struct {
     Bitset reads; // before any certain write
     Bitset kills, writes;
@@ -13,6 +13,8 @@ typedef struct {
 
 typedef struct Graph {
     uint32_t first_slot, id, count;
+    IndexVector registers; // for each variable before the slots
+    uint32_t *variable_of; // for each register, or NONE
     Flow flow;
     Effects *effects;   // for each block
     Bitset *regions;    // for each subroutine, its blocks
@@ -26,6 +28,42 @@ bool needs_id(const Coroutine *coroutine, const Inst *inst) {
     return follows_from_id(inst);
 }
 
+static void number_variables(const Split *split) {
+    Graph *graph = split->graph;
+    const IrFunction *body = split->body;
+    Liveness liveness = liveness_analyse(split->scratch, body, &graph->flow);
+    Bitset crossing = bitset_create(split->scratch, body->registers.count);
+    VECTOR_EACH (subroutine, split->coroutine->subroutines)
+        VECTOR_EACH (index, liveness.in[subroutine->start]) bitset_add(crossing, *index);
+    graph->variable_of = none_array(split->scratch, body->registers.count);
+    BITSET_EACH (index, crossing) {
+        graph->variable_of[index] = graph->registers.count;
+        VECTOR_PUSH(split->scratch, graph->registers, index);
+    }
+    graph->first_slot = graph->registers.count;
+    graph->id = graph->first_slot + body->slots.count;
+    graph->count = graph->id + 1;
+}
+
+static uint32_t variable_in(const Graph *graph, Operand operand) {
+    return ir_is_register(operand) ? graph->variable_of[operand.index] : NONE;
+}
+
+static void step_back(const Graph *graph, Effects effects, const Inst *inst) {
+    for (uint32_t i = 0; i < inst->result_count; i++) {
+        uint32_t variable = variable_in(graph, inst->results[i]);
+        if (variable == NONE) continue;
+        bitset_add(effects.writes, variable);
+        if (ir_is_guarded(inst)) continue;
+        bitset_add(effects.kills, variable);
+        bitset_remove(effects.reads, variable);
+    }
+    for (uint32_t i = 0; i < ir_read_count(inst); i++) {
+        uint32_t variable = variable_in(graph, *ir_read(inst, i));
+        if (variable != NONE) bitset_add(effects.reads, variable);
+    }
+}
+
 static void find_effects(const Split *split, const Pointers *pointers, uint32_t index) {
     const Graph *graph = split->graph;
     Effects effects = {bitset_create(split->scratch, graph->count),
@@ -35,13 +73,8 @@ static void find_effects(const Split *split, const Pointers *pointers, uint32_t 
     const InstVector *insts = &split->body->blocks.items[index].insts;
     for (uint32_t at = insts->count; at-- > 0;) {
         const Inst *inst = &insts->items[at];
-        liveness_step_back(effects.reads, inst);
+        step_back(graph, effects, inst);
         if (needs_id(split->coroutine, inst)) bitset_add(effects.reads, graph->id);
-        for (uint32_t i = 0; i < inst->result_count; i++) {
-            if (!ir_is_register(inst->results[i])) continue;
-            bitset_add(effects.writes, inst->results[i].index);
-            if (!ir_is_guarded(inst)) bitset_add(effects.kills, inst->results[i].index);
-        }
         bitset_clear(slots);
         pointers_accessed(pointers, inst, slots);
         BITSET_EACH (slot, slots) {
@@ -190,8 +223,9 @@ static void add_field(const Split *split, const Pointers *pointers, uint32_t var
     uint32_t number = coroutine->fields.count;
     CoroField field = {.name = "id", .kind = FIELD_ID, .width = 32};
     if (variable < graph->first_slot) {
-        Type type = split->body->registers.items[variable];
-        field = (CoroField){arena_format(arena, "value%u", number), FIELD_VALUE, variable,
+        uint32_t index = graph->registers.items[variable];
+        Type type = split->body->registers.items[index];
+        field = (CoroField){arena_format(arena, "value%u", number), FIELD_VALUE, index,
                             .width = type == TYPE_PRED ? 1 : 8 * type_bytes(type)};
     } else if (variable != graph->id) {
         // Objects are copied in whole vectors.
@@ -228,10 +262,8 @@ void build_graph(Split *split) {
     Coroutine *coroutine = split->coroutine;
     const IrFunction *body = split->body;
     Graph *graph = split->graph = ARENA_NEW(split->scratch, Graph, 1);
-    graph->first_slot = body->registers.count;
-    graph->id = graph->first_slot + body->slots.count;
-    graph->count = graph->id + 1;
     graph->flow = flow_analyse(split->scratch, body);
+    number_variables(split);
     graph->effects = ARENA_NEW(split->scratch, Effects, body->blocks.count);
     Pointers pointers = pointers_trace(split);
     for (uint32_t i = 0; i < body->blocks.count; i++) find_effects(split, &pointers, i);

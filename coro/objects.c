@@ -22,8 +22,9 @@ static Bitset choose_homes(const Split *split) {
     for (uint32_t i = 1; i < coroutine->subroutines.count; i++) {
         BITSET_EACH (slot, pointers.escaped)
             if (slot_in_scope(split, slot, i)) bitset_add(homed, slot);
-        BITSET_EACH (index, liveness.in[coroutine->subroutines.items[i].start])
-            if (pointers.space[index] == SPACE_COUNT) bitset_unite(homed, pointers.targets[index]);
+        VECTOR_EACH (index, liveness.in[coroutine->subroutines.items[i].start])
+            if (pointers.space[*index] == SPACE_COUNT)
+                bitset_unite(homed, pointers.targets[*index]);
     }
     return homed;
 }
@@ -95,7 +96,8 @@ static void relocate_pointers(Split *split) {
         InstVector saving = {0}, restoring = {0};
         Builder before = {split->module, body, 0, &saving, subroutine->origin};
         Builder after = {split->module, body, 0, &restoring, subroutine->origin};
-        BITSET_EACH (index, liveness.in[subroutine->start]) {
+        VECTOR_EACH (member, liveness.in[subroutine->start]) {
+            uint32_t index = *member;
             if (pointers.space[index] == SPACE_COUNT) continue;
             uint32_t slot = bitset_next(pointers.targets[index], 0);
             if (coroutine->home_offsets[slot] != NONE) continue;

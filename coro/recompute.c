@@ -134,13 +134,13 @@ static uint32_t computed_node(uint32_t index) {
 
 enum { SOURCE, SINK };
 
-static Bitset choose(const Recomputer *self, Arena *arena, Bitset live, Bitset valid) {
+static Bitset choose(const Recomputer *self, Arena *arena, IndexVector live, Bitset valid) {
     Network network = network_create(arena, needed_node(self->count));
     Bitset visited = bitset_create(arena, self->count);
     IndexVector pending = {0};
-    BITSET_EACH (index, live) {
-        network_add(&network, SOURCE, needed_node(index), UNBOUNDED);
-        VECTOR_PUSH(arena, pending, index);
+    VECTOR_EACH (index, live) {
+        network_add(&network, SOURCE, needed_node(*index), UNBOUNDED);
+        VECTOR_PUSH(arena, pending, *index);
     }
     while (pending.count) {
         uint32_t index = pending.items[--pending.count];
@@ -181,10 +181,10 @@ static void emit(const Recomputer *self, uint32_t index, Bitset remaining, InstV
 static void recompute_at(const Recomputer *self, const Flow *flow, uint32_t start) {
     Split *split = self->split;
     Arena *arena = arena_child(split->scratch);
-    Bitset live = liveness_analyse(arena, split->body, flow).in[start];
+    IndexVector live = liveness_analyse(arena, split->body, flow).in[start];
     Bitset remaining = choose(self, arena, live, self->valid[start]);
     InstVector output = {0};
-    BITSET_EACH (index, live) emit(self, index, remaining, &output);
+    VECTOR_EACH (index, live) emit(self, *index, remaining, &output);
     prepend_insts(split->module, &split->body->blocks.items[start], &output);
     arena_destroy(arena);
 }
@@ -194,10 +194,11 @@ static void recompute_at(const Recomputer *self, const Flow *flow, uint32_t star
 static bool remove_unused(const Split *split, const Flow *flow) {
     Arena *arena = arena_child(split->scratch);
     Liveness liveness = liveness_analyse(arena, split->body, flow);
+    Bitset live = bitset_create(arena, split->body->registers.count);
     bool changed = false;
     VECTOR_EACH (index, flow->order) {
         InstVector *insts = &split->body->blocks.items[*index].insts;
-        Bitset live = liveness.out[*index];
+        VECTOR_EACH (member, liveness.out[*index]) bitset_add(live, *member);
         uint32_t first_kept = insts->count;
         for (uint32_t at = insts->count; at-- > 0;) {
             const Inst *inst = &insts->items[at];
@@ -209,6 +210,7 @@ static bool remove_unused(const Split *split, const Flow *flow) {
             liveness_step_back(live, inst);
             insts->items[--first_kept] = *inst;
         }
+        VECTOR_EACH (member, liveness.in[*index]) bitset_remove(live, *member);
         changed |= first_kept > 0;
         insts->items += first_kept;
         insts->count -= first_kept;

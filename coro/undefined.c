@@ -57,15 +57,15 @@ static void step(const Follower *self, uint8_t *values, const Inst *inst) {
             values[inst->results[i].index] = i < 2 ? results[i] : UNKNOWN;
 }
 
-static bool same_pattern(Bitset live, const uint8_t *a, const uint8_t *b) {
-    BITSET_EACH (index, live)
-        if ((a[index] == UNDEFINED) != (b[index] == UNDEFINED)) return false;
+static bool same_pattern(IndexVector live, const uint8_t *a, const uint8_t *b) {
+    VECTOR_EACH (index, live)
+        if ((a[*index] == UNDEFINED) != (b[*index] == UNDEFINED)) return false;
     return true;
 }
 
 static void arrive(Follower *self, uint32_t block, const uint8_t *values) {
     Arena *scratch = self->split->scratch;
-    Bitset live = self->liveness.in[block];
+    IndexVector live = self->liveness.in[block];
     uint8_t *merged = NULL;
     VECTOR_EACH (known, self->entering[block])
         if (same_pattern(live, *known, values)) merged = *known;
@@ -76,9 +76,9 @@ static void arrive(Follower *self, uint32_t block, const uint8_t *values) {
         bitset_add(self->stale, block);
         return;
     }
-    BITSET_EACH (index, live) {
-        if (merged[index] == values[index] || merged[index] == UNKNOWN) continue;
-        merged[index] = UNKNOWN;
+    VECTOR_EACH (index, live) {
+        if (merged[*index] == values[*index] || merged[*index] == UNKNOWN) continue;
+        merged[*index] = UNKNOWN;
         bitset_add(self->stale, block);
     }
 }
@@ -125,11 +125,11 @@ static void define_after_mark(const Follower *self, const CoroSubroutine *subrou
     const Split *split = self->split;
     InstVector output = {0};
     Builder builder = {split->module, split->body, 0, &output, subroutine->origin};
-    BITSET_EACH (index, self->liveness.in[subroutine->start]) {
+    VECTOR_EACH (index, self->liveness.in[subroutine->start]) {
         bool is_undefined = true;
         VECTOR_EACH (values, self->entering[subroutine->start])
-            is_undefined &= (*values)[index] == UNDEFINED;
-        if (is_undefined) build_move(&builder, ir_register(index), ir_immediate(0));
+            is_undefined &= (*values)[*index] == UNDEFINED;
+        if (is_undefined) build_move(&builder, ir_register(*index), ir_immediate(0));
     }
     prepend_insts(split->module, &split->body->blocks.items[subroutine->start], &output);
 }
@@ -140,7 +140,7 @@ void drop_undefined_values(Split *split) {
     Flow flow = flow_analyse(scratch, body);
     Follower self = {split, body->registers.count, liveness_analyse(scratch, body, &flow), NULL,
                      bitset_create(scratch, body->blocks.count)};
-    if (!bitset_count(self.liveness.in[0])) return;
+    if (!self.liveness.in[0].count) return;
     self.entering = ARENA_NEW(scratch, __typeof__(*self.entering), body->blocks.count);
     uint8_t *values = ARENA_NEW(scratch, uint8_t, self.count);
     memset(values, UNDEFINED, self.count);

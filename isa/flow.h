@@ -30,12 +30,20 @@ bool flow_is_header(const Flow *flow, uint32_t block);
 // Each block's immediate post-dominator, or NONE where paths meet only on leaving the function.
 uint32_t *flow_post_dominators(Arena *arena, const IrFunction *function, const Flow *flow);
 
-// The registers that may be read before they are written again, at each block's two ends.
+// The registers that may be read before they are written again, at each block's two ends, in
+// ascending order.
 typedef struct {
-    Bitset *in, *out;
+    IndexVector *in, *out;
 } Liveness;
 
 Liveness liveness_analyse(Arena *arena, const IrFunction *function, const Flow *flow);
+
+// For callers that know better than by its guard whether a write ends the old value's life.
+typedef bool WriteTest(const Inst *inst, const Operand *result);
+Liveness liveness_analyse_with(Arena *arena, const IrFunction *function, const Flow *flow,
+                               WriteTest *overwrites);
+
+bool liveness_has(IndexVector live, uint32_t index);
 
 // Turns the set that is live after `inst` into the one live before it.
 void liveness_step_back(Bitset live, const Inst *inst);

@@ -1,13 +1,9 @@
-// Liveness for lowering. Its cost follows the sizes of the live sets, not the number of registers,
-// and it knows which guarded results need no old value.
+// Liveness for lowering. It knows which guarded results need no old value.
 #pragma once
 
 #include "isa/lower/lower.h"
 
-// The registers that are live at each block's two ends, in ascending order.
-typedef struct {
-    IndexVector *in, *out;
-} Lives;
+typedef Liveness Lives;
 
 Lives lives_analyse(Arena *arena, const IrFunction *function, const Flow *flow);
 

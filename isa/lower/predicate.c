@@ -24,17 +24,7 @@ typedef struct {
 } Converter;
 
 static bool is_live_into(const Converter *converter, uint32_t block, uint32_t index) {
-    const IndexVector *live = &converter->lives.in[block];
-    uint32_t low = 0, high = live->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (live->items[middle] == index) return true;
-        if (live->items[middle] < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
+    return liveness_has(converter->lives.in[block], index);
 }
 
 // The instructions that an arm would add, or NONE if it cannot run under `condition`.

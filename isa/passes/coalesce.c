@@ -59,8 +59,9 @@ static void note_write(Coalescer *coalescer, uint32_t written, Bitset live, uint
 static void find_conflicts(Arena *arena, Coalescer *coalescer, const IrFunction *function,
                            const Flow *flow) {
     Liveness liveness = liveness_analyse(arena, function, flow);
+    Bitset live = bitset_create(arena, function->registers.count);
     VECTOR_EACH (block, flow->order) {
-        Bitset live = liveness.out[*block];
+        VECTOR_EACH (index, liveness.out[*block]) bitset_add(live, *index);
         const InstVector *insts = &function->blocks.items[*block].insts;
         for (uint32_t at = insts->count; at-- > 0;) {
             const Inst *inst = &insts->items[at];
@@ -72,10 +73,15 @@ static void find_conflicts(Arena *arena, Coalescer *coalescer, const IrFunction 
                     note_write(coalescer, inst->results[i].index, live, spared);
             liveness_step_back(live, inst);
         }
+        // A guarded result that nothing reads is left in the set too.
+        VECTOR_EACH (inst, *insts)
+            for (uint32_t i = 0; i < inst->result_count; i++)
+                if (ir_is_register(inst->results[i])) bitset_remove(live, inst->results[i].index);
+        VECTOR_EACH (index, liveness.in[*block]) bitset_remove(live, *index);
     }
-    VECTOR_EACH (argument, function->arguments) bitset_add(liveness.in[0], *argument);
-    VECTOR_EACH (argument, function->arguments)
-        note_write(coalescer, *argument, liveness.in[0], NONE);
+    VECTOR_EACH (index, liveness.in[0]) bitset_add(live, *index);
+    VECTOR_EACH (argument, function->arguments) bitset_add(live, *argument);
+    VECTOR_EACH (argument, function->arguments) note_write(coalescer, *argument, live, NONE);
 }
 
 static bool merge_ends(Coalescer *coalescer, const Inst *move) {

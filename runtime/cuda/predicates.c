@@ -52,7 +52,7 @@ void carry_predicates_in_words(IrModule *module, IrFunction *function) {
         // What enters the first block comes from no branch.
         if (*block == 0 || !starts_cycle(&flow, *block)) continue;
         for (uint32_t i = 0; i < register_count; i++)
-            if (function->registers.items[i] == TYPE_PRED && bitset_has(live.in[*block], i) &&
+            if (function->registers.items[i] == TYPE_PRED && liveness_has(live.in[*block], i) &&
                 last_writes[i] >= flow.position[*block])
                 carry((Builder){.module = module, .function = function}, &flow, *block,
                       ir_register(i));

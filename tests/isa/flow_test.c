@@ -62,10 +62,11 @@ static void a_guarded_write_does_not_kill(void **state) {
                                     "setp.eq.s32 p0, n, 0; L: @p0 neg.s32 r0, n; not.b32 r1, n;"
                                     "st.global.v2.u32 [out], {r0, r1}; @p0 bra L;");
     Flow flow = flow_analyse(*state, kernel.function);
-    Bitset live = liveness_analyse(*state, kernel.function, &flow).in[flow.loops.items[0].header];
-    assert_true(bitset_has(live, test_inst(kernel, "neg", 0)->results[0].index));
-    assert_false(bitset_has(live, test_inst(kernel, "not", 0)->results[0].index));
-    assert_int_equal(bitset_count(live), 4); // r0, p0, n and out
+    IndexVector live =
+        liveness_analyse(*state, kernel.function, &flow).in[flow.loops.items[0].header];
+    assert_true(liveness_has(live, test_inst(kernel, "neg", 0)->results[0].index));
+    assert_false(liveness_has(live, test_inst(kernel, "not", 0)->results[0].index));
+    assert_int_equal(live.count, 4); // r0, p0, n and out
 }
 
 int main(void) {

@@ -135,9 +135,9 @@ static void predicates_that_loops_change_are_carried_in_words(void **state) {
             uint32_t predicates = 0;
             for (uint32_t i = 0; i < function->registers.count; i++)
                 predicates +=
-                    function->registers.items[i] == TYPE_PRED && bitset_has(live.in[*header], i);
+                    function->registers.items[i] == TYPE_PRED && liveness_has(live.in[*header], i);
             assert_int_equal(first->form.op, OP_SETP);
-            assert_true(bitset_has(live.in[*header], first->sources[0].index));
+            assert_true(liveness_has(live.in[*header], first->sources[0].index));
             assert_int_equal(predicates, 1); // `fixed`
             cycles++;
         }
