@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <string.h>
-
 #include "base/error.h"
 #include "cli/options.h"
 #include "sched/sched.h"
