@@ -7,34 +7,72 @@
 #include "tests/support/coroutines.h"
 
 #define HEADERS "#include <heddle/generator.h>\n#include <heddle/pass.h>\n"
-#define KERNEL                                                                                     \
-    "extern \"C\" __global__ void k(unsigned *out, unsigned n) {\n"                                \
+#define KERNEL(name)                                                                               \
+    "extern \"C\" __global__ void " name "(unsigned *out, unsigned n) {\n"                         \
     "unsigned id = blockIdx.x * blockDim.x + threadIdx.x;\n"
+
+#define DIGITS                                                                                     \
+    "__device__ __noinline__ void give(HdYield<unsigned> yield, unsigned x) { if (x != 3) "        \
+    "yield(x); }\n"                                                                                \
+    "__device__ __forceinline__ auto digits(unsigned number) {\n"                                  \
+    "    return hd_generator<unsigned>([=](HdYield<unsigned> yield) {\n"                           \
+    "        for (unsigned rest = number; rest; rest /= 10) give(yield, rest % 10);\n"             \
+    "        if (number & 1) yield(9); }); }\n"
 
 enum { THREADS = 150, ARGUMENT = 7 };
 
-static CoroutineRun run_of(Arena *arena, const char *source) {
-    CoroutineRun run = {cuda_to_ptx(arena, source), {0}, {3, 1, 1}, {50, 1, 1}, ARGUMENT};
-    VECTOR_PUSH(arena, run.kernels, "k");
+static const char kernels[] = HEADERS DIGITS
+    // Instances reach the mark after different numbers of rounds, and then up to twice.
+    "extern \"C\" __global__ void look_right(unsigned *out, unsigned n, HdPass pass) {\n"
+    "    unsigned self = hd_pass_instance();\n"
+    "    if (hd_pass_has(pass, self) && hd_pass_has(pass, self + 1)) hd_pass_set(pass, self,\n"
+    "        \"seen\", (short)(hd_pass_get<unsigned long long>(pass, self + 1, \"wide\") >> 32 "
+    "^ n)); }\n" KERNEL("passing") "unsigned sum = 0;\n"
+                                   "for (unsigned i = 0; i < id % 4; i++) HD_SUSPEND(\"delay\");\n"
+                                   "for (unsigned i = 0; i < id % 3; i++) {\n"
+                                   "    unsigned long long wide = (unsigned long long)(id + i) << "
+                                   "32; short seen = 1000;\n"
+                                   "    HD_SUSPEND_WITH(\"meet\", HD_HINT(id & 1, 2), "
+                                   "HD_FIELD(wide), HD_FIELD(seen), "
+                                   "HD_PASS(look_right));\n"
+                                   "    sum += seen; }\n"
+                                   "out[id] = sum; }"
+
+    KERNEL("exporting") "uint3 v = {id, n, 5}; unsigned unused = 1;\n"
+                        "for (unsigned i = 0; i < id % 3; i++) { HD_SUSPEND_WITH(\"a\", "
+                        "HD_FIELD(v), HD_FIELD(unused)); v.x += v.y * v.z; }\n"
+                        "out[id] = v.x; }"
+
+    KERNEL("stepping") "auto a = digits(id * 977); auto b = digits(id + n); unsigned sum = 0, x;\n"
+                       "if (a.next(&x)) sum = x;\n__syncthreads();\n"
+                       "while (a.next(&x)) { sum = sum * 11 + x; if (b.next(&x)) sum = sum * 13 + "
+                       "x; }\n"
+                       "out[id] = sum + a.next(&x); }"
+
+                       "__device__ __noinline__ unsigned total(unsigned number) {\n"
+                       "    auto squares = hd_generator<unsigned>([&](HdYield<unsigned> yield) {\n"
+                       "        auto inner = digits(number);\n"
+                       "        for (unsigned x; inner.next(&x);) { HD_SUSPEND(\"inside\"); "
+                       "yield(x * x); } });\n"
+                       "    unsigned sum = 0;\n"
+                       "    for (unsigned x; squares.next(&x); sum += x) if (x & 1) "
+                       "HD_SUSPEND(\"outside\");\n"
+                       "    return sum; }\n" KERNEL(
+                           "nesting") "out[id] = HD_AWAIT(total(id * n)); }";
+
+// Compiling takes most of these tests' time, so the kernels share one source.
+static Arena *shared;
+static const char *kernels_ptx;
+
+static CoroutineRun run_of(const char *kernel) {
+    if (!kernels_ptx) kernels_ptx = cuda_to_ptx(shared, kernels);
+    CoroutineRun run = {kernels_ptx, {0}, {3, 1, 1}, {50, 1, 1}, ARGUMENT};
+    VECTOR_PUSH(shared, run.kernels, kernel);
     return run;
 }
 
 static void a_pass_sees_all_that_wait_and_changes_their_fields(void **state) {
-    // Instances reach the mark after different numbers of rounds, and then up to twice.
-    CoroutineRun run = run_of(
-        *state, HEADERS
-        "extern \"C\" __global__ void look_right(unsigned *out, unsigned n, HdPass pass) {\n"
-        "    unsigned self = hd_pass_instance();\n"
-        "    if (hd_pass_has(pass, self) && hd_pass_has(pass, self + 1)) hd_pass_set(pass, self,\n"
-        "        \"seen\", (short)(hd_pass_get<unsigned long long>(pass, self + 1, \"wide\") >> 32 "
-        "^ n)); }\n" KERNEL "unsigned sum = 0;\n"
-        "for (unsigned i = 0; i < id % 4; i++) HD_SUSPEND(\"delay\");\n"
-        "for (unsigned i = 0; i < id % 3; i++) {\n"
-        "    unsigned long long wide = (unsigned long long)(id + i) << 32; short seen = 1000;\n"
-        "    HD_SUSPEND_WITH(\"meet\", HD_HINT(id & 1, 2), HD_FIELD(wide), HD_FIELD(seen), "
-        "HD_PASS(look_right));\n"
-        "    sum += seen; }\n"
-        "out[id] = sum; }");
+    CoroutineRun run = run_of("passing");
     static const char *const schedulers[] = {"megakernel", "wavefront:pool=8,layout=soa",
                                              "persistent"};
     for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
@@ -48,12 +86,9 @@ static void a_pass_sees_all_that_wait_and_changes_their_fields(void **state) {
 }
 
 static void fields_without_a_pass_change_nothing(void **state) {
-    CoroutineRun run =
-        run_of(*state, KERNEL "uint3 v = {id, n, 5}; unsigned unused = 1;\n"
-                              "for (unsigned i = 0; i < id % 3; i++) { HD_SUSPEND_WITH(\"a\", "
-                              "HD_FIELD(v), HD_FIELD(unused)); v.x += v.y * v.z; }\n"
-                              "out[id] = v.x; }");
-    assert_int_equal(split_for_test(*state, run.ptx, "k")->subroutines.items[1].exports.count, 4);
+    CoroutineRun run = run_of("exporting");
+    assert_int_equal(
+        split_for_test(*state, run.ptx, "exporting")->subroutines.items[1].exports.count, 4);
     assert_schedulers_agree(*state, &run);
 }
 
@@ -84,14 +119,6 @@ static void a_scheduler_reads_and_writes_fields(void **state) {
     assert_string_equal(ran.out, "35 270\n");
 }
 
-#define DIGITS                                                                                     \
-    "__device__ __noinline__ void give(HdYield<unsigned> yield, unsigned x) { if (x != 3) "        \
-    "yield(x); }\n"                                                                                \
-    "__device__ __forceinline__ auto digits(unsigned number) {\n"                                  \
-    "    return hd_generator<unsigned>([=](HdYield<unsigned> yield) {\n"                           \
-    "        for (unsigned rest = number; rest; rest /= 10) give(yield, rest % 10);\n"             \
-    "        if (number & 1) yield(9); }); }\n"
-
 static uint32_t host_digits(uint32_t number, uint32_t *digits) {
     uint32_t count = 0;
     for (uint32_t rest = number; rest; rest /= 10)
@@ -101,12 +128,7 @@ static uint32_t host_digits(uint32_t number, uint32_t *digits) {
 }
 
 static void an_ordinary_kernel_steps_through_two_generators_of_one_type(void **state) {
-    CoroutineRun run =
-        run_of(*state, HEADERS DIGITS KERNEL
-               "auto a = digits(id * 977); auto b = digits(id + n); unsigned sum = 0, x;\n"
-               "if (a.next(&x)) sum = x;\n__syncthreads();\n"
-               "while (a.next(&x)) { sum = sum * 11 + x; if (b.next(&x)) sum = sum * 13 + x; }\n"
-               "out[id] = sum + a.next(&x); }");
+    CoroutineRun run = run_of("stepping");
     const uint32_t *found = run_for_test(*state, &run, (SchedOptions){0});
     for (uint32_t id = 0; id < THREADS; id++) {
         uint32_t a[12] = {0}, b[12], a_count = host_digits(id * 977, a);
@@ -120,36 +142,42 @@ static void an_ordinary_kernel_steps_through_two_generators_of_one_type(void **s
 }
 
 static void generators_nest_and_suspend_in_an_awaited_coroutine(void **state) {
-    CoroutineRun run = run_of(
-        *state, HEADERS DIGITS
-        "__device__ __noinline__ unsigned total(unsigned number) {\n"
-        "    auto squares = hd_generator<unsigned>([&](HdYield<unsigned> yield) {\n"
-        "        auto inner = digits(number);\n"
-        "        for (unsigned x; inner.next(&x);) { HD_SUSPEND(\"inside\"); yield(x * x); } });\n"
-        "    unsigned sum = 0;\n"
-        "    for (unsigned x; squares.next(&x); sum += x) if (x & 1) HD_SUSPEND(\"outside\");\n"
-        "    return sum; }\n" KERNEL "out[id] = HD_AWAIT(total(id * n)); }");
+    CoroutineRun run = run_of("nesting");
     assert_int_equal(run_for_test(*state, &run, (SchedOptions){0})[149], 1 + 0 + 16 + 81); // 1043
     assert_schedulers_agree(*state, &run);
 }
 
 static void misuses_are_refused(void **state) {
-    static const char *const cases[][2] = {
-        {KERNEL "HD_SUSPEND_WITH(\"a\", HD_PASS(absent)); }", "the pass 'absent' must be"},
-        {"extern \"C\" __global__ void p(HdPass) {}\n" KERNEL
-         "HD_SUSPEND_WITH(\"a\", HD_PASS(p)); }",
-         "must take the coroutine's parameters"},
-        {KERNEL "HD_SUSPEND_SORTED(\"a\", id, n); }", "count must be a constant"},
-        {DIGITS KERNEL "auto a = digits(id); auto b = digits(n); (n ? a : b).next(out); }",
-         "must be stepped as a local variable"},
-    };
+    static const char *const cases[][2] = {{"lost", "the pass 'absent' must be"},
+                                           {"unsuited", "must take the coroutine's parameters"},
+                                           {"unbounded", "count must be a constant"}};
+    const char *marks = temporary_file(*state, "marks.cu",
+                                       "#include <heddle/coro.h>\n" HEADERS
+                                       "extern \"C\" __global__ void p(HdPass) {}\n" KERNEL(
+                                           "lost") "HD_SUSPEND_WITH(\"a\", HD_PASS(absent)); "
+                                                   "}\n" KERNEL("unsuited") "HD_SUSPEND_WITH(\"a\","
+                                                                            " HD_PASS(p)); "
+                                                                            "}\n" KERNEL("unbounde"
+                                                                                         "d") "HD_"
+                                                                                              "SUSP"
+                                                                                              "END_"
+                                                                                              "SORT"
+                                                                                              "ED("
+                                                                                              "\"a"
+                                                                                              "\", "
+                                                                                              "id, "
+                                                                                              "n); "
+                                                                                              "}");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *text =
-            arena_format(*state, "#include <heddle/coro.h>\n" HEADERS "%s", cases[i][0]);
-        Ran ran = HEDDLE(*state, "inspect", temporary_file(*state, "bad.cu", text));
+        Ran ran = HEDDLE(*state, "inspect", marks, "--kernel-name", cases[i][0]);
         assert_status(ran, 2);
         assert_contains(ran.err, cases[i][1]);
     }
+    const char *chosen = temporary_file(
+        *state, "chosen.cu",
+        HEADERS DIGITS KERNEL(
+            "k") "auto a = digits(id); auto b = digits(n); (n ? a : b).next(out); }");
+    assert_contains(HEDDLE(*state, "inspect", chosen).err, "must be stepped as a local variable");
 }
 
 enum { WIDTH = 40, HEIGHT = 24, FINE = 8 };
@@ -201,5 +229,8 @@ int main(void) {
         TEST(misuses_are_refused),
         TEST(differentials_bring_the_picture_nearer_to_a_supersampled_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    shared = arena_create();
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_destroy(shared);
+    return failures;
 }
