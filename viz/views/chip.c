@@ -49,7 +49,8 @@ static void draw_heat_map(Viewer *viewer, const Columns *columns, Box box) {
     for (uint32_t i = 0; i <= HEAT_LEVELS; i++) heats[i] = palette_heat((float)i / HEAT_LEVELS);
     draw_box(viewer->drawing, box, PANEL);
     for (uint32_t sm = 0; sm < sms; sm++) {
-        Box cell = {0, box.y + (float)sm * row, columns->width, row - (row >= 6)};
+        // Thin rows overlap a little, so that rounding leaves no line between them.
+        Box cell = {0, box.y + (float)sm * row, columns->width, row + (row >= 6 ? -1 : 0.05F)};
         for (uint32_t column = 0; column < columns->count; column++) {
             TraceLoad load = loads[column * sms + sm];
             if (!(load.warp_cycles + load.instructions > 0)) continue;

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-enum { PLAY_MILLISECONDS = 120, DRAG_PIXELS = 4 };
+enum { PLAY_MILLISECONDS = 120, POLL_MILLISECONDS = 8, DRAG_PIXELS = 4 };
 
 typedef struct {
     Arena *arena;
@@ -131,6 +131,16 @@ static void start_video(void) {
     require(strcmp(driver, "offscreen") != 0 && strcmp(driver, "dummy") != 0);
 }
 
+// SDL's own wait wakes itself by a message to the window, and X11 ends the process if that arrives
+// after the window has closed.
+static bool await_event(SDL_Event *event, uint64_t until) {
+    while (!SDL_PollEvent(event)) {
+        if (SDL_GetTicks64() >= until) return false;
+        SDL_Delay(POLL_MILLISECONDS);
+    }
+    return true;
+}
+
 void window_run(Arena *arena, Viewer *viewer, Painter *painter, int width, int height) {
     Window window = {.arena = arena, .viewer = viewer, .painter = painter};
     start_video();
@@ -144,10 +154,8 @@ void window_run(Arena *arena, Viewer *viewer, Painter *painter, int width, int h
 
     for (uint64_t next_step = 0; !viewer->has_quit;) {
         redraw(&window);
-        uint64_t now = SDL_GetTicks64();
-        int wait = viewer->is_playing ? (int)(MAX(next_step, now) - now) : -1;
         SDL_Event event;
-        if (SDL_WaitEventTimeout(&event, wait))
+        if (await_event(&event, viewer->is_playing ? next_step : UINT64_MAX))
             while (!handle(&window, &event) && SDL_PollEvent(&event)) continue;
         if (viewer->is_playing && SDL_GetTicks64() >= next_step) {
             next_step = SDL_GetTicks64() + PLAY_MILLISECONDS;
