@@ -41,38 +41,45 @@ static void draw_limits(Viewer *viewer, Box *box) {
                   "the grid is too small to fill that room");
 }
 
+// Fills a strip for each scheduler, with a layer for each of its slots. Layer 0 is idle cycles,
+// which weigh little, so that a column is blank only if it is mostly idle.
+static void add_issues(const Trace *trace, Strip *strips, uint32_t first, uint32_t end) {
+    uint32_t count = trace->header.scheduler_count;
+    uint32_t schedulers[TRACE_MOST_SLOTS], layers[TRACE_MOST_SLOTS];
+    for (uint32_t slot = 0; slot < TRACE_MOST_SLOTS; slot++) {
+        schedulers[slot] = slot % count;
+        layers[slot] = 1 + slot / count % (STRIP_LAYERS - 2);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t column = 0; column < strips[i].count; column++)
+            strips[i].weights[column][0] = 1.0F / 32;
+    for (const TraceIssue *issue = trace->issues.items + first; issue < trace->issues.items + end;
+         issue++) {
+        uint32_t slot = trace->warps.items[issue->warp].slot;
+        strip_add(&strips[schedulers[slot]], (double)issue->cycle, (double)issue->cycle + 1,
+                  layers[slot]);
+    }
+}
+
 static void draw_scheduler(Viewer *viewer, Strip *strip, Box row, uint32_t scheduler) {
     const Trace *trace = viewer->trace;
     const Axis *axis = strip->axis;
-    uint32_t first = first_issue_from(trace, axis->shown->start - 1);
-    uint32_t end = first_issue_from(trace, axis->shown->end);
-    bool has_room = axis->box.w / (axis->shown->end - axis->shown->start) >= 14;
-    draw_box(viewer->drawing, row, PANEL);
-    draw_text(viewer->drawing, row.x - 6, middle_of(row), PEN(FAINT, ALIGN_RIGHT, .size = 10),
-              "sched %u", scheduler);
-    // Layer 0 is idle cycles. They weigh little, so a column is blank only if it is mostly idle.
+    bool has_room = strip->scale >= 14;
     Colour colours[STRIP_LAYERS] = {PANEL};
     for (uint32_t i = 1; i < STRIP_LAYERS; i++) colours[i] = palette_category(i - 1);
-    uint32_t layers[TRACE_MOST_SLOTS] = {0};
-    for (uint32_t slot = scheduler, i = 0; slot < TRACE_MOST_SLOTS;
-         slot += trace->header.scheduler_count)
-        layers[slot] = 1 + i++ % (STRIP_LAYERS - 2);
-    double idle_from = axis->shown->start;
-    double pointed = is_hovered(viewer, row) ? axis_value(axis, viewer->pointer_x) : -INFINITY;
-    IndexVector own = {0}; // those that may be labelled or pointed at
-    for (uint32_t i = first; i < end; i++) {
-        double cycle = (double)trace->issues.items[i].cycle;
-        uint32_t layer = layers[trace->warps.items[trace->issues.items[i].warp].slot];
-        if (!layer) continue;
-        strip_add(strip, idle_from, idle_from + (cycle - idle_from) / 8, 0);
-        strip_add(strip, cycle, idle_from = cycle + 1, layer);
-        if (has_room || fabs(cycle - pointed) * strip->scale < 16)
-            VECTOR_PUSH(viewer->scratch, own, i);
-    }
     strip_draw(viewer, strip, row.y, row.h, colours);
-    VECTOR_EACH (index, own) {
-        const TraceIssue *issue = &trace->issues.items[*index];
+    draw_text(viewer->drawing, row.x - 6, middle_of(row), PEN(FAINT, ALIGN_RIGHT, .size = 10),
+              "sched %u", scheduler);
+    if (!has_room && !is_hovered(viewer, row)) return;
+    // Only these issues can be labelled or pointed at.
+    Span near = has_room ? *axis->shown
+                         : (Span){axis_value(axis, viewer->pointer_x - 1),
+                                  axis_value(axis, viewer->pointer_x + 1)};
+    uint32_t end = first_issue_from(trace, near.end);
+    for (uint32_t index = first_issue_from(trace, near.start - 1); index < end; index++) {
+        const TraceIssue *issue = &trace->issues.items[index];
         uint32_t slot = trace->warps.items[issue->warp].slot;
+        if (slot % trace->header.scheduler_count != scheduler) continue;
         float left = axis_x(axis, (double)issue->cycle);
         Box cell = {left, row.y, fmaxf(axis_x(axis, (double)issue->cycle + 1) - left, 1), row.h};
         Colour colour = palette_category(slot / trace->header.scheduler_count);
@@ -81,8 +88,8 @@ static void draw_scheduler(Viewer *viewer, Strip *strip, Box row, uint32_t sched
                       PEN(colour_of_text_on(colour), ALIGN_CENTRE, .size = 10), "%u", slot);
         if (is_hovered(viewer, cell))
             TOOLTIP(viewer, "%s\n%s", describe_warp(viewer->scratch, trace, issue->warp),
-                    describe_issue(viewer, *index));
-        if (take_click(viewer, cell)) select_issue(viewer, *index);
+                    describe_issue(viewer, index));
+        if (take_click(viewer, cell)) select_issue(viewer, index);
     }
 }
 
@@ -92,11 +99,27 @@ static double waiting_since(const TraceIssue *issue) {
     return since;
 }
 
+// Zoomed out, most issues lie within one column with all their waits.
+static void add_issue(Strip *strip, const TraceIssue *issue, double cycle) {
+    double left = (cycle - strip->start) * strip->scale;
+    double right = ((double)issue->cycle + 1 - strip->start) * strip->scale;
+    if (left >= 0 && right < strip->count && (uint32_t)left == (uint32_t)right) {
+        float *weights = strip->weights[(uint32_t)left], scale = (float)strip->scale;
+        for (uint32_t i = 0; i < TRACE_WAITS; i++)
+            weights[issue->reasons[i]] += (float)issue->waits[i] * scale;
+        weights[0] += scale;
+        return;
+    }
+    for (uint32_t i = 0; i < TRACE_WAITS; cycle += issue->waits[i++])
+        if (issue->waits[i]) strip_add(strip, cycle, cycle + issue->waits[i], issue->reasons[i]);
+    strip_add(strip, cycle, cycle + 1, 0);
+}
+
 // Returns the issue that the warp was waiting for at the cycle `pointed`, or NONE.
 static uint32_t add_warp(const Viewer *viewer, Strip *strip, uint32_t warp, double pointed,
                          float *totals) {
     const Span *shown = strip->axis->shown;
-    uint32_t found = NONE;
+    uint32_t found = NONE, states = 1; // a bit for each state that is in view
     const IndexVector *life = &viewer->run->lives[warp];
     VECTOR_EACH (index, *life) {
         if (&VECTOR_LAST(*life) - index >= PREFETCH_DISTANCE)
@@ -106,15 +129,11 @@ static uint32_t add_warp(const Viewer *viewer, Strip *strip, uint32_t warp, doub
         double cycle = waiting_since(issue);
         if (cycle > shown->end) break;
         if (cycle <= pointed && pointed < (double)issue->cycle + 1) found = *index;
-        for (uint32_t i = 0; i < TRACE_WAITS; i++) {
-            if (issue->waits[i])
-                strip_add(strip, cycle, cycle + issue->waits[i], issue->reasons[i]);
-            totals[issue->reasons[i]] += (float)issue->waits[i];
-            cycle += issue->waits[i];
-        }
-        strip_add(strip, cycle, cycle + 1, 0);
-        totals[0]++;
+        add_issue(strip, issue, cycle);
+        for (uint32_t i = 0; i < TRACE_WAITS; i++)
+            states |= (issue->waits[i] ? 1U : 0) << issue->reasons[i];
     }
+    for (uint32_t i = 0; i < TRACE_STALLS; i++) totals[i] += (float)(states >> i & 1);
     return found;
 }
 
@@ -158,13 +177,13 @@ static void draw_slots(Viewer *viewer, Strip *strip, Box box, float *totals) {
     }
 }
 
-static void shade_gaps(Viewer *viewer, const Axis *axis) {
+static void blank_gaps(Viewer *viewer, const Axis *axis) {
     const Trace *trace = viewer->trace;
     for (uint32_t i = 1; i < trace->windows.count; i++) {
         float left = axis_x(axis, (double)trace->windows.items[i - 1].end);
         Box gap = {left, axis->box.y, axis_x(axis, (double)trace->windows.items[i].start) - left,
                    axis->box.h};
-        draw_box(viewer->drawing, gap, 0x28000000U | PAPER);
+        draw_box(viewer->drawing, gap, PAPER);
         if (gap.w > 100) draw_notice(viewer, gap, "not recorded");
     }
 }
@@ -179,15 +198,18 @@ void view_sm(Viewer *viewer, Box box) {
     Span whole = {(double)trace->issues.items[0].cycle,
                   (double)VECTOR_LAST(trace->issues).cycle + 1};
     Axis axis = axis_begin(viewer, box, &viewer->sm_span, whole);
-    Strip strip = strip_create(viewer, &axis);
+    Strip strips[TRACE_MOST_SCHEDULERS];
+    for (uint32_t i = 0; i < TRACE_MOST_SCHEDULERS; i++) strips[i] = strip_create(viewer, &axis);
+    add_issues(trace, strips, first_issue_from(trace, axis.shown->start - 1),
+               first_issue_from(trace, axis.shown->end));
     for (uint32_t i = 0; i < trace->header.scheduler_count; i++) {
-        draw_scheduler(viewer, &strip, cut_top(&box, SCHEDULER_ROW - 2), i);
+        draw_scheduler(viewer, &strips[i], cut_top(&box, SCHEDULER_ROW - 2), i);
         cut_top(&box, 2);
     }
     Box legend = draw_heading(viewer, &box, "Warps");
     float totals[TRACE_STALLS] = {0};
-    draw_slots(viewer, &strip, box, totals);
-    shade_gaps(viewer, &axis);
+    draw_slots(viewer, strips, box, totals);
+    blank_gaps(viewer, &axis);
     draw_cursor(viewer, &axis, (double)viewer->cursor);
     draw_stall_legend(viewer, legend, totals);
     draw_ruler(viewer, &axis, ruler, "cycle");
