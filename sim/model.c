@@ -166,7 +166,6 @@ MachineTarget model_target(const GpuModel *model) {
                             .registers_per_sm = model->registers,
                             .max_warps_per_sm = model->max_warps,
                             .register_granule = model->register_granule,
-                            .register_banks = model->register_banks,
                             .stack_bytes = model->stack_bytes};
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         target.latency[unit] = (uint16_t)model->latency[unit];
