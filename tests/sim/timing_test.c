@@ -129,9 +129,28 @@ static void a_lone_warp_is_resident_for_each_active_cycle(void **state) {
     assert_metric(run, STALL_NOT_SELECTED, 0);
 }
 
+// Straight code is fetched a line ahead, so it runs at the slower of fetching and executing.
+static void cold_code_runs_no_faster_than_it_is_fetched(void **state) {
+    enum { LINE_INSTRUCTIONS = 8 };
+    static const struct {
+        const char *set;
+        uint32_t cycles_for_a_line;
+    } cases[] = {{"pipe.fp32_latency=4 icache.latency=20", 4 * LINE_INSTRUCTIONS},
+                 {"pipe.fp32_latency=4 icache.latency=50", 50},
+                 {"pipe.fp32_latency=4 icache.fill_cycles=10", 10 * LINE_INSTRUCTIONS}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Simulated shorter = run_chain(*state, cases[i].set, 1, LINKS);
+        Simulated longer = run_chain(*state, cases[i].set, 1, 2 * LINKS);
+        // Lowering may order the few instructions before the two chains differently.
+        uint32_t expected = LINKS / LINE_INSTRUCTIONS * cases[i].cycles_for_a_line;
+        assert_in_range(added(shorter, longer, METRIC_CYCLES), expected - 4, expected + 4);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_divergent_warp_pays_for_both_arms),
+        cmocka_unit_test(cold_code_runs_no_faster_than_it_is_fetched),
         cmocka_unit_test(warps_hide_latency),
         cmocka_unit_test(each_level_adds_its_own_latency),
         cmocka_unit_test(stalls_add_up_to_the_resident_warp_cycles),
