@@ -132,7 +132,7 @@ typedef struct {
     uint32_t max_registers;        // for a thread
     uint32_t registers_per_sm, max_warps_per_sm;
     uint32_t register_granule; // a thread's registers are allotted in multiples of this
-    uint32_t stack_bytes; // local memory to set aside where has_stack
+    uint32_t stack_bytes;      // local memory to set aside where has_stack
 } MachineTarget;
 
 // Lowers a kernel with all that it calls. `module` is not changed. `addresses` has, for each of its
