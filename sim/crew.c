@@ -7,7 +7,7 @@
 
 enum {
     MOST_THREADS = 256,
-    WORK_FOR_A_THREAD = 100, // instructions; fewer take less time than meeting the other threads
+    WORK_FOR_A_THREAD = 250, // instructions; fewer take less time than meeting the other threads
 };
 
 static const double trial_length = 0.02, shortest_rest = 0.02, longest_rest = 1.0;
