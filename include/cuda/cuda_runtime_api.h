@@ -75,7 +75,7 @@ cudaError_t cudaMallocManaged(void **pointer, size_t bytes,
 cudaError_t cudaMallocHost(void **pointer, size_t bytes);
 cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned flags);
 cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t stream);
-cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t pool,
+cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t memory_pool,
                                     cudaStream_t stream);
 cudaError_t cudaFree(void *pointer);
 cudaError_t cudaFreeHost(void *pointer);
@@ -86,11 +86,11 @@ cudaError_t cudaHostGetDevicePointer(void **onDevice, void *onHost, unsigned fla
 cudaError_t cudaHostGetFlags(unsigned *flags, void *pointer);
 cudaError_t cudaMemGetInfo(size_t *freeBytes, size_t *totalBytes);
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer);
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device);
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device);
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr attribute,
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memory_pool, int device);
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memory_pool, int device);
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memory_pool, enum cudaMemPoolAttr attribute,
                                     void *value);
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytesToKeep);
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memory_pool, size_t bytesToKeep);
 
 // Hints about managed memory
 

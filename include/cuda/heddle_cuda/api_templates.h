@@ -57,14 +57,15 @@ cudaError_t cudaMallocAsync(Item **pointer, size_t bytes, cudaStream_t stream) {
 }
 
 template <class Item>
-cudaError_t cudaMallocAsync(Item **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
-    return ::cudaMallocFromPoolAsync((void **)pointer, bytes, pool, stream);
+cudaError_t cudaMallocAsync(Item **pointer, size_t bytes, cudaMemPool_t memory_pool,
+                            cudaStream_t stream) {
+    return ::cudaMallocFromPoolAsync((void **)pointer, bytes, memory_pool, stream);
 }
 
 template <class Item>
-cudaError_t cudaMallocFromPoolAsync(Item **pointer, size_t bytes, cudaMemPool_t pool,
+cudaError_t cudaMallocFromPoolAsync(Item **pointer, size_t bytes, cudaMemPool_t memory_pool,
                                     cudaStream_t stream) {
-    return ::cudaMallocFromPoolAsync((void **)pointer, bytes, pool, stream);
+    return ::cudaMallocFromPoolAsync((void **)pointer, bytes, memory_pool, stream);
 }
 
 template <class Item>
