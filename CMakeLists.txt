@@ -1,8 +1,15 @@
 cmake_minimum_required(VERSION 3.18)
-project(Heddle VERSION 0.1.0 LANGUAGES C CXX)
+
+file(READ ${CMAKE_CURRENT_LIST_DIR}/include/heddle/version.h version)
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(Heddle VERSION ${version} LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/heddle/version.h)
 
 option(HEDDLE_WERROR "Treat compiler warnings as errors" OFF)
 option(HEDDLE_TESTS "Build the tests" ON)
+option(HEDDLE_VIEWER "Build the viewer's window, if SDL2 is installed" ON)
+option(HEDDLE_ASSIMP "Let the renderers import scenes, if Assimp is installed" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -19,15 +26,23 @@ pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
+if(HEDDLE_ASSIMP)
+    pkg_check_modules(ASSIMP IMPORTED_TARGET assimp)
+    if(NOT ASSIMP_FOUND)
+        message(WARNING "The renderers will not read OBJ files. That needs Assimp.")
+    endif()
+endif()
 
+include(GNUInstallDirs)
 include(cmake/Heddle.cmake)
 include(cmake/Cuda.cmake)
 
 foreach(folder base isa coro sim sched runtime viz cli workloads)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
+    add_subdirectory(${folder})
 endforeach()
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(HEDDLE_TESTS)
     enable_testing()

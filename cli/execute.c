@@ -138,7 +138,7 @@ static void become_program(void *argument) {
     const char *library = frontend_library_folder(arena);
     prepend_path(arena, "LD_LIBRARY_PATH", arena_format(arena, "%s:%s/cudart", library, library));
     // A path to NVIDIA's library inside an executable would win over the one above.
-    if (!start->program->request.sources.count) prepend_path(arena, "LD_PRELOAD", "libheddle.so");
+    if (!start->program->request.sources.count) prepend_path(arena, "LD_PRELOAD", "libheddle.so.1");
 
     if (start->execution->output) dup2(start->execution->output, STDOUT_FILENO);
     if (start->execution->errors) dup2(start->execution->errors, STDERR_FILENO);

@@ -1,4 +1,6 @@
 // heddle list
+#include "cli/list.h"
+
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +8,6 @@
 #include "base/error.h"
 #include "cli/options.h"
 #include "sched/sched.h"
-#include "viz/table.h"
 
 static void list_workloads(Table *table, const Options *options) {
     (void)options;
@@ -144,6 +145,17 @@ static const Topic *find_topic(Arena *arena, const char *name) {
         known = arena_format(arena, "%s%s%s", known, *known ? ", " : "", topic->name);
     }
     fail_input("cannot list '%s'; the topics are %s", name, known);
+}
+
+const char *list_topic_name(uint32_t index) {
+    return index < COUNT_OF(topics) ? topics[index].name : NULL;
+}
+
+Table list_table(Arena *arena, const char *topic) {
+    const Topic *found = find_topic(arena, topic);
+    Table table = table_create(arena, found->headings);
+    found->fill(&table, &(Options){.markdown = true});
+    return table;
 }
 
 int command_list(Arena *arena, const Options *options) {

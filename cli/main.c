@@ -4,13 +4,16 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "cli/completion.h"
+#include "cli/man_page.h"
 #include "cli/options.h"
 #include "viz/table.h"
 
-static const Command commands[] = {
+const Command commands[] = {
 #define COMMAND(name, operands, groups, summary) {#name, operands, summary, groups, command_##name},
 #include "cli/commands.def"
 #undef COMMAND
+    {0},
 };
 
 typedef struct {
@@ -22,8 +25,8 @@ typedef struct {
 
 static void print_usage(FILE *out, Arena *arena) {
     Table table = table_create(arena, "<|<");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        TABLE_ADD(&table, commands[i].name, commands[i].summary);
+    for (const Command *command = commands; command->name; command++)
+        TABLE_ADD(&table, command->name, command->summary);
     fputs("Heddle runs CUDA programs on a simulated GPU.\n\nusage: heddle COMMAND [OPTION...] "
           "PROGRAM [-- ARGUMENT...]\n\n",
           out);
@@ -35,8 +38,8 @@ static void print_usage(FILE *out, Arena *arena) {
 }
 
 static const Command *find_command(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(commands[i].name, name) == 0) return &commands[i];
+    for (const Command *command = commands; command->name; command++)
+        if (strcmp(command->name, name) == 0) return command;
     if (*name != '-' && strpbrk(name, "./"))
         fail_input("a command comes first, as in `heddle run %s`", name);
     fail_input("unknown command '%s' (see `heddle --help`)", name);
@@ -48,6 +51,10 @@ static void dispatch(void *argument) {
     const char *name = invocation->words[0];
     if (strcmp(name, "--version") == 0) {
         puts("heddle " HEDDLE_VERSION);
+    } else if (strcmp(name, "--man") == 0) {
+        man_page_print(arena);
+    } else if (strcmp(name, "--complete") == 0) {
+        completion_print(arena, invocation->count - 1, invocation->words + 1);
     } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 ||
                strcmp(name, "help") == 0) {
         if (invocation->count > 1)

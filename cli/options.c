@@ -318,14 +318,24 @@ Options options_parse(Arena *arena, const Command *command, int count, char **wo
     return options;
 }
 
+OptionViews options_of(Arena *arena, unsigned groups) {
+    OptionViews views = {0};
+    for (const Option *option = table; option < table + COUNT_OF(table); option++)
+        if (option->groups & groups)
+            VECTOR_PUSH(arena, views,
+                        (OptionView){spelling_of(arena, option), option->argument, option->help,
+                                     option->groups});
+    return views;
+}
+
 void options_print_help(Arena *arena, const Command *command) {
     Table rows = table_create(arena, "<|<");
-    for (const Option *option = table; option < table + COUNT_OF(table); option++)
-        if (option->groups & command->groups)
-            TABLE_ADD(&rows,
-                      arena_format(arena, "%s %s", spelling_of(arena, option),
-                                   option->argument ? option->argument : ""),
-                      option->help);
+    OptionViews options = options_of(arena, command->groups);
+    VECTOR_EACH (option, options)
+        TABLE_ADD(&rows,
+                  arena_format(arena, "%s %s", option->spelling,
+                               option->argument ? option->argument : ""),
+                  option->help);
     printf("usage: heddle %s [OPTION...] %s\n\n%s.\n\n", command->name, command->operands,
            command->summary);
     table_print(stdout, &rows, 2);

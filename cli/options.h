@@ -1,4 +1,4 @@
-// The command line. One table in options.c gives both its parsing and its help.
+// The command line. One table in options.c gives its parsing, help, man page and completion.
 #pragma once
 
 #include "runtime/frontend/frontend.h"
@@ -59,6 +59,20 @@ typedef struct {
     unsigned groups;
     int (*run)(Arena *arena, const Options *options); // returns the exit status
 } Command;
+
+// A row without a name ends them.
+extern const Command commands[];
+
+// An option as help shows it.
+typedef struct {
+    const char *spelling, *argument, *help; // `argument` is NULL for a flag
+    unsigned groups;
+} OptionView;
+
+typedef VECTOR(OptionView) OptionViews;
+
+// The options that belong to any of the groups.
+OptionViews options_of(Arena *arena, unsigned groups);
 
 // Reads the words after the command's name, and checks all that can be checked before running.
 Options options_parse(Arena *arena, const Command *command, int count, char **words);

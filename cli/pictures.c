@@ -1,8 +1,6 @@
 #include "cli/pictures.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <math.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -13,6 +11,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/reruns.h"
+#include "runtime/frontend/frontend.h"
 #include "runtime/frontend/words.h"
 #include "viz/window/request.h"
 
@@ -34,9 +33,7 @@ void draft_save(Arena *arena, Draft *draft, const char *path) {
 }
 
 const char *viewer_program(Arena *arena) {
-    char own[PATH_MAX];
-    ENSURE(realpath("/proc/self/exe", own));
-    const char *path = arena_format(arena, "%s/" VIEWER_PROGRAM, dirname(own));
+    const char *path = arena_format(arena, "%s/" VIEWER_PROGRAM, frontend_library_folder(arena));
     if (access(path, X_OK) != 0)
         fail_input("the window and PNG pictures need %s, which is built only where SDL2, SDL2_ttf "
                    "and the DejaVu fonts are installed; .svg pictures and --html work without it",

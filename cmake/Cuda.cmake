@@ -17,7 +17,7 @@ function(heddle_compile_ptx output source)
     add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
         COMMAND ${HEDDLE_CLANG} -x cuda -std=gnu++17 -O3 -S --cuda-device-only --cuda-gpu-arch=sm_80
             -nocudainc -nocudalib --cuda-path=${headers} -Xclang -target-feature -Xclang +ptx70
-            -fmath-errno -gline-tables-only -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=
+            -fsigned-char -fmath-errno -gline-tables-only -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=
             -fdebug-compilation-dir=. -Wall -Wextra -D__HEDDLE__
             -I${PROJECT_SOURCE_DIR} -I${headers} -isystem ${headers}/cuda -include cuda_runtime.h
             ${ARGN} -MD -MF ${output}.d -MT ${output} ${source} -o ${output}

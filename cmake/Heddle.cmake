@@ -4,6 +4,10 @@ add_library(heddle_settings INTERFACE)
 target_include_directories(heddle_settings INTERFACE
     ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(heddle_settings INTERFACE _GNU_SOURCE HEDDLE_VERSION="${PROJECT_VERSION}")
+# As on x86-64; arm64's char is unsigned.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(heddle_settings INTERFACE -fsigned-char)
+endif()
 # Contraction is off so that results do not depend on whether the host has fused multiply-add.
 target_compile_options(heddle_settings INTERFACE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wvla

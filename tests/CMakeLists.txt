@@ -6,6 +6,8 @@ add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC heddle_all PkgConfig::CMOCKA PkgConfig::PNG)
 target_compile_definitions(test_support PUBLIC
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+set_property(SOURCE support/command.c
+    PROPERTY COMPILE_DEFINITIONS HAS_ASSIMP=$<TARGET_EXISTS:PkgConfig::ASSIMP>)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
 foreach(source ${tests})
@@ -26,6 +28,9 @@ endforeach()
 # The longest test starts first, so that it does not end alone.
 set_tests_properties(programs.programs PROPERTIES COST 1000)
 target_sources(cli.search PRIVATE ${PROJECT_SOURCE_DIR}/cli/search.c)
+add_dependencies(install.tree heddle)
+target_compile_definitions(install.tree PRIVATE
+    CMAKE_PROGRAM="${CMAKE_COMMAND}" LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}")
 
 add_subdirectory(conformance)
 add_subdirectory(fuzz)

@@ -5,6 +5,9 @@ get_target_property(sources heddle_viz SOURCES)
 list(FILTER sources EXCLUDE REGEX /viz/window/)
 set_target_properties(heddle_viz PROPERTIES SOURCES "${sources}")
 
+if(NOT HEDDLE_VIEWER)
+    return()
+endif()
 pkg_check_modules(SDL IMPORTED_TARGET GLOBAL sdl2>=2.0.18 SDL2_ttf>=2.0.18)
 find_path(HEDDLE_FONTS DejaVuSansMono.ttf DOC "The folder of the DejaVu fonts"
     PATHS /usr/share/fonts /usr/local/share/fonts
@@ -22,4 +25,3 @@ target_compile_options(heddle_painter PRIVATE -fopenmp-simd -fno-math-errno)
 add_executable(heddle-view window/main.c window/window.c)
 target_link_libraries(heddle-view PRIVATE heddle_painter)
 set_target_properties(heddle-view PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS heddle-view)

@@ -63,6 +63,7 @@ static StringVector source_command(const Job *job) {
         "-isystem", headers, "-idirafter", arena_format(arena, "%s/heddle_cuda/fallback", headers),
         "-MD", "-MT", "code", "-MF", job_path(job, RULE_FILE));
     words_add_list(arena, &command, lenient_flags);
+    WORDS_ADD(arena, &command, "-fsigned-char"); // so that a program means the same on Arm
     if (job->language == LANGUAGE_CUDA) {
         // --cuda-path names a folder with no toolkit, so that an installed one changes nothing.
         WORDS_ADD(arena, &command, "--cuda-gpu-arch=sm_80", "-nocudainc", "-nocudalib",

@@ -62,7 +62,7 @@ CompileOptions compile_options(Arena *arena, StringVector flags) {
 
 Job job_create(Arena *arena, const Compiler *compiler, const char *kind) {
     // Raise this whenever the same sources and flags should be built differently.
-    static const char recipe_version[] = HEDDLE_VERSION " 8";
+    static const char recipe_version[] = HEDDLE_VERSION " 9";
     static const char *const variables[] = {
         "CPATH",      "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
         "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
@@ -122,11 +122,20 @@ void job_add_inputs(Job *job, const char *rule_product) {
     remove(job_path(job, rule_product));
 }
 
+// Not all of /usr is the system's: installed workloads are there, and a container's sources often.
+static bool is_system_header(const char *path) {
+    static const char *const folders[] = {"/usr/include/", "/usr/lib", "/usr/bin/",
+                                          "/usr/local/include/", "/usr/local/cuda"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_after(path, folders[i])) return true;
+    return false;
+}
+
 StringVector job_own_inputs(const Job *job) {
     const char *ours = arena_format(job->arena, "%s/include/", frontend_data_folder(job->arena));
     StringVector own = {0};
     VECTOR_EACH (input, job->step.inputs) {
-        bool is_foreign = text_after(*input, "/usr/") || text_after(*input, ours);
+        bool is_foreign = text_after(*input, ours) || is_system_header(*input);
         if (input == job->step.inputs.items || !is_foreign) VECTOR_PUSH(job->arena, own, *input);
     }
     return own;

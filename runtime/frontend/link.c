@@ -85,10 +85,11 @@ const char *link_program(Job *job, const char *name, StringVector objects, Strin
     words_append(arena, &job->step.inputs, objects);
     add_archives(job, flags);
     add_registrations(job, &command);
-    // -Xlinker, because -Wl would split the path at commas.
+    // -Xlinker, because -Wl would split the path at commas. A copy of the library beside the
+    // program serves where Heddle is not installed.
     WORDS_ADD(arena, &command, arena_format(arena, "-L%s", library), "-lheddle", "-Xlinker",
-              "-rpath", "-Xlinker", library, "-lgomp", "-lm", "-pthread", "-o",
-              job_path(job, name));
+              "-rpath", "-Xlinker", library, "-Wl,-rpath,$ORIGIN,--enable-new-dtags", "-lgomp",
+              "-lm", "-pthread", "-o", job_path(job, name));
     if (!job_run_command(job, command)) {
         cache_abandon(&job->step);
         return NULL;

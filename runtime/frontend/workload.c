@@ -27,6 +27,11 @@ static void add_folder(Arena *arena, BuildRequest *request, const char *folder) 
     free(entries);
 }
 
+// A build without Assimp, or a user who asks, leaves the importer out.
+static bool leaves_out_assimp(const BuildRequest *request) {
+    return !HAS_ASSIMP || words_contain(request->compile_flags, "-DWITHOUT_ASSIMP");
+}
+
 static void add_flags(Arena *arena, BuildRequest *request, const char *folder) {
     const char *path = arena_format(arena, "%s/flags", folder);
     if (!path_exists(path)) return;
@@ -37,6 +42,8 @@ static void add_flags(Arena *arena, BuildRequest *request, const char *folder) {
         VECTOR_EACH (word, words) {
             if (**word != '-')
                 add_source(arena, request, folder, *word);
+            else if (strcmp(*word, "-lassimp") == 0 && leaves_out_assimp(request))
+                VECTOR_PUSH(arena, flags, "-DWITHOUT_ASSIMP");
             else if (text_match(arena, *word, "^-(l|L|Wl,)"))
                 VECTOR_PUSH(arena, request->link_flags, *word);
             else

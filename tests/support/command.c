@@ -104,3 +104,9 @@ void require_program(Arena *arena, const char *name) {
     print_message("skipped: %s is not installed\n", name);
     skip();
 }
+
+void require_assimp(void) {
+    if (HAS_ASSIMP) return;
+    print_message("skipped: Heddle was built without Assimp\n");
+    skip();
+}

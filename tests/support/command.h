@@ -39,5 +39,8 @@ const char *json_string_at(json_t *root, const char *path);
 // file is written.
 const char *temporary_file(Arena *arena, const char *name, const char *text);
 
+// Skips the test, saying why, if the build has no Assimp.
+void require_assimp(void);
+
 // Skips the test, saying why, unless this program is on the PATH.
 void require_program(Arena *arena, const char *name);

@@ -72,6 +72,7 @@ static void every_scheduler_gives_one_distance_field_picture(void **state) {
 
 // `compare` hashes every device buffer, so stray bytes in a struct's padding would show here.
 static void an_imported_scene_compares_as_identical(void **state) {
+    require_assimp();
     const char *scene = temporary_file(*state, "one.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
     Ran ran = HEDDLE_JSON(*state, "compare", "pathtracer", "--gpu", "mini", "--sched", "megakernel",
                           "--sched", "wavefront", "--", "--scene", scene, SMALL, "--output",

@@ -98,6 +98,7 @@ static void assert_is_the_room(Mesh mesh) {
 }
 
 static void a_room_is_seen_through_its_open_side(void **state) {
+    require_assimp();
     temporary_file(*state, "room.mtl", room_mtl);
     assert_is_the_room(mesh_import(temporary_file(*state, "room.obj", room_obj)));
 }
@@ -112,12 +113,14 @@ static const char *as_windows_saves_it(Arena *arena, const char *text) {
 }
 
 static void untidy_files_read_like_clean_ones(void **state) {
+    require_assimp();
     temporary_file(*state, "room.mtl", as_windows_saves_it(*state, room_mtl));
     assert_is_the_room(
         mesh_import(temporary_file(*state, "ma pièce.OBJ", as_windows_saves_it(*state, room_obj))));
 }
 
 static void an_unlit_object_gets_a_sky_and_a_sun(void **state) {
+    require_assimp();
     Job job =
         JOB("--scene", temporary_file(*state, "one.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"));
     assert_true(job.scene.has_sky && job.scene.light_count > 0);
@@ -166,6 +169,7 @@ static void assert_refused(const char *option, const char *value, const char *me
 }
 
 static void bad_scenes_are_refused(void **state) {
+    require_assimp();
     static const char *const files[][3] = {
         {"absent.obj", NULL, "absent.obj: No such file"},
         {"empty.obj", "", "empty.obj as a scene"},
