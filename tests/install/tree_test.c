@@ -117,7 +117,7 @@ static void bash_completes(void **state) {
         {"heddle run --gpu=mi", "mi", "mini;"},
         {"heddle run --device ", "", "sim;cuda;"},
         {"heddle run --check race,i", "race,i", "race,init;"},
-        {"heddle run --set sm.warp_s", "sm.warp_s", "sm.warp_scheduler=;"},
+        {"heddle run --set sm.warp_sc", "sm.warp_sc", "sm.warp_scheduler=;"},
         {"heddle compare --sched wav", "wav", "wavefront;"},
         {"heddle run lesson-ba", "lesson-ba", "lesson-banks;"},
         {"heddle run greet.", "greet.", "greet.cu;"},
