@@ -33,6 +33,7 @@ static Offence offence_of(const IrModule *module, const Inst *inst) {
     case EFFECT_COLLECTIVE:
     case EFFECT_CONVERGED:
     case EFFECT_MATRIX: return COLLECTIVE;
+    case EFFECT_COPY: return SHARED_ACCESS;
     case EFFECT_LOAD:
     case EFFECT_STORE:
     case EFFECT_ATOMIC:

@@ -91,6 +91,8 @@ typedef enum {
     FLAG_NC = 1 << 8,
     FLAG_UNIFORM = 1 << 9,
     FLAG_ALIGNED = 1 << 10,
+    FLAG_TRANS = 1 << 11,
+    FLAG_OPERAND = 1 << 12, // a tensor core may read these matrices itself; see heddle/matrix.h
 } Flag;
 
 // Beside the flags, what OpInfo.accepts can name.
@@ -117,6 +119,7 @@ typedef enum {
     EFFECT_IDENTITY, // fixed for the life of a thread
     EFFECT_LOAD,
     EFFECT_STORE,
+    EFFECT_COPY, // reads global memory and writes shared memory
     EFFECT_ATOMIC,
     EFFECT_ORDERED,    // stays in place among memory accesses
     EFFECT_COLLECTIVE, // waits for the lanes in its mask
@@ -126,6 +129,10 @@ typedef enum {
     EFFECT_CALL,
     EFFECT_TERMINATOR,
 } Effect;
+
+// The sources of OP_COPY. It writes COPY_SIZE bytes at COPY_TO + COPY_TO_OFFSET: the first
+// COPY_READ of those at COPY_FROM, and then zeros. The offset and the size are immediates.
+typedef enum { COPY_FROM, COPY_TO, COPY_TO_OFFSET, COPY_SIZE, COPY_READ } CopySource;
 
 // A row of isa/ops.def.
 typedef struct {
@@ -150,6 +157,11 @@ extern const TypeInfo type_table[TYPE_COUNT];
 
 static inline Effect form_effect(Form form) {
     return op_table[form.op].effect;
+}
+
+// Whether it is ldmatrix or stmatrix.
+static inline bool is_matrix_access(Form form) {
+    return form.op == OP_LDMATRIX || form.op == OP_STMATRIX;
 }
 
 static inline uint32_t type_bytes(Type type) {

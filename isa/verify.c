@@ -46,6 +46,9 @@ const char *form_problem(Form form) {
         return "comparisons combine by and, or, or xor";
     if (form.op == OP_MMA && form.mode && !form_matrix_shape(form).b)
         return "the matrices have no such shape";
+    if (form.op == OP_MOVMATRIX && !form.flags) return "it must transpose";
+    if (form.op == OP_COPY && form.cache != CACHE_CA && form.cache != CACHE_CG)
+        return "a copy is .ca or .cg";
     return mode_problem(form);
 }
 
@@ -142,7 +145,9 @@ static bool counts_fit(const Inst *inst) {
     case OP_PACK: return sources * type_bytes(form.source_type) == type_bytes(form.type);
     case OP_UNPACK: return results * type_bytes(form.source_type) == type_bytes(form.type);
     case OP_CVT: return sources == 1U + (form.type == TYPE_F16X2 || form.type == TYPE_BF16X2);
+    case OP_LDMATRIX:
     case OP_LD: return results == 1 || results == 2 || results == 4;
+    case OP_STMATRIX:
     case OP_ST: return sources == 2 || sources == 3 || sources == 5;
     case OP_ATOM: return sources == 2U + (form.mode == MODE_CAS);
     case OP_CALL: return sources >= 1;
@@ -206,6 +211,15 @@ static const char *reference_problem(Subject subject) {
     return is_predicate ? NULL : "the guard is not a predicate register";
 }
 
+static const char *copy_problem(const Inst *inst) {
+    Operand size = inst->sources[COPY_SIZE], read = inst->sources[COPY_READ];
+    if (size.kind != OPERAND_IMMEDIATE || inst->sources[COPY_TO_OFFSET].kind != OPERAND_IMMEDIATE)
+        return "its size and offset must be constants";
+    if (size.value != 4 && size.value != 8 && size.value != 16) return "it copies 4, 8 or 16 bytes";
+    if (inst->form.cache == CACHE_CG && size.value != 16) return ".cg copies 16 bytes";
+    return read.negated ? "the number of bytes to read is negated" : NULL;
+}
+
 const char *ir_inst_problem(const IrModule *module, const IrFunction *function, const Inst *inst) {
     Subject subject = {module, function, inst};
     Form form = inst->form;
@@ -215,6 +229,11 @@ const char *ir_inst_problem(const IrModule *module, const IrFunction *function, 
     if ((problem = reference_problem(subject))) return problem;
     if (form.op == OP_CALL) return call_problem(subject);
     if (form.op == OP_RETURN) return return_problem(subject);
+    if (form.op == OP_COPY && (problem = copy_problem(inst))) return problem;
+    if (form.op == OP_COPY_WAIT && inst->sources[0].kind != OPERAND_IMMEDIATE)
+        return "the number of groups must be a constant";
+    if (is_matrix_access(form) && form.space != SPACE_SHARED)
+        return "matrices lie in shared memory";
     if (form.op == OP_SPECIAL && (uint64_t)inst->offset >= SPECIAL_COUNT)
         return "there is no such special register";
     for (uint32_t i = 0; !problem && i < inst->result_count; i++)

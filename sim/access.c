@@ -45,6 +45,21 @@ static bool meets_pending_atomic(const Sm *sm, const uint32_t *low, const uint32
     return false;
 }
 
+bool access_waits_for_atomics(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+    const MachineInst *inst = &step->inst;
+    warp->is_replaying =
+        sm->stores.has_atomics && !warp->is_replaying &&
+        meets_pending_atomic(sm, warp_source(warp, inst, 0), warp_source(warp, inst, 1),
+                             inst->offset, mask, step->access_bytes);
+    if (!warp->is_replaying) return false;
+    Tally *tally = sm_tally(sm, warp->grid);
+    tally->steps[warp->pc].instructions--;
+    tally->steps[warp->pc].lanes -= lane_count(warp->mask);
+    tally->counts.stalls[STALL_LONG_SCOREBOARD]++; // this cycle issued nothing after all
+    warp_hold_for_quantum(sm, warp, STALL_LONG_SCOREBOARD);
+    return true;
+}
+
 static void access_space(Sm *sm, Warp *warp, Access *access, Space space) {
     switch (space) {
     case SPACE_SHARED: access_shared(sm, warp, access); break;
@@ -75,16 +90,9 @@ VECTORISED bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask)
     access.counted = &access.tally->steps[warp->pc];
 
     const uint32_t *low = warp_source(warp, inst, 0), *high = warp_source(warp, inst, is_wide);
-    if (is_wide && sm->stores.has_atomics && access.kind != ACCESS_ATOMIC && !warp->is_replaying &&
-        meets_pending_atomic(sm, low, high, inst->offset, mask, access.size)) {
-        warp->is_replaying = true;
-        access.counted->instructions--;
-        access.tally->counts.stalls[STALL_LONG_SCOREBOARD]++; // this cycle issued nothing after all
-        access.counted->lanes -= lane_count(warp->mask);
-        warp_hold_for_quantum(sm, warp, STALL_LONG_SCOREBOARD);
+    if (is_wide && access.kind != ACCESS_ATOMIC && (sm->stores.has_atomics || warp->is_replaying) &&
+        access_waits_for_atomics(sm, warp, step, mask))
         return false;
-    }
-    warp->is_replaying = false;
     if (inst->result_count && (form.order != ORDER_WEAK || access.kind == ACCESS_ATOMIC))
         warp->has_polled = true;
     access.counted->accessing_lanes += lane_count(mask);

@@ -80,12 +80,16 @@ void atomic_deliver(Warp *warp, const MachineInst *inst, const AtomicLane *atomi
 
 // sim/global.c, sim/shared.c, sim/local.c and sim/constant.c
 void access_global(Sm *sm, Warp *warp, Access *access);
+void count_global(const Access *access, const Footprint *footprint);
 void access_shared(Sm *sm, Warp *warp, const Access *access);
 void access_local(Sm *sm, Warp *warp, const Access *access);
 void access_constant(Sm *sm, Warp *warp, const Access *access, Space space);
 
 // sim/access.c. Faults at the first lane that does not fit.
 void access_refuse(Sm *sm, const Warp *warp, const Access *access, Space space, uint32_t bytes);
+
+// Whether a global access must first wait for its SM's atomics. If so, the warp is now held.
+bool access_waits_for_atomics(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 
 // Faults unless the access is aligned and ends within `bytes`.
 static inline bool access_fits(Sm *sm, const Warp *warp, const Access *access, Space space,

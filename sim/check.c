@@ -13,8 +13,9 @@ typedef struct {
     uint64_t block; // its serial in the run, from 1
     uint32_t pc, clock;
     uint16_t thread, warp_syncs;
-    uint8_t bytes;  // a bit for each; 0 for no access
-    bool is_strong; // atomic or volatile
+    uint8_t bytes;     // a bit for each; 0 for no access
+    bool is_strong;    // atomic or volatile
+    bool is_in_flight; // a cp.async that its warp has not waited for
 } Touch;
 
 typedef struct {
@@ -23,6 +24,16 @@ typedef struct {
     uint8_t written;
 } History;
 
+// The words that a warp's copies are writing, oldest first.
+typedef struct {
+    uint32_t word, group;
+} CopiedWord;
+
+typedef struct {
+    VECTOR(CopiedWord) words;
+    uint32_t committed; // groups
+} Copies;
+
 struct BlockShadow {
     uint64_t serial;
     uint32_t clocks[WARP_SIZE][WARP_SIZE]; // what each warp knows of each other's clock
@@ -30,6 +41,7 @@ struct BlockShadow {
     uint16_t warp_syncs[WARP_SIZE];
     History *words;
     uint32_t capacity;
+    Copies *copies; // for each warp
 };
 
 struct Checker {
@@ -75,9 +87,15 @@ void check_start_block(Sm *sm, Block *block) {
     History *history =
         words > shadow->capacity ? ARENA_NEW(sm->arena, History, words) : shadow->words;
     if (words) memset(history, 0, words * sizeof *history);
-    *shadow = (BlockShadow){
-        .serial = checker->first_serial + block->number, .words = history, .capacity = capacity};
-    for (uint32_t i = 0; i < WARP_SIZE; i++) shadow->clocks[i][i] = 1;
+    Copies *copies = shadow->copies ? shadow->copies : ARENA_NEW(sm->arena, Copies, WARP_SIZE);
+    *shadow = (BlockShadow){.serial = checker->first_serial + block->number,
+                            .words = history,
+                            .capacity = capacity,
+                            .copies = copies};
+    for (uint32_t i = 0; i < WARP_SIZE; i++) {
+        shadow->clocks[i][i] = 1;
+        copies[i].words.count = copies[i].committed = 0;
+    }
 }
 
 static void merge(uint32_t *into, const uint32_t *from) {
@@ -103,6 +121,28 @@ void check_warp_sync(const Warp *warp) {
     warp->block->shadow->warp_syncs[warp->index]++;
 }
 
+void check_copy_commit(const Warp *warp) {
+    warp->block->shadow->copies[warp->index].committed++;
+}
+
+// A copy counts as written when its warp has waited for it.
+void check_copy_wait(const Warp *warp, uint32_t groups_left) {
+    BlockShadow *shadow = warp->block->shadow;
+    Copies *copies = &shadow->copies[warp->index];
+    uint32_t kept = 0;
+    VECTOR_EACH (copied, copies->words) {
+        Touch *write = &shadow->words[copied->word].write;
+        if (copies->committed - copied->group <= groups_left) {
+            copies->words.items[kept++] = *copied;
+        } else if (write->is_in_flight && write->thread / WARP_SIZE == warp->index) {
+            write->is_in_flight = false;
+            write->clock = shadow->clocks[warp->index][warp->index];
+            write->warp_syncs = shadow->warp_syncs[warp->index];
+        }
+    }
+    copies->words.count = kept;
+}
+
 static bool is_first_report(const Visit *visit, HdFaultKind kind, uint32_t other_pc) {
     Checker *checker = visit->sm->chip->checker;
     const HdKernel *kernel = visit->warp->grid->kernel;
@@ -122,13 +162,11 @@ static const char *location(const Visit *visit) {
 
 static const char *touch_text(const Visit *visit, const Touch *touch) {
     const Grid *grid = visit->warp->grid;
-    Op op = grid->kernel->steps[touch->pc].inst.form.op;
+    Form form = grid->kernel->steps[touch->pc].inst.form;
     uint64_t block = visit->warp->block->number + (touch->block - visit->touch.block);
     return arena_format(grid->arena, "%s: %s by %s",
                         place_text(grid->arena, grid->kernel, touch->pc),
-                        op == OP_LD   ? "read"
-                        : op == OP_ST ? "write"
-                                      : "atomic",
+                        access_name(form, visit->is_shared ? SPACE_SHARED : SPACE_GLOBAL),
                         thread_text(grid->arena, grid, block, touch->thread));
 }
 
@@ -144,6 +182,7 @@ static void report(const Visit *visit, HdFault fault, const char *what, const ch
 
 static bool is_ordered(const Visit *visit, const Touch *earlier) {
     const Grid *grid = visit->warp->grid;
+    if (earlier->is_in_flight) return false;
     if (earlier->block != visit->touch.block) {
         // Fences may order blocks in ways that are not followed here.
         uint64_t first_serial = visit->touch.block - visit->warp->block->number;
@@ -160,14 +199,15 @@ static void compare(const Visit *visit, const Touch *earlier) {
     if (!(earlier->bytes & touch->bytes) || (earlier->is_strong && touch->is_strong) ||
         is_ordered(visit, earlier))
         return;
-    bool in_one_warp =
-        earlier->block == touch->block && earlier->thread / WARP_SIZE == visit->warp->index;
-    bool is_half_strong = earlier->is_strong || touch->is_strong;
+    bool in_one_warp = earlier->block == touch->block &&
+                       earlier->thread / WARP_SIZE == visit->warp->index && !earlier->is_in_flight;
+    bool is_half_strong = (earlier->is_strong || touch->is_strong) && !earlier->is_in_flight;
     if (in_one_warp && (is_half_strong || !visit->is_shared) && earlier->pc != touch->pc) return;
     if ((is_half_strong && !visit->is_shared) ||
         !is_first_report(visit, HD_FAULT_RACE, earlier->pc))
         return;
-    const char *advice = in_one_warp ? "lanes of a warp need a __syncwarp between them"
+    const char *advice = earlier->is_in_flight ? "no cp.async.wait_group has waited for the copy"
+                         : in_one_warp         ? "lanes of a warp need a __syncwarp between them"
                          : earlier->block == touch->block ? "no __syncthreads lies between them"
                                                           : "nothing orders two blocks";
     HdFault fault = {.kind = HD_FAULT_RACE,
@@ -225,7 +265,7 @@ static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t l
                    .touch = touch,
                    .address = access->low[lane],
                    .changes = true};
-    if (access->kind != ACCESS_STORE) return visit;
+    if (form.op != OP_ST) return visit;
     _Alignas(16) uint8_t value[32], earlier[32];
     lane_store(warp, access, lane, value);
     visit.changes = memcmp(value, held, access->size) != 0;
@@ -239,15 +279,21 @@ static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t l
 
 void check_shared(Sm *sm, const Warp *warp, const Access *access) {
     const Checker *checker = sm->chip->checker;
+    BlockShadow *shadow = warp->block->shadow;
+    Copies *copies = &shadow->copies[warp->index];
     EACH_LANE (lane, access->mask) {
         Visit visit = visit_of(sm, warp, access, lane, warp->block->shared + access->low[lane]);
         visit.is_shared = true;
-        History *first = &warp->block->shadow->words[access->low[lane] / 4];
+        visit.touch.is_in_flight = checker->races && access->step->inst.form.op == OP_COPY;
+        History *first = &shadow->words[access->low[lane] / 4];
         bool was_written = false;
         for (History *history = first; history < first + MAX(access->size / 4, 1); history++) {
             was_written |= (history->written & visit.touch.bytes) != 0;
             if (checker->races) check_race(&visit, history);
             if (access->kind != ACCESS_LOAD) history->written |= visit.touch.bytes;
+            if (visit.touch.is_in_flight)
+                VECTOR_PUSH(sm->arena, copies->words,
+                            (CopiedWord){(uint32_t)(history - shadow->words), copies->committed});
         }
         if (checker->init && access->kind != ACCESS_STORE && !was_written) report_unwritten(&visit);
     }

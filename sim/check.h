@@ -16,3 +16,5 @@ void check_global(Sm *sm, const Warp *warp, const Access *access,
 void check_barrier(Block *block, uint32_t arrived, uint32_t waiting);
 void check_fence(const Warp *warp);
 void check_warp_sync(const Warp *warp);
+void check_copy_commit(const Warp *warp);
+void check_copy_wait(const Warp *warp, uint32_t groups_left);

@@ -14,7 +14,15 @@ static uint32_t needed_lanes(const Warp *warp, const MachineInst *inst, uint32_t
     return needed & warp->live;
 }
 
-static void charge(Sm *sm, Warp *warp, const Step *step) {
+static bool is_run_by_sm(const MachineInst *inst) {
+    return !inst->run && form_effect(inst->form) == EFFECT_MATRIX;
+}
+
+static void charge(Sm *sm, Warp *warp, const Step *step, uint32_t lanes) {
+    if (is_run_by_sm(&step->inst)) {
+        if (lanes) warp_matrix(sm, warp, step, lanes);
+        return;
+    }
     uint64_t start = sm->now;
     if (step->inst.form.op == OP_SHFL) {
         Tally *tally = sm_tally(sm, warp->grid);
@@ -33,7 +41,7 @@ void warp_collective(Sm *sm, Warp *warp, const Step *step) {
     }
     uint32_t mask = warp_guarded(warp, inst, warp->mask);
     if (mask && inst->run) inst->run(&warp->file, inst, mask);
-    if (mask) charge(sm, warp, step);
+    if (mask) charge(sm, warp, step, mask);
     warp->pc++;
 }
 
@@ -92,7 +100,8 @@ static uint32_t complete_group(const Warp *warp, uint32_t first) {
     for (uint32_t i = 0; i < warp->path_count && needed & ~present; i++) {
         if (paths[i].state != PATH_AT_COLLECTIVE || !(paths[i].mask & needed & ~present)) continue;
         const MachineInst *other = &warp->steps[paths[i].pc].inst;
-        if (memcmp(&other->form, &inst->form, sizeof inst->form) != 0) continue;
+        if (memcmp(&other->form, &inst->form, sizeof inst->form) != 0 || is_run_by_sm(inst))
+            continue;
         group |= 1U << i;
         present |= paths[i].mask;
         needed |= needed_lanes(warp, other, paths[i].mask);
@@ -109,7 +118,8 @@ bool warp_match_collectives(Sm *sm, Warp *warp) {
             lanes |= warp_guarded(warp, &warp->steps[warp->paths[i].pc].inst, warp->paths[i].mask);
         meet(warp, group, lanes);
         EACH_LANE (i, group) {
-            charge(sm, warp, &warp->steps[warp->paths[i].pc++]);
+            warp->pc = warp->paths[i].pc++; // no path is running
+            charge(sm, warp, &warp->steps[warp->pc], lanes);
             warp->paths[i].state = PATH_READY;
         }
         return true;

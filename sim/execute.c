@@ -205,6 +205,7 @@ static void sleep_warp(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
 static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     switch (step->action) {
     case ACTION_MEMORY: return warp_access(sm, warp, step, mask);
+    case ACTION_COPY: return warp_copy(sm, warp, step, mask);
     case ACTION_SPECIAL: read_special(sm, warp, step, mask); return true;
     case ACTION_CLOCK: read_clock(sm, warp, step, mask); return true;
     case ACTION_ACTIVE_MASK: row_fill(warp_result(warp, &step->inst, 0), mask, mask); return true;

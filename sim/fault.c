@@ -103,13 +103,9 @@ static const char *access_text(const Grid *grid, const SmFault *fault) {
     static const char *const spaces[SPACE_COUNT] = {"",      "global",   "shared",
                                                     "local", "constant", "parameter"};
     const Step *step = &grid->kernel->steps[fault->pc];
-    Op op = step->inst.form.op;
     return arena_format(grid->arena, "%s %s %s of %u byte%s",
                         fault->kind == HD_FAULT_MISALIGNED ? "misaligned" : "out-of-bounds",
-                        spaces[fault->space],
-                        op == OP_LD   ? "read"
-                        : op == OP_ST ? "write"
-                                      : "atomic",
+                        spaces[fault->space], access_name(step->inst.form, fault->space),
                         step->access_bytes, step->access_bytes == 1 ? "" : "s");
 }
 

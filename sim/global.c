@@ -161,7 +161,7 @@ static void send_atomics(Sm *sm, Warp *warp, const Access *access, const Footpri
     }
 }
 
-static void count(const Access *access, const Footprint *footprint) {
+void count_global(const Access *access, const Footprint *footprint) {
     uint32_t sectors = 0, words = 0;
     for (uint32_t i = 0; i < footprint->count; i++) {
         sectors += lane_count(sector_flags(footprint->words[i]));
@@ -181,7 +181,7 @@ VECTORISED void access_global(Sm *sm, Warp *warp, Access *access) {
     if (sm->is_checked) check_global(sm, warp, access, allocation);
     Footprint footprint;
     coalesce(access, access->mask, &footprint);
-    count(access, &footprint);
+    count_global(access, &footprint);
     Line first = line_of(lane_address(access, 0));
     switch (access->kind) {
     case ACCESS_LOAD:

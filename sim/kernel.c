@@ -17,6 +17,9 @@ static Action action_of(Form form) {
     case OP_SERVICE: return ACTION_SERVICE;
     case OP_CLOCK: return ACTION_CLOCK;
     case OP_FENCE: return ACTION_FENCE;
+    case OP_COPY:
+    case OP_COPY_COMMIT:
+    case OP_COPY_WAIT: return ACTION_COPY;
     case OP_SLEEP: return ACTION_SLEEP;
     default: break;
     }
@@ -41,6 +44,10 @@ static uint32_t access_bytes(const MachineInst *inst) {
     bool is_wide = inst->form.space == SPACE_GLOBAL || inst->form.space == SPACE_GENERIC;
     uint32_t words = inst->form.op == OP_LD ? inst->result_count : inst->source_count - 1 - is_wide;
     return words * MIN(element, 4);
+}
+
+static uint32_t copy_bytes(const MachineKernel *code, const MachineInst *inst) {
+    return code->constants.items[inst->operands[1 + COPY_SIZE] - CONSTANT_ROW].value;
 }
 
 static Unit pipe_of(Unit unit) {
@@ -79,6 +86,8 @@ static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
         step->latency = (uint8_t)model->latency[inst->unit];
         step->interval = (uint8_t)interval_of(inst, model);
         if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);
+        if (inst->form.op == OP_COPY) step->access_bytes = (uint8_t)copy_bytes(code, inst);
+        if (form_effect(inst->form) == EFFECT_MATRIX) step->access_bytes = MATRIX_ROW_BYTES;
         if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
         kernel->has_fence |= step->action == ACTION_FENCE || inst->form.order >= ORDER_ACQUIRE;
         bool parts_lanes = step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO ||
@@ -128,4 +137,11 @@ const char *kernel_file(const HdKernel *kernel, uint32_t pc) {
     const StringVector *files = &kernel->module->ir->files;
     uint32_t file = kernel->code->origins[pc].file;
     return file < files->count ? files->items[file] : kernel->function->name;
+}
+
+const char *access_name(Form form, Space space) {
+    if (form.op == OP_ATOM) return "atomic";
+    bool writes =
+        form.op == OP_ST || form.op == OP_STMATRIX || (form.op == OP_COPY && space == SPACE_SHARED);
+    return writes ? "write" : "read";
 }

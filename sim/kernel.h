@@ -14,6 +14,7 @@ typedef enum {
     ACTION_JUMP_TO, // a switch, call or return: each lane has its own target
     ACTION_EXIT,
     ACTION_MEMORY,
+    ACTION_COPY, // cp.async, and committing and awaiting its groups
     ACTION_SPECIAL,
     ACTION_CLOCK,
     ACTION_ACTIVE_MASK,
@@ -24,6 +25,8 @@ typedef enum {
     ACTION_SERVICE,
     ACTION_TRAP,
 } Action;
+
+enum { MATRIX_ROW_BYTES = 16 }; // that a lane of ldmatrix names
 
 // An instruction, with what the model says of it worked out once.
 typedef struct {
@@ -60,5 +63,8 @@ bool module_variable(const HdModule *module, const char *name, HdAllocation *fou
 
 // Lowers the kernel on first use.
 HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const GpuModel *model);
+
+// "read", "write" or "atomic": what an instruction does in a space.
+const char *access_name(Form form, Space space);
 
 const char *kernel_file(const HdKernel *kernel, uint32_t pc);

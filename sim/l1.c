@@ -31,6 +31,10 @@ static void await_answer(Warp *warp, uint32_t scoreboard) {
     warp->unanswered_mask |= (uint8_t)(1U << scoreboard);
 }
 
+static inline uint8_t scoreboard_of(const Warp *warp, const MachineInst *inst) {
+    return inst->form.op == OP_COPY ? (uint8_t)copy_open_group(warp) : inst->scoreboard;
+}
+
 // The port's backlog holds up the data path once its queue is full.
 static void throttle(Sm *sm) {
     int64_t bound = (int64_t)sm->send_free - sm->model->l1_send_queue_cycles;
@@ -43,7 +47,8 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
     const MachineInst *inst = &access->step->inst;
     double leaves = MAX(start, sm->send_free), now = (double)(int64_t)sm->now;
     sm->send_free = leaves + flits * sm->model->l1_send_cycles;
-    if (inst->result_count) {
+    bool is_answered = inst->result_count || access->kind == ACCESS_LOAD;
+    if (is_answered) {
         leaves = MAX(leaves, sm->fill_free);
         sm->fill_free = leaves + sector_count(sectors) * sm->model->l1_fill_cycles;
         await_answer(warp, inst->scoreboard);
@@ -53,8 +58,8 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
                           .cycle = (uint16_t)(sm->timed ? sm->now - sm->quantum_start : 0),
                           .kind = (uint8_t)access->kind,
                           .sectors = (uint8_t)sectors,
-                          .warp = inst->result_count ? warp->slot : NO_WARP,
-                          .scoreboard = inst->scoreboard,
+                          .warp = is_answered ? warp->slot : NO_WARP,
+                          .scoreboard = scoreboard_of(warp, inst),
                           .delay = (uint32_t)(int64_t)(leaves - now),
                           .step = access->step,
                           .grid = warp->grid});
@@ -100,11 +105,11 @@ static bool bypasses_l1(Form form) {
 }
 
 // Waits for sectors that an earlier load asked for. Returns how long, if that is known yet.
-static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, uint32_t scoreboard) {
+static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, const MachineInst *inst) {
     if (!way->unanswered) return cache_fill_wait(way, sm->now);
     VECTOR_PUSH(sm->arena, sm->followers,
-                (Follower){way->arrival, warp->slot, (uint8_t)scoreboard});
-    await_answer(warp, scoreboard);
+                (Follower){way->arrival, warp->slot, scoreboard_of(warp, inst)});
+    await_answer(warp, inst->scoreboard);
     return 0;
 }
 
@@ -120,7 +125,7 @@ VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprin
         CacheWay uncached = {0}, *way = bypasses ? &uncached : claim(sm, warp, line);
         hits += sector_count(sectors & way->valid);
         if (sectors & way->filling) {
-            uint32_t wait = follow(sm, warp, way, inst->scoreboard);
+            uint32_t wait = follow(sm, warp, way, inst);
             ready = MAX(ready, sm->now + wait);
         }
         uint32_t missing = sectors & ~way->valid;
@@ -176,6 +181,10 @@ void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t wor
 static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t cycle,
                           uint64_t *answered) {
     Warp *warp = &sm->warps[slot];
+    if (scoreboard >= FIRST_COPY_GROUP) {
+        copy_answered(warp, scoreboard, cycle);
+        scoreboard = NO_SCOREBOARD;
+    }
     if (sm->timed && cycle >= warp->scoreboards[scoreboard]) {
         warp->scoreboards[scoreboard] = cycle;
         warp->long_scoreboards |= (uint8_t)(1U << scoreboard);

@@ -113,8 +113,9 @@ static void measure_accesses(Measurement *m) {
         put_count(m, METRIC_LOAD_BANK_CONFLICTS + kind, counts->bank_conflicts[kind]);
     }
     put_count(m, METRIC_SHARED_WAVEFRONTS,
-              total(counts->shared_wavefronts) + counts->other_wavefronts);
-    put_count(m, METRIC_BANK_CONFLICTS, total(counts->bank_conflicts));
+              total(counts->shared_wavefronts) + counts->other_wavefronts +
+                  counts->copy_wavefronts);
+    put_count(m, METRIC_BANK_CONFLICTS, total(counts->bank_conflicts) + counts->copy_conflicts);
 }
 
 static void measure_caches(Measurement *m, uint64_t cycles) {

@@ -196,6 +196,16 @@ void block_check_barriers(Sm *sm, Block *block);
 // sim/access.c. Returns false if the access must be issued again in the next quantum.
 bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 
+// sim/matrix.c: the matrix instructions that have no lane loop. The warp's pc is the step's.
+void warp_matrix(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+
+// sim/copy.c. Returns false as warp_access does. A copy's requests name a scoreboard from
+// FIRST_COPY_GROUP on, and count as unanswered under NO_SCOREBOARD.
+enum { FIRST_COPY_GROUP = NO_SCOREBOARD + 1 };
+bool warp_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+uint32_t copy_open_group(const Warp *warp);
+void copy_answered(Warp *warp, uint32_t scoreboard, uint64_t cycle);
+
 // sim/l1.c
 void sm_take_answers(Sm *sm);
 void sm_clear_l1(Sm *sm);

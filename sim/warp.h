@@ -46,7 +46,8 @@ typedef struct {
     Block *block;
     Path *paths; // those that are not running
     Join *joins;
-    uint8_t *local; // word-interleaved across lanes, as hardware lays it out
+    struct CopyGroups *copies; // NULL until a warp in this slot uses cp.async
+    uint8_t *local;            // word-interleaved across lanes, as hardware lays it out
     uint32_t row_capacity, local_capacity;
     uint32_t barrier, barrier_threads; // the one that paths wait at
 } Warp;

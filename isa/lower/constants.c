@@ -114,6 +114,7 @@ static bool has_field(const Inst *inst, uint32_t source, uint64_t value) {
     case OP_SHR_ADD: return source == 1;
     case OP_BFE: return source >= 1;
     case OP_BFI: return source >= 2;
+    case OP_COPY: return source != COPY_FROM;
     case OP_ATOM:
         if (inst->form.space == SPACE_SHARED && inst->form.mode == MODE_ADD && value == 1)
             return true;
@@ -171,8 +172,10 @@ static void place_constants(Builder *builder, Inst *inst, void *context) {
 // of global memory and the base of its block's shared memory.
 static void build_prologue(Builder *builder, const Routine *routine) {
     bool uses[SPACE_COUNT] = {0};
-    EACH_INST (inst, routine->function)
+    EACH_INST (inst, routine->function) {
         if (has_address(inst->form)) uses[inst->form.space] = true;
+        uses[SPACE_SHARED] |= inst->form.op == OP_COPY;
+    }
     build_nop(builder, UNIT_CONSTANT, NULL, 0);
     if (uses[SPACE_GLOBAL] || uses[SPACE_GENERIC]) build_nop(builder, UNIT_UNIFORM, NULL, 0);
     if (uses[SPACE_LOCAL]) build_nop(builder, UNIT_INTEGER, NULL, 0);

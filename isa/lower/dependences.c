@@ -81,6 +81,10 @@ static bool is_plain_access(const Inst *inst) {
     return (inst->form.op == OP_LD || inst->form.op == OP_ST) && inst->form.order == ORDER_WEAK;
 }
 
+static bool only_reads(const Inst *inst) {
+    return inst->form.op == OP_LDMATRIX || (inst->form.op == OP_LD && is_plain_access(inst));
+}
+
 static int64_t bytes_of(const Inst *access) {
     uint32_t words = access->form.op == OP_LD
                          ? access->result_count
@@ -90,13 +94,13 @@ static int64_t bytes_of(const Inst *access) {
 
 static bool may_swap(const Access *first, const Access *second) {
     const Inst *a = first->inst, *b = second->inst;
+    if (only_reads(a) && only_reads(b)) return true;
     if (!is_plain_access(a) || !is_plain_access(b)) {
         // Nothing but another lane's stores could tell a load's order with a collective.
         const Inst *other = is_plain_access(a) ? b : a, *plain = other == a ? b : a;
         return is_plain_access(plain) && plain->form.space == SPACE_GLOBAL &&
                plain->form.op == OP_LD && other->form.op == OP_SHFL;
     }
-    if (a->form.op == OP_LD && b->form.op == OP_LD) return true;
     if (a->form.space != b->form.space)
         return a->form.space != SPACE_GENERIC && b->form.space != SPACE_GENERIC;
     if (a->form.op == b->form.op) return false;
@@ -110,7 +114,7 @@ static bool may_swap(const Access *first, const Access *second) {
 
 static void note_access(Finder *finder, uint32_t task) {
     const Inst *inst = &finder->insts[task];
-    if (is_repeatable(inst) || inst->form.op == OP_NOP) return;
+    if (is_repeatable(inst) || inst->form.op == OP_NOP || inst->form.op == OP_MMA) return;
     Access access = {task, inst, {NONE, NONE}};
     for (uint32_t i = 0; is_plain_access(inst) && i <= has_wide_address(inst->form); i++)
         if (ir_is_register(inst->sources[i]))

@@ -80,7 +80,7 @@ static MachineInst *emit(Emitter *emitter, const Inst *inst) {
     code.guard = read_predicate(emitter, inst->guard, &code.guard_negated);
     encode_operands(emitter, inst, &code);
     Effect effect = form_effect(inst->form);
-    if (effect == EFFECT_PURE || effect == EFFECT_COLLECTIVE || effect == EFFECT_MATRIX) {
+    if (effect == EFFECT_PURE || effect == EFFECT_COLLECTIVE || inst->form.op == OP_MMA) {
         code.run = lanes_select(&code);
         if (!code.run && inst->form.op != OP_WARP_SYNC)
             ir_refuse(emitter->program->module, inst->origin,

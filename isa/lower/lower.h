@@ -204,7 +204,7 @@ static inline bool has_wide_address(Form form) {
 
 // Whether the first source is an address in memory.
 static inline bool has_address(Form form) {
-    return form.op == OP_LD || form.op == OP_ST || form.op == OP_ATOM || form.op == OP_PREFETCH;
+    return has_address_source(form) || form.op == OP_PREFETCH;
 }
 
 // Whether a block does nothing but end the thread.

@@ -1,6 +1,5 @@
 // Prints machine instructions. docs/lowering.md explains the notation.
 #include "isa/lower/lower.h"
-#include "isa/ptx.h"
 #include "isa/ptx/spelling.h"
 
 static void print_predicate(FILE *out, uint32_t predicate, bool negated) {
@@ -66,7 +65,8 @@ void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc) {
         fputc(' ', out);
     }
     if (inst->unit == UNIT_UNIFORM) fputs("uniform ", out);
-    ptx_print_form(out, inst->form);
+    uint32_t matrices = inst->result_count + inst->source_count - 1U;
+    fputs(spell_vector_form(inst->form, is_matrix_access(inst->form) ? matrices : 1).text, out);
     print_operands(out, kernel, inst);
     if (inst->form.op == OP_SPECIAL) fprintf(out, ", %s", special_names[inst->offset]);
     if (inst->form.op == OP_SWITCH) {

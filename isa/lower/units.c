@@ -64,6 +64,11 @@ static Unit unit_of(Form form) {
     case OP_ST:
     case OP_ATOM:
     case OP_PREFETCH:
+    case OP_LDMATRIX:
+    case OP_STMATRIX:
+    case OP_MOVMATRIX:
+    case OP_COPY:
+    case OP_COPY_COMMIT:
     case OP_FENCE:
     case OP_SHFL:
     case OP_MATCH:

@@ -73,6 +73,12 @@ static inline bool is_access(const Inst *inst) {
     return inst->form.op == OP_LD || inst->form.op == OP_ST || inst->form.op == OP_ATOM;
 }
 
+// Whether its first source is an address in memory, to which its offset is added.
+static inline bool has_address_source(Form form) {
+    return form.op == OP_LD || form.op == OP_ST || form.op == OP_ATOM || form.op == OP_COPY ||
+           is_matrix_access(form);
+}
+
 // The elements of a load or store.
 static inline uint32_t element_count(const Inst *inst) {
     return inst->form.op == OP_ST ? inst->source_count - 1U : inst->result_count;

@@ -63,8 +63,8 @@ static void note_inst(Arena *arena, Narrower *narrower, const Inst *inst) {
         return;
     }
     for (uint32_t i = 0; i < operand_count(inst); i++) {
-        bool is_near =
-            i == inst->result_count && is_access(inst) && inst->form.space > SPACE_GLOBAL;
+        bool is_near = i == inst->result_count && has_address_source(inst->form) &&
+                       inst->form.space > SPACE_GLOBAL;
         if (!is_near) keep_wide(arena, narrower, *operand_at(inst, i));
     }
 }

@@ -53,8 +53,10 @@ static void find_exact(Folder *folder) {
         const Inst *inst = values->items[at].inst;
         for (uint32_t i = 0; inst && !values->items[at].result && i < inst->source_count; i++) {
             uint32_t source = values_source(values, at, i);
-            bool carries =
-                is_access(inst) ? !i : weight_of(inst, i) && !bitset_has(folder->exact, at);
+            bool is_address = !i || (inst->form.op == OP_COPY && i == COPY_TO);
+            bool carries = has_address_source(inst->form)
+                               ? is_address
+                               : weight_of(inst, i) && !bitset_has(folder->exact, at);
             if (source != NONE && !carries) bitset_add(folder->exact, source);
         }
     }
@@ -123,13 +125,22 @@ static void fold_into_access(Folder *folder, uint32_t at) {
     inst->offset += term.bias;
 }
 
+static void fold_into_destination(Folder *folder, uint32_t at) {
+    Operand *sources = folder->values->items[at].inst->sources;
+    if (!ir_is_register(sources[COPY_TO])) return;
+    Term term = term_of(folder, at, sources[COPY_TO], TYPE_B32);
+    take_source(folder, &sources[COPY_TO], term.operand);
+    sources[COPY_TO_OFFSET].value = (uint32_t)(sources[COPY_TO_OFFSET].value + (uint64_t)term.bias);
+}
+
 void view_fold_offsets(Values *values) {
     Folder folder = {values, find_known_bits(values), bitset_create(values->arena, values->count),
                      ARENA_NEW(values->arena, int64_t, values->count)};
     find_exact(&folder);
     EACH_PLACE (at, values) {
         const Inst *inst = values->items[at].inst;
-        if (is_access(inst))
+        if (inst->form.op == OP_COPY) fold_into_destination(&folder, at);
+        if (has_address_source(inst->form))
             fold_into_access(&folder, at);
         else if (form_effect(inst->form) == EFFECT_PURE && is_integer(inst->form.type) &&
                  has_one_result(inst) && !bitset_has(folder.exact, at))

@@ -51,6 +51,7 @@ static bool is_long_routine(Form form) {
 
 static uint32_t cost_of(const Inst *inst) {
     Form form = inst->form;
+    if (form.op == OP_COPY || form.op == OP_LDMATRIX) return NEAR_LOAD_COST;
     if (form.op == OP_LD) return form.space <= SPACE_GLOBAL ? FAR_LOAD_COST : NEAR_LOAD_COST;
     if ((form.op == OP_DIV || form.op == OP_REM) && is_integer(form.type))
         return is_immediate(inst->sources[1]) ? 3 * PLAIN_COST : DIVISION_COST;

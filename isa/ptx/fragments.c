@@ -159,32 +159,3 @@ void read_tile_product(Reader *reader, const Opcode *opcode) {
     for (uint32_t i = 0; i < results.count; i++)
         emit(reader, PLAIN(OP_MOV, TYPE_B32), &results.items[i], 1, &sums[i], 1);
 }
-
-// ldmatrix: lane 8m + r gives the address of row r of matrix m.
-void read_matrix_load(Reader *reader, const Opcode *opcode) {
-    Builder *builder = &reader->body->builder;
-    OperandList words = read_list(reader, TYPE_NONE);
-    lexer_expect(&reader->lexer, ',');
-    Operand own = address_value(reader, read_address(reader));
-    if (words.count > 4) fail_instruction(reader, "it loads at most four matrices");
-    if (register_type(reader, own) == TYPE_B64 && !opcode_has(reader, "shared"))
-        own = build_value(builder, FORM(OP_CVTA_TO, TYPE_U64, .space = SPACE_SHARED), &own, 1);
-    own = fit_source(reader, own, TYPE_U32);
-    Lane lane = read_lane(reader);
-    bool transposes = opcode_has(reader, "trans");
-    uint32_t parts = transposes ? 2 : 1;
-    for (uint32_t matrix = 0; matrix < words.count; matrix++) {
-        Operand addresses[2];
-        for (uint32_t part = 0; part < parts; part++) {
-            Operand giver = multiply_add(reader, MODE_LO, transposes ? lane.member : lane.group,
-                                         ir_immediate(parts), ir_immediate(8 * matrix + part));
-            Operand row =
-                build_value(builder, FORM(OP_SHFL, TYPE_B32, .mode = MODE_IDX),
-                            OPERANDS(own, giver, ir_immediate(31), ir_immediate(UINT32_MAX)));
-            VECTOR_LAST(reader->body->code).guard = reader->body->guard;
-            addresses[part] = multiply_add(reader, MODE_LO, transposes ? lane.group : lane.member,
-                                           ir_immediate(4 / parts), row);
-        }
-        move_word(reader, opcode->form, words.items[matrix], addresses, parts);
-    }
-}

@@ -76,11 +76,14 @@ static uint32_t read_extent(Lexer *lexer) {
     return (uint32_t)product;
 }
 
-static bool read_pragma_is_nounroll(Lexer *lexer) {
+static bool read_pragma_is_nounroll(Reader *reader) {
     bool found = false;
-    do found |= token_is(lexer_expect(lexer, TOKEN_STRING), "nounroll");
-    while (lexer_accept(lexer, ','));
-    lexer_expect(lexer, ';');
+    do {
+        Token text = lexer_expect(&reader->lexer, TOKEN_STRING);
+        found |= token_is(text, "nounroll");
+        reader->body->has_operand_mark |= token_is(text, "heddle_tensor_operand");
+    } while (lexer_accept(&reader->lexer, ','));
+    lexer_expect(&reader->lexer, ';');
     return found;
 }
 
@@ -96,7 +99,7 @@ static void read_attributes(Reader *reader) {
         } else if (lexer_accept_dotted(lexer, "maxnreg")) {
             function->max_registers = read_extent(lexer);
         } else if (lexer_accept_dotted(lexer, "pragma")) {
-            read_pragma_is_nounroll(lexer);
+            read_pragma_is_nounroll(reader);
         } else if (lexer_accept_dotted(lexer, "explicitcluster") ||
                    lexer_accept_dotted(lexer, "reqnctapercluster")) {
             record_lack(reader, "thread block clusters");
@@ -155,7 +158,7 @@ static void read_directive(Reader *reader) {
         } while (lexer_accept(lexer, ','));
         lexer_expect(lexer, ';');
     } else if (lexer_accept_dotted(lexer, "pragma")) {
-        if (read_pragma_is_nounroll(lexer))
+        if (read_pragma_is_nounroll(reader))
             build_inst(&reader->body->builder, PLAIN(OP_NOP, TYPE_NONE), NULL, 0, NULL, 0)->offset =
                 1;
     } else if (lexer_accept_dotted(lexer, "file")) {

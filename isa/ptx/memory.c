@@ -1,4 +1,4 @@
-// Loads, stores and atomics.
+// Loads, stores, atomics and copies.
 #include "isa/ptx/reader.h"
 #include "isa/verify.h"
 
@@ -112,69 +112,76 @@ void read_prefetch(Reader *reader, const Opcode *opcode) {
         address.offset;
 }
 
-static Operand both(Reader *reader, Operand guard, Operand condition) {
-    if (!guard.kind) return condition;
-    return build_value(&reader->body->builder, PLAIN(OP_AND, TYPE_PRED),
-                       OPERANDS(guard, condition));
+// A shared address in 32 bits, without its offset.
+static Operand shared_word(Reader *reader, Address address) {
+    if (address.passed) fail_instruction(reader, "it cannot reach a parameter");
+    if (ir_is_register(address.base)) return fit_source(reader, address.base, TYPE_U32);
+    if (address.base.kind != OPERAND_IMMEDIATE &&
+        ir_operand_space(reader->module, address.base) != SPACE_SHARED)
+        fail_instruction(reader, "the address lies in another space");
+    Operand word = ir_add_register(reader->module, reader->body->function, TYPE_B32);
+    emit(reader, PLAIN(OP_MOV, TYPE_U32), &word, 1, &address.base, 1)->guard = (Operand){0};
+    return word;
 }
 
-static Operand compare(Reader *reader, Mode mode, Operand a, uint32_t b) {
-    return build_value(&reader->body->builder, FORM(OP_SETP, TYPE_U32, .mode = (uint8_t)mode),
-                       OPERANDS(a, ir_immediate(b), ir_immediate(1)));
+void emit_matrix_access(Reader *reader, Form form, Address address, OperandList words) {
+    if (address.passed) fail_instruction(reader, "it cannot reach a parameter");
+    if (form.space == SPACE_GENERIC && register_type(reader, address.base) == TYPE_B64)
+        address.base =
+            build_value(&reader->body->builder, FORM(OP_CVTA_TO, TYPE_U64, .space = SPACE_SHARED),
+                        &address.base, 1);
+    if (form.space == SPACE_GENERIC) form.space = SPACE_SHARED;
+    Operand sources[1 + MAX_VECTOR] = {address.base};
+    memcpy(sources + 1, words.items, words.count * sizeof(Operand));
+    Inst *inst = form.op == OP_LDMATRIX ? emit(reader, form, words.items, words.count, sources, 1)
+                                        : emit(reader, form, NULL, 0, sources, 1 + words.count);
+    inst->offset = address.offset;
 }
 
-// Loads the first `wanted` bytes of a partial copy one by one, so as not to read past their end.
-static void load_bytes(Reader *reader, Address from, Operand wanted, Operand *words,
-                       uint32_t size) {
-    Body *body = reader->body;
-    Operand guard = body->guard,
-            partial = both(reader, guard, compare(reader, MODE_LT, wanted, size));
-    for (uint32_t i = 0; i + 1 < size; i++) {
-        Operand byte = ir_add_register(reader->module, body->function, TYPE_B32),
-                *word = &words[i / 4];
-        build_move(&body->builder, byte, ir_immediate(0));
-        body->guard = both(reader, partial, compare(reader, MODE_GT, wanted, i));
-        emit(reader, FORM(OP_LD, TYPE_U8, .space = SPACE_GLOBAL), &byte, 1, &from.base, 1)->offset =
-            element_address(from, TYPE_U8, i).offset;
-        emit(reader, PLAIN(OP_BFI, TYPE_B32), word, 1,
-             OPERANDS(byte, *word, ir_immediate(i % 4 * 8), ir_immediate(8)));
+void read_matrix_access(Reader *reader, const Opcode *opcode) {
+    Form form = opcode->form;
+    OperandList words;
+    Address address;
+    if (form.op == OP_LDMATRIX) {
+        words = read_vector(reader, opcode, TYPE_NONE);
+        lexer_expect(&reader->lexer, ',');
+        address = read_address(reader);
+        if (reader->body->has_operand_mark) form.flags |= FLAG_OPERAND;
+        reader->body->has_operand_mark = false;
+    } else {
+        address = read_address(reader);
+        lexer_expect(&reader->lexer, ',');
+        words = read_vector(reader, opcode, TYPE_B32);
+        reader->module->target = MAX(reader->module->target, 90); // which clang 14 cannot name
     }
-    body->guard = guard;
+    emit_matrix_access(reader, form, address, words);
 }
 
-// cp.async becomes a load and a store. An operand may say how much to read; the rest is zeros.
+// After its size, a copy may have the number of bytes to read, or a predicate that means none.
+static Operand read_bytes_to_copy(Reader *reader, Operand size) {
+    if (!lexer_accept(&reader->lexer, ',')) return size;
+    Operand given = read_source(reader, TYPE_U32);
+    Type held = register_type(reader, given);
+    if (held == TYPE_B64) return size; // a cache policy
+    if (held != TYPE_PRED) return given;
+    return build_value(&reader->body->builder, PLAIN(OP_SELP, TYPE_U32),
+                       OPERANDS(ir_immediate(0), size, given));
+}
+
 void read_async_copy(Reader *reader, const Opcode *opcode) {
-    Lexer *lexer = &reader->lexer;
-    Body *body = reader->body;
     Address to = read_address(reader);
-    lexer_expect(lexer, ',');
+    lexer_expect(&reader->lexer, ',');
     Address from = read_address(reader);
-    lexer_expect(lexer, ',');
-    uint64_t bytes = read_integer(lexer);
-    if (bytes != 4 && bytes != 8 && bytes != 16)
-        fail_instruction(reader, "it copies 4, 8 or 16 bytes");
-    uint32_t size = (uint32_t)bytes, count = size / 4;
-    Operand wanted = ir_immediate(size), guard = body->guard,
-            sources[1 + LONGEST_ACCESS] = {to.base};
-    if (lexer_accept(lexer, ',')) wanted = read_source(reader, TYPE_U32);
-    Type held = register_type(reader, wanted);
-    if (held == TYPE_B16) fail_instruction(reader, "the size needs 32 bits");
-    bool is_whole = held == TYPE_B64 || (!held && wanted.value == size); // 64 bits: a cache policy
-    for (uint32_t i = 1; i <= count; i++) {
-        sources[i] = ir_add_register(reader->module, body->function, TYPE_B32);
-        if (!is_whole) build_move(&body->builder, sources[i], ir_immediate(0));
-    }
-    if (held == TYPE_PRED) {
-        wanted.negated = true;
-        body->guard = both(reader, guard, wanted);
-    } else if (!is_whole) {
-        load_bytes(reader, from, wanted, sources + 1, size);
-        body->guard = both(reader, guard, compare(reader, MODE_GE, wanted, size));
-    }
-    Form load = opcode->form;
-    load.space = SPACE_GLOBAL;
-    emit(reader, load, sources + 1, count, &from.base, 1)->offset = from.offset;
-    body->guard = guard;
-    emit(reader, FORM(OP_ST, TYPE_B32, .space = SPACE_SHARED), NULL, 0, sources, 1 + count)
-        ->offset = to.offset;
+    lexer_expect(&reader->lexer, ',');
+    if (from.passed) fail_instruction(reader, "it cannot reach a parameter");
+    Operand size = ir_immediate(read_integer(&reader->lexer)), word = shared_word(reader, to);
+    Operand sources[] = {from.base, word, ir_immediate((uint32_t)to.offset), size,
+                         read_bytes_to_copy(reader, size)};
+    emit(reader, opcode->form, NULL, 0, sources, COUNT_OF(sources))->offset = from.offset;
+}
+
+// PTX defines it as these two.
+void read_copy_wait_all(Reader *reader, const Opcode *opcode) {
+    emit(reader, PLAIN(OP_COPY_COMMIT, TYPE_NONE), NULL, 0, NULL, 0);
+    emit(reader, opcode->form, NULL, 0, OPERANDS(ir_immediate(0)));
 }

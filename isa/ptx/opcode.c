@@ -43,6 +43,7 @@ static const Alias aliases[] = {
     {"vote.sync", {.op = OP_VOTE}, read_by_shape, false},
     {"vote", {.op = OP_VOTE}, read_unsynchronised, false},
     {"mma.sync.aligned.row.col", {.op = OP_MMA}, read_matrix, false},
+    {"cp.async.shared.global", {.op = OP_COPY, .space = SPACE_GLOBAL}, read_async_copy, false},
     {"bra", {.op = OP_BRANCH}, read_jump, false},
     {"brkpt", {.op = OP_TRAP}, read_by_shape, false},
     // These become several instructions.
@@ -57,19 +58,7 @@ static const Alias aliases[] = {
     {"wmma.load", {.op = OP_LD}, read_tile_access, true},
     {"wmma.store", {.op = OP_ST}, read_tile_access, true},
     {"wmma.mma", {.op = OP_MMA}, read_tile_product, true},
-    {"ldmatrix.m8n8.b16", {.op = OP_LD, .space = SPACE_SHARED}, read_matrix_load, true},
-    // An asynchronous copy is done at once, so there is never one to wait for.
-    {"cp.async.ca.shared.global",
-     {.op = OP_LD, .type = TYPE_B32, .cache = CACHE_CA},
-     read_async_copy,
-     false},
-    {"cp.async.cg.shared.global",
-     {.op = OP_LD, .type = TYPE_B32, .cache = CACHE_CG},
-     read_async_copy,
-     false},
-    {"cp.async.commit_group", {0}, read_ignored, true},
-    {"cp.async.wait_group", {0}, read_ignored, true},
-    {"cp.async.wait_all", {0}, read_ignored, true},
+    {"cp.async.wait_all", {.op = OP_COPY_WAIT}, read_copy_wait_all, false},
     // Hints. A grid starts after the one before it in its stream has ended.
     {"createpolicy", {0}, read_policy, true},
     {"applypriority", {0}, read_ignored, true},
@@ -84,12 +73,24 @@ const char *alias_name(uint32_t index) {
 
 // The rows whose operands are not simply those of their shape.
 static OperandReader *const operand_readers[OP_COUNT] = {
-    [OP_MOV] = read_move,          [OP_CVT] = read_convert,      [OP_CVTA] = read_move,
-    [OP_ADDC] = read_carrying,     [OP_SUBC] = read_carrying,    [OP_MADC] = read_carrying,
-    [OP_LD] = read_load,           [OP_ST] = read_store,         [OP_ATOM] = read_atomic,
-    [OP_PREFETCH] = read_prefetch, [OP_BAR_SYNC] = read_barrier, [OP_BAR_ARRIVE] = read_barrier,
-    [OP_BAR_RED] = read_barrier,   [OP_CALL] = read_call,        [OP_SWITCH] = read_switch,
+    [OP_MOV] = read_move,
+    [OP_CVT] = read_convert,
+    [OP_CVTA] = read_move,
+    [OP_ADDC] = read_carrying,
+    [OP_SUBC] = read_carrying,
+    [OP_MADC] = read_carrying,
+    [OP_LD] = read_load,
+    [OP_ST] = read_store,
+    [OP_ATOM] = read_atomic,
+    [OP_PREFETCH] = read_prefetch,
+    [OP_BAR_SYNC] = read_barrier,
+    [OP_BAR_ARRIVE] = read_barrier,
+    [OP_BAR_RED] = read_barrier,
+    [OP_CALL] = read_call,
+    [OP_SWITCH] = read_switch,
     [OP_RETURN] = read_return,
+    [OP_LDMATRIX] = read_matrix_access,
+    [OP_STMATRIX] = read_matrix_access,
 };
 
 // Takes the words of a dotted name, which come in its order but need not be neighbours.
@@ -139,6 +140,8 @@ static bool is_ignored(Token word, Op op) {
     if (token_is(word, "wrap")) return info->accepts & FLAG_CLAMP;
     if (token_is(word, "uni")) return op == OP_CALL || op == OP_RETURN;
     if (token_is(word, "cta")) return info->effect == EFFECT_BARRIER;
+    if (token_is(word, "sync") || token_is(word, "aligned") || token_is(word, "m8n8"))
+        return info->effect == EFFECT_MATRIX && op != OP_MMA;
     if (token_is(word, "noftz")) return op == OP_ATOM;
     return strchr(info->shape, 'a') && (token_is(word, "weak") || token_is(word, "mmio") ||
                                         starts_with(word, "L1") || starts_with(word, "L2"));
@@ -152,6 +155,10 @@ static bool take_suffix(Token word, Opcode *opcode) {
     if (token_is(word, "cc") && opcode->read == read_carrying) return opcode->writes_carry = true;
     if (token_is(word, "satfinite") && form->op == OP_MMA) return form->flags |= FLAG_SAT, true;
     if (take_from(word, flag_names, 0, FLAG_COUNT - 1, &bit)) return form->flags |= 1U << bit, true;
+    if (token_is(word, "x1") || token_is(word, "x2") || token_is(word, "x4")) {
+        opcode->length = (uint8_t)(word.text[1] - '0');
+        return is_matrix_access(*form);
+    }
     if (token_is(word, "v2") || token_is(word, "v4") || token_is(word, "v8")) {
         opcode->length = (uint8_t)(word.text[1] - '0');
         return form->op == OP_MOV || form->op == OP_LD || form->op == OP_ST || form->op == OP_ATOM;
@@ -195,13 +202,10 @@ static Opcode decode(Words words) {
         opcode.form = alias->form;
         opcode.read = alias->read;
         opcode.writes_carry = alias->read == read_carrying;
-        if (!alias->takes_anything) continue;
-        // The bulk copies have groups of their own.
-        if (words.count > 2 && token_is(words.items[2], "bulk")) opcode.read = NULL;
-        return opcode;
+        if (alias->takes_anything) return opcode;
     }
     for (Op op = 0; !opcode.read && op < OP_COUNT; op++) {
-        if (op == OP_MMA || !take_name(&words, op_table[op].mnemonic)) continue;
+        if (op == OP_MMA || op == OP_COPY || !take_name(&words, op_table[op].mnemonic)) continue;
         opcode.form.op = (uint8_t)op;
         opcode.read = operand_readers[op] ? operand_readers[op] : read_by_shape;
         opcode.reads_carry = opcode.read == read_carrying;

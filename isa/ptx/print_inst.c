@@ -87,7 +87,8 @@ static const char *source_text(Printer *printer, const Inst *inst, uint32_t inde
     if (ir_is_register(source) && may_negate) return register_text(printer, source);
     bool is_half = type >= TYPE_F16 && type <= TYPE_TF32;
     bool needs_register = is_half || (type == TYPE_PRED && op != OP_MOV) || op == OP_CVT ||
-                          op == OP_PACK || op == OP_UNPACK || op == OP_MMA || op == OP_SWITCH ||
+                          op == OP_PACK || op == OP_UNPACK ||
+                          form_effect(inst->form) == EFFECT_MATRIX || op == OP_SWITCH ||
                           op == OP_CVTA || op == OP_CVTA_TO;
     if (source.kind == OPERAND_IMMEDIATE && !needs_register)
         return immediate_text(printer, source.value, type);
@@ -119,8 +120,9 @@ static const char *list_text(Printer *printer, const Inst *inst, OperandText *te
 static const char *vector_text(Printer *printer, const Inst *inst, OperandText *text,
                                uint32_t first, uint32_t count) {
     const char *list = list_text(printer, inst, text, first, count);
-    return count == 1 && inst->form.op != OP_MMA ? list
-                                                 : arena_format(printer->arena, "{%s}", list);
+    return count == 1 && form_effect(inst->form) != EFFECT_MATRIX
+               ? list
+               : arena_format(printer->arena, "{%s}", list);
 }
 
 // The address with the instruction's offset added, in a register.
@@ -156,7 +158,7 @@ static bool is_mixed(const Printer *printer, const Operand *operands, uint32_t c
 
 static const char *stored_text(Printer *printer, const Inst *inst, uint32_t index) {
     Operand value = inst->sources[index];
-    if (inst->source_count == 2 || type_bytes(inst->form.type) >= 4)
+    if (inst->source_count == 2 || type_bytes(form_source_type(inst->form, index)) >= 4)
         return source_text(printer, inst, index);
     if (!ir_is_register(value) || held_type(printer, value) == TYPE_B16)
         return in_register(printer, value, TYPE_B16);
@@ -245,6 +247,17 @@ static void print_matrix(Printer *printer, const Inst *inst) {
     const char *c = vector_text(printer, inst, source_text, shape.a + shape.b, shape.c);
     const char *d = vector_text(printer, inst, result_text, 0, shape.c);
     statement(printer, inst, "%s %s, %s, %s, %s", spell_form(inst->form).text, d, a, b, c);
+}
+
+static void print_copy(Printer *printer, const Inst *inst) {
+    const char *to = in_register(printer, inst->sources[COPY_TO], TYPE_B32);
+    const char *from = address_text(printer, inst);
+    Operand size = inst->sources[COPY_SIZE], read = inst->sources[COPY_READ];
+    bool is_whole = read.kind == OPERAND_IMMEDIATE && read.value == size.value;
+    const char *part = is_whole ? "" : in_register(printer, read, TYPE_B32);
+    statement(printer, inst, "%s [%s+%d], %s, %" PRIu64 "%s%s", spell_form(inst->form).text, to,
+              (int32_t)inst->sources[COPY_TO_OFFSET].value, from, size.value, is_whole ? "" : ", ",
+              part);
 }
 
 // A .param holds 32 or 64 bits.
@@ -412,9 +425,10 @@ static void print_by_shape(Printer *printer, const Inst *inst) {
 
 void print_inst(Printer *printer, const Inst *inst, uint32_t block) {
     static void (*const printers[OP_COUNT])(Printer *, const Inst *) = {
-        [OP_LD] = print_load,       [OP_ST] = print_store,      [OP_ATOM] = print_atomic,
-        [OP_ADDC] = print_carrying, [OP_SUBC] = print_carrying, [OP_MADC] = print_carrying,
-        [OP_MMA] = print_matrix,    [OP_CALL] = print_call,
+        [OP_LD] = print_load,       [OP_ST] = print_store,       [OP_ATOM] = print_atomic,
+        [OP_ADDC] = print_carrying, [OP_SUBC] = print_carrying,  [OP_MADC] = print_carrying,
+        [OP_MMA] = print_matrix,    [OP_CALL] = print_call,      [OP_COPY] = print_copy,
+        [OP_LDMATRIX] = print_load, [OP_STMATRIX] = print_store,
     };
     Op op = inst->form.op;
     printer->scratch_used = 0;

@@ -71,7 +71,8 @@ typedef struct {
     IndexVector inputs, outputs; // the symbols of a device function's signature
     Operand carry;
     bool carry_is_borrow, has_vectors, has_given_up;
-    uint32_t location; // the current one, or NONE
+    bool has_operand_mark; // for the next ldmatrix
+    uint32_t location;     // the current one, or NONE
     // The instruction being read.
     Token opcode;
     Operand guard;
@@ -196,11 +197,14 @@ OperandReader read_by_shape, read_move, read_convert, read_carrying, read_barrie
     read_unsynchronised, read_jump, read_switch, read_ignored, read_policy;
 
 // memory.c
-OperandReader read_load, read_store, read_atomic, read_reduction, read_prefetch, read_async_copy;
+OperandReader read_load, read_store, read_atomic, read_reduction, read_prefetch;
+OperandReader read_matrix_access, read_async_copy, read_copy_wait_all;
+// An ldmatrix or a stmatrix, at a shared or a generic address.
+void emit_matrix_access(Reader *reader, Form form, Address address, OperandList words);
 
 // packed.c, fragments.c
 OperandReader read_halves, read_absolute_differences;
-OperandReader read_tile_access, read_tile_product, read_matrix_load;
+OperandReader read_tile_access, read_tile_product;
 
 // calls.c
 Symbol *declare_passed(Reader *reader, const Declaration *declaration);

@@ -35,7 +35,7 @@ const char *const order_names[ORDER_COUNT] = {NULL, "volatile", "relaxed", "acqu
 const char *const scope_names[SCOPE_COUNT] = {NULL, "cta", "cluster", "gpu", "sys"};
 const char *const cache_names[CACHE_COUNT] = {NULL, "ca", "cg", "cs", "lu", "cv", "wb", "wt"};
 const char *const flag_names[FLAG_COUNT] = {
-    "ftz", "sat", "approx", "full", "relu", "NaN", "clamp", "shiftamt", "nc", "uni", "aligned",
+    "ftz", "sat", "approx", "full", "relu", "NaN", "clamp", "shiftamt", "nc", "uni", "aligned", "trans",
 };
 
 const char *const special_names[SPECIAL_COUNT] = {
@@ -76,9 +76,24 @@ static Spelling spell_matrix(Form form) {
     return spelling;
 }
 
+static Spelling spell_matrix_move(Form form, uint32_t length) {
+    Spelling spelling = {0};
+    append(&spelling, op_table[form.op].mnemonic);
+    append(&spelling, "sync.aligned.m8n8");
+    if (is_matrix_access(form)) append(&spelling, length == 1 ? "x1" : length == 2 ? "x2" : "x4");
+    append_flags(&spelling, form.flags);
+    APPEND_NAME(&spelling, space_names, form.space);
+    append_type(&spelling, form.type);
+    return spelling;
+}
+
 Spelling spell_vector_form(Form form, uint32_t length) {
     if (form.op >= OP_COUNT) return (Spelling){"?"};
     if (form.op == OP_MMA) return spell_matrix(form);
+    if (is_matrix_access(form) || form.op == OP_MOVMATRIX) return spell_matrix_move(form, length);
+    if (form.op == OP_COPY && form.cache == CACHE_CG)
+        return (Spelling){"cp.async.cg.shared.global"};
+    if (form.op == OP_COPY) return (Spelling){"cp.async.ca.shared.global"};
     Spelling spelling = {0};
     append(&spelling, form.op == OP_MATCH ? "match" : op_table[form.op].mnemonic);
     APPEND_NAME(&spelling, order_names, form.order);

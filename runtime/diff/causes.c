@@ -92,7 +92,7 @@ static bool may_reach(Space access, Space space) {
 }
 
 static bool writes_memory(const Inst *inst) {
-    return inst->form.op == OP_ST || inst->form.op == OP_ATOM;
+    return inst->form.op == OP_ST || inst->form.op == OP_ATOM || inst->form.op == OP_STMATRIX;
 }
 
 // A comparison, or a conversion to an integer, turns a small error into a step.
@@ -104,12 +104,16 @@ static bool is_discontinuous(Form form) {
 
 static void visit_inst(Analysis *analysis, Facts *facts, uint32_t block, const Inst *inst) {
     Cause cause = input_cause(facts, block, inst);
+    if (inst->form.op == OP_COPY)
+        raise_to(analysis, &analysis->memory[SPACE_SHARED],
+                 stronger(unbounded(cause), analysis->memory[SPACE_GLOBAL]));
     for (Space space = SPACE_GLOBAL; space <= SPACE_LOCAL; space++) {
         if (!may_reach(inst->form.space, space)) continue;
         if (writes_memory(inst))
             raise_to(analysis, &analysis->memory[space], stronger(cause, own_memory_cause(inst)));
         // Read-only data is not what the kernel wrote.
-        if (inst->form.op == OP_LD && !(inst->form.flags & FLAG_NC))
+        bool reads = inst->form.op == OP_LD || inst->form.op == OP_LDMATRIX;
+        if (reads && !(inst->form.flags & FLAG_NC))
             cause = stronger(cause, analysis->memory[space]);
     }
     if (inst->form.op == OP_RETURN) raise_to(analysis, &analysis->results, cause);
