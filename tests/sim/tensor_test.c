@@ -74,7 +74,7 @@ static void only_the_rows_that_are_read_must_be_sound(void **state) {
     assert_fault(SIMULATE(*state, TILE, .body = OWN_ROW LDMATRIX("") "[r0+8];"),
                  HD_FAULT_MISALIGNED, "shared read of 16 bytes");
     assert_fault(SIMULATE(*state, TILE, .body = OWN_ROW LDMATRIX("") "[r0+7696];"),
-                 HD_FAULT_ADDRESS, "thread 31");
+                 HD_FAULT_ADDRESS, "thread (31,");
     assert_fault(SIMULATE(*state, TILE, CHECKED, .body = OWN_ROW LDMATRIX("") "[r0];"),
                  HD_FAULT_UNINITIALISED, "never written");
 }
