@@ -1,0 +1,165 @@
+// Tiles of halves in shared memory, and the fragments of them that a warp holds for mma.sync.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include "device.cuh"
+#include "maths.h"
+
+#define UNROLL _Pragma("unroll")
+#define METHOD __device__ __forceinline__
+
+// A tile is 64 halves wide, and a product takes it in steps of 16.
+enum { LANES = 32, SIDE = 16, TILE_WIDTH = 64, STEPS = TILE_WIDTH / SIDE };
+enum {
+    CHUNK_BYTES = 16,
+    ROW_BYTES = TILE_WIDTH * sizeof(__half),
+    SQUARE_ROW_BYTES = SIDE * ROW_BYTES
+};
+
+// A square of 16 by 16 halves: one left operand, or two right operands of 8 columns each.
+struct Fragment {
+    uint32_t words[4];
+};
+
+// A column of left operands, one above another.
+template <int HEIGHT> struct Fragments { Fragment squares[HEIGHT]; };
+
+// A warp's sums, HEIGHT by WIDTH squares. Each array of four is one mma.sync's.
+template <int HEIGHT, int WIDTH> struct Sums { float values[HEIGHT][2 * WIDTH][4]; };
+
+extern __shared__ __align__(1024) unsigned char shared_bytes[];
+
+DEVICE uint32_t shared_start(void) {
+    return (uint32_t)__cvta_generic_to_shared(shared_bytes);
+}
+
+template <class Item> DEVICE Item *shared_pointer(uint32_t address) {
+    return (Item *)(shared_bytes + (address - shared_start()));
+}
+
+// A thread's place among the warps, or the fibers, that share a job.
+typedef struct {
+    uint32_t warp, lane;
+} Self;
+
+// The shuffle tells the compiler that all lanes are in the same warp.
+DEVICE Self this_thread(void) {
+    return {__shfl_sync(~0u, threadIdx.x / LANES, 0), threadIdx.x % LANES};
+}
+
+DEVICE uint32_t pack_halves(float low, float high) {
+    uint32_t pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+
+DEVICE void copy_chunk(uint32_t to, const void *from, bool is_wanted) {
+    asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0;\n"
+                 "@wanted cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(to),
+                 "l"(from), "r"((uint32_t)is_wanted));
+}
+
+DEVICE void commit_copies(void) {
+    asm volatile("cp.async.commit_group;");
+}
+
+template <int PENDING> DEVICE void await_copies(void) {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+DEVICE Fragment load_fragment(uint32_t address, bool is_transposed = false) {
+    Fragment fragment;
+    uint32_t *words = fragment.words;
+    if (is_transposed)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                     : "r"(address));
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                     : "r"(address));
+    return fragment;
+}
+
+DEVICE void multiply_add(float (&sums)[4], const Fragment &left, const uint32_t *right) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(left.words[0]), "r"(left.words[1]), "r"(left.words[2]), "r"(left.words[3]),
+          "r"(right[0]), "r"(right[1]));
+}
+
+// Adds to one column of squares.
+template <int HEIGHT, int WIDTH>
+DEVICE void multiply_column(Sums<HEIGHT, WIDTH> &sums, int column, const Fragments<HEIGHT> &left,
+                            const Fragment &right) {
+    UNROLL for (int row = 0; row < HEIGHT; row++) {
+        multiply_add(sums.values[row][2 * column], left.squares[row], right.words);
+        multiply_add(sums.values[row][2 * column + 1], left.squares[row], right.words + 2);
+    }
+}
+
+// The chunks of each row are permuted, so that the same chunk of eight rows lies in different
+// banks.
+DEVICE uint32_t chunk_offset(uint32_t row, uint32_t chunk) {
+    return row * ROW_BYTES + (chunk ^ row % 8) * CHUNK_BYTES;
+}
+
+// From a lane's address in a tile's first square to that in another.
+DEVICE uint32_t in_square(uint32_t address, uint32_t row, uint32_t column) {
+    return (address ^ column * 2 * CHUNK_BYTES) + row * SQUARE_ROW_BYTES;
+}
+
+// What a lane gives ldmatrix for a square of the left operand.
+DEVICE uint32_t left_address(uint32_t tile, uint32_t lane, int step, int row) {
+    return in_square(tile + chunk_offset(lane % 16, lane / 16), row, step);
+}
+
+// The same for the right operand. A transposed tile has a row for each term of the sum.
+DEVICE uint32_t right_address(uint32_t tile, uint32_t lane, int step, int column,
+                              bool is_transposed) {
+    if (is_transposed) return left_address(tile, lane, column, step);
+    return in_square(tile + chunk_offset(lane % 8 + lane / 16 * 8, lane / 8 % 2), column, step);
+}
+
+// A warp's share of copying tiles from global memory: ROWS rows, in one part for each step.
+template <int ROWS> struct Copier {
+    static constexpr int ROWS_AT_ONCE = 4, COPIES = ROWS / ROWS_AT_ONCE / STEPS;
+    uint32_t from, stride, to[2];
+
+    METHOD Copier(Self self, uint32_t row_stride) : stride(row_stride) {
+        uint32_t row = self.warp * ROWS + self.lane / 8, chunk = self.lane % 8;
+        from = row * stride + chunk * 8;
+        to[0] = chunk_offset(row, chunk);
+        to[1] = chunk_offset(row + ROWS_AT_ONCE, chunk);
+    }
+
+    METHOD void copy(uint32_t tile, const __half *source, int part, bool is_wanted) const {
+        UNROLL for (int i = part * COPIES; i < (part + 1) * COPIES; i++)
+            copy_chunk(tile + to[i % 2] + i / 2 * 8 * ROW_BYTES,
+                       source + from + (size_t)(i * ROWS_AT_ONCE) * stride, is_wanted);
+    }
+};
+
+// Rounds a warp's sums to halves and stores them. They pass through SQUARE_ROW_BYTES of shared
+// memory of the warp's own, so that each store fills whole lines.
+template <int HEIGHT, int WIDTH>
+DEVICE void store_sums(const Sums<HEIGHT, WIDTH> &sums, uint32_t lane, uint32_t scratch,
+                       __half *output, uint32_t stride) {
+    UNROLL for (int piece = 0; piece < HEIGHT * WIDTH / STEPS; piece++) {
+        int top = piece / (WIDTH / STEPS), first = piece % (WIDTH / STEPS) * 8;
+        __syncwarp();
+        UNROLL for (int i = 0; i < 16; i++) {
+            const float *pair = sums.values[top][first + i / 2] + i % 2 * 2;
+            *shared_pointer<uint32_t>(scratch + chunk_offset(lane / 4 + i % 2 * 8, i / 2) +
+                                      lane % 4 * 4) = pack_halves(pair[0], pair[1]);
+        }
+        __syncwarp();
+        UNROLL for (int i = 0; i < SIDE; i += 4) {
+            uint32_t row = i + lane / 8, chunk = lane % 8;
+            *(uint4 *)(output + (size_t)(top * SIDE + row) * stride + (first + chunk) * 8) =
+                *shared_pointer<uint4>(scratch + chunk_offset(row, chunk));
+        }
+    }
+}
