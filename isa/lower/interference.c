@@ -35,7 +35,19 @@ static void interfere_with_live(GraphBuilder *builder, uint32_t index, uint32_t 
     }
 }
 
+// A product's result wishes for its accumulator's place, as if it were a copy. A chain of products
+// round a loop is then one node, where its links would need far more colours than are ever live.
+static void tie_sums(GraphBuilder *builder, const Inst *inst, float weight) {
+    const Operand *sums = inst->sources + inst->source_count - inst->result_count;
+    for (uint32_t i = 0; i < inst->result_count; i++)
+        if (ir_is_register(inst->results[i]) && in_file(builder, inst->results[i].index) &&
+            ir_is_register(sums[i]) && in_file(builder, sums[i].index))
+            VECTOR_PUSH(builder->arena, builder->copies,
+                        (Copy){inst->results[i].index, sums[i].index, weight});
+}
+
 static void visit(GraphBuilder *builder, const Inst *inst, float weight) {
+    if (inst->form.op == OP_MMA) tie_sums(builder, inst, weight);
     LiveSet *live = &builder->live;
     uint32_t copied = NONE;
     if (is_plain_copy(inst) && in_file(builder, inst->results[0].index) &&

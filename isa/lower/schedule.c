@@ -6,6 +6,10 @@
 // so that scheduling costs no occupancy.
 #include "isa/lower/schedule.h"
 
+// Matrix products keep their pipe busy for long, and all else would pass them to fill the gaps. A
+// result that is made more than this many products early only takes registers.
+enum { MOST_PRODUCTS_PASSED = 8 };
+
 typedef struct {
     Dependences graph;
     const MachineTarget *target;
@@ -62,12 +66,15 @@ static uint32_t choose(const Scheduler *scheduler) {
     uint32_t best = scheduler->first;
     bool starved = false; // a better task lacks registers, so those behind it may not take any
     int32_t peak = 0;
+    uint32_t products = 0;
     for (uint32_t i = best; i < end; i++) {
         const Task *task = &tasks[i];
         if (task->issued) continue;
         peak = MAX(peak, scheduler->pressure[i]);
+        products += task->unit == UNIT_TENSOR;
         if (task->awaited || !goes_before(scheduler, task, &tasks[best])) continue;
         int32_t growth = growth_of(scheduler, i);
+        if (growth > 0 && products > MOST_PRODUCTS_PASSED && !task->urgent) continue;
         if (growth > 0 && peak + growth > scheduler->budget) {
             starved = true;
         } else if (growth <= 0 || !starved) {
