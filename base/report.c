@@ -108,6 +108,19 @@ void report_add_device(Report *report, const char *resolved_scheduler) {
     }
 }
 
+Metrics metrics_of_record(const HdLaunchRecord *record) {
+    Metrics metrics;
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) metrics.of[metric] = NAN;
+    Metric metric = 0;
+    for (uint32_t i = 0; i < record->metric_count; i++, metric++) {
+        // They mostly come in the table's order.
+        const char *name = record->metrics[i].name;
+        if (metric >= METRIC_COUNT || metric_table[metric].name != name) metric = metric_find(name);
+        if (metric < METRIC_COUNT) metrics.of[metric] = record->metrics[i].value;
+    }
+    return metrics;
+}
+
 void report_add_launch(Report *report, const HdLaunchRecord *record, const Metrics *metrics) {
     HdLaunchNote note = kept_note(report, record->launch->note);
     ReportLaunch launch = {

@@ -97,6 +97,8 @@ const char *fault_kind_name(HdFaultKind kind);
 // A device has been opened: the first, one after a reset, or that of a script's next program.
 void report_add_device(Report *report, const char *resolved_scheduler);
 
+Metrics metrics_of_record(const HdLaunchRecord *record);
+
 // These copy what they are given. The launch's kernel counts as left out if `launch->functional`.
 void report_add_launch(Report *report, const HdLaunchRecord *record, const Metrics *metrics);
 void report_add_fault(Report *report, const HdFault *fault);
@@ -139,6 +141,9 @@ struct json_t *report_json(const Report *report, MetricChoice choice);
 
 // JSON text even where `text` is not UTF-8, as a path may not be; null for NULL.
 struct json_t *json_text(const char *text);
+
+// The document as a file would hold it. This releases it.
+const char *json_print(Arena *arena, struct json_t *document);
 
 // Writes the document as file_write does, and releases it.
 void json_save(const char *path, struct json_t *document);

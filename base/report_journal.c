@@ -94,23 +94,10 @@ static void code_entry(Codec *codec, JournalEntry *entry, HdLaunch *launch, Metr
     }
 }
 
-static Metrics metrics_of(const HdLaunchRecord *record) {
-    Metrics metrics;
-    for (Metric metric = 0; metric < METRIC_COUNT; metric++) metrics.of[metric] = NAN;
-    Metric metric = 0;
-    for (uint32_t i = 0; i < record->metric_count; i++, metric++) {
-        // They mostly come in the table's order.
-        const char *name = record->metrics[i].name;
-        if (metric >= METRIC_COUNT || metric_table[metric].name != name) metric = metric_find(name);
-        if (metric < METRIC_COUNT) metrics.of[metric] = record->metrics[i].value;
-    }
-    return metrics;
-}
-
 void journal_encode(Arena *arena, ByteVector *bytes, const JournalEntry *entry) {
     JournalEntry copy = *entry;
     HdLaunch launch = entry->record.launch ? *entry->record.launch : (HdLaunch){0};
-    Metrics metrics = metrics_of(&entry->record);
+    Metrics metrics = metrics_of_record(&entry->record);
     Codec codec = {.arena = arena, .output = bytes};
     uint32_t start = bytes->count, size = 0;
     CODE(&codec, size);

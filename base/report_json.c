@@ -183,9 +183,22 @@ json_t *report_json(const Report *report, MetricChoice choice) {
     return object;
 }
 
-void json_save(const char *path, json_t *document) {
+static char *dump(json_t *document) {
     char *text = json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
     json_decref(document);
+    return text;
+}
+
+const char *json_print(Arena *arena, json_t *document) {
+    char *text = dump(document);
+    if (!text) fail_input("cannot print a report: out of host memory");
+    const char *kept = arena_format(arena, "%s\n", text);
+    free(text);
+    return kept;
+}
+
+void json_save(const char *path, json_t *document) {
+    char *text = dump(document);
     if (!text) fail_input("cannot write %s: out of host memory", path);
     size_t length = strlen(text);
     text[length] = '\n';

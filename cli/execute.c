@@ -17,7 +17,6 @@
 #include "base/error.h"
 #include "base/report_journal.h"
 #include "cli/assertions.h"
-#include "sched/sched.h"
 
 enum {
     READ_BYTES = 1 << 16,
@@ -44,29 +43,18 @@ typedef struct {
 static Report describe(Arena *arena, const Options *options, const Program *program,
                        const RunSettings *settings) {
     GpuModel model = settings_model(settings);
-    Report report = {
-        .arena = arena,
-        .program = program->name,
-        .compiler = program->built.compiler,
-        .source_hash = program->built.source_hash,
-        .arguments = options->arguments,
-        .compile_flags = program->request.compile_flags,
-        .gpu = settings->gpu ? settings->gpu : arena_format(arena, "%s", model.name),
-        .device = settings->device ? settings->device : "sim",
-        .scheduler = sched_label(arena, settings->scheduler),
-        .options = settings_describe(arena, settings),
-        .calibrated = model_is_calibrated(&model),
-    };
+    Report report = settings_begin_report(arena, settings, &model);
+    report.program = program->name;
+    report.compiler = program->built.compiler;
+    report.source_hash = program->built.source_hash;
+    report.arguments = options->arguments;
+    report.compile_flags = program->request.compile_flags;
     const Plugin *policy = &options->warp_scheduler;
     if (policy->library) {
         VECTOR_PUSH(arena, report.options,
                     (ReportSetting){"warp_scheduler", policy->source, false});
         VECTOR_PUSH(arena, report.options,
                     (ReportSetting){"warp_scheduler_hash", policy->hash, false});
-    }
-    for (uint32_t i = 0; i < model_setting_count(); i++) {
-        SettingView view = model_setting(arena, &model, i);
-        VECTOR_PUSH(arena, report.model, (ReportSetting){view.key, view.value, view.is_number});
     }
     return report;
 }

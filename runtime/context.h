@@ -59,6 +59,8 @@ void context_close(void);
 // Returns `error`, and keeps the reason for the warning that follows if the program ignores it.
 __attribute__((format(printf, 2, 3))) cudaError_t fail_call(cudaError_t error, const char *format,
                                                             ...);
+// What this thread last gave to fail_call.
+const char *errors_reason(void);
 cudaError_t fail_null_result(void);
 cudaError_t require_device(int device);
 cudaError_t require_flags(unsigned flags, unsigned known);

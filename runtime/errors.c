@@ -29,7 +29,7 @@ typedef struct {
 
 static IgnoredError ignored[MOST_WARNINGS];
 static uint32_t ignored_count;
-static char reason[REASON_BYTES];
+static _Thread_local char reason[REASON_BYTES];
 static _Thread_local cudaError_t last_error;
 
 static ErrorCode code_of(cudaError_t error) {
@@ -44,6 +44,10 @@ cudaError_t fail_call(cudaError_t error, const char *format, ...) {
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     return error;
+}
+
+const char *errors_reason(void) {
+    return reason;
 }
 
 cudaError_t fail_null_result(void) {

@@ -26,9 +26,10 @@ static bool fits(dim3 size, uint32_t width, uint32_t height, uint32_t depth) {
     return size.x && size.y && size.z && size.x <= width && size.y <= height && size.z <= depth;
 }
 
-static cudaError_t check_shape(const Kernel *kernel, const cudaLaunchConfig_t *config) {
+cudaError_t launch_check_shape(const HdDevice *device, const Kernel *kernel,
+                               const cudaLaunchConfig_t *config) {
     dim3 grid = config->gridDim, block = config->blockDim;
-    uint32_t most = context.device->info.max_threads_per_block;
+    uint32_t most = device->info.max_threads_per_block;
     if (!fits(grid, INT32_MAX, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT))
         return fail_call(cudaErrorInvalidConfiguration,
                          "%s has a grid of %u x %u x %u blocks; each side must be at least 1, and "
@@ -126,7 +127,7 @@ static void submit(void *argument) {
 static cudaError_t prepare(const cudaLaunchConfig_t *config, const void *function, void **arguments,
                            Kernel **kernel) {
     TRY(modules_find_kernel(function, kernel));
-    TRY(check_shape(*kernel, config));
+    TRY(launch_check_shape(context.device, *kernel, config));
     TRY(check_attributes(*kernel, config));
     return pack_arguments(*kernel, arguments);
 }

@@ -136,25 +136,24 @@ static const Module *load(uint32_t unit) {
     return &modules.items[unit];
 }
 
-static Kernel *compile(const Module *module, const IrFunction *function) {
-    HdDevice *device = context.device;
-    Kernel *kernel = ARENA_NEW(context.arena, Kernel, 1);
+Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *code,
+                        const IrFunction *function) {
+    Kernel *kernel = ARENA_NEW(code->arena, Kernel, 1);
     *kernel = (Kernel){
         .symbol = function->name,
-        .name = demangle(context.arena, function->name),
-        .module = module->loaded,
+        .name = demangle(code->arena, function->name),
+        .module = loaded,
         .parameters = function->parameters.items,
         .parameter_count = function->parameters.count,
         .argument_bytes = ir_argument_bytes(function),
         .bound_threads = function->max_threads,
-        .target = module->code->target,
-        .compiled = device->kernel(device, sched_device_module(module->loaded), function->name),
-        .is_selected = settings_select_kernel(context.arena, &context.settings, function->name),
+        .target = code->target,
+        .compiled = device->kernel(device, sched_device_module(loaded), function->name),
         .carveout = cudaSharedmemCarveoutDefault,
     };
     kernel->info = device->kernel_info(device, kernel->compiled);
     if (kernel->info.static_shared_bytes > device->info.shared_per_block)
-        ir_refuse(module->code, function->origin,
+        ir_refuse(code, function->origin,
                   "%s declares %u bytes of shared memory, and a block can declare %u", kernel->name,
                   kernel->info.static_shared_bytes, device->info.shared_per_block);
     kernel->max_dynamic_shared_bytes =
@@ -170,8 +169,11 @@ static bool find_in_unit(Symbol *symbol, uint32_t unit) {
         return context.device->variable(context.device, sched_device_module(module->loaded), name,
                                         &symbol->variable);
     uint32_t index = ir_find_function(module->code, name);
-    if (index != NONE) symbol->kernel = compile(module, module->code->functions.items[index]);
-    return index != NONE;
+    if (index == NONE) return false;
+    const IrFunction *function = module->code->functions.items[index];
+    symbol->kernel = modules_compile(context.device, module->loaded, module->code, function);
+    symbol->kernel->is_selected = settings_select_kernel(context.arena, &context.settings, name);
+    return true;
 }
 
 // Returns false if the device code lacks the symbol.

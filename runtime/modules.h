@@ -20,6 +20,10 @@ typedef struct {
     int carveout;
 } Kernel;
 
+// Compiles a kernel of a module that is loaded on `device`. It lives in the module's arena.
+Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *code,
+                        const IrFunction *function);
+
 // These take the address by which host code names the thing, and load its module on first use.
 cudaError_t modules_find_kernel(const void *function, Kernel **kernel);
 cudaError_t modules_find_variable(const void *address, HdAllocation *variable);

@@ -12,6 +12,7 @@
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/tracing.h"
 #include "runtime/warp_library.h"
+#include "sched/sched.h"
 #include "sim/sim.h"
 
 enum { MOST_THREADS = 4096, MOST_REPEATS = 1000000 };
@@ -100,6 +101,22 @@ SettingVector settings_describe(Arena *arena, const RunSettings *settings) {
         VECTOR_PUSH(arena, described, entry);
     }
     return described;
+}
+
+Report settings_begin_report(Arena *arena, const RunSettings *settings, const GpuModel *model) {
+    Report report = {
+        .arena = arena,
+        .gpu = settings->gpu ? settings->gpu : arena_format(arena, "%s", model->name),
+        .device = settings->device ? settings->device : "sim",
+        .scheduler = sched_label(arena, settings->scheduler),
+        .options = settings_describe(arena, settings),
+        .calibrated = model_is_calibrated(model),
+    };
+    for (uint32_t i = 0; i < model_setting_count(); i++) {
+        SettingView view = model_setting(arena, model, i);
+        VECTOR_PUSH(arena, report.model, (ReportSetting){view.key, view.value, view.is_number});
+    }
+    return report;
 }
 
 GpuModel settings_model(const RunSettings *settings) {

@@ -29,6 +29,9 @@ void settings_export(Arena *arena, const RunSettings *settings);
 // Every setting with its value, for the report.
 SettingVector settings_describe(Arena *arena, const RunSettings *settings);
 
+// A report that holds only the settings and the model. It refers to the settings' texts.
+Report settings_begin_report(Arena *arena, const RunSettings *settings, const GpuModel *model);
+
 // The GPU model, with the overrides applied and checked.
 GpuModel settings_model(const RunSettings *settings);
 

@@ -1,6 +1,9 @@
 // The device interface: all that the runtime and the schedulers know of a GPU. The simulator and
 // the CUDA driver each implement it. Failures are raised as heddle/error.h describes, and one
 // thread uses a device at a time.
+//
+// A user's scheduler gets one from its job; to open a GPU of your own, see heddle/heddle.h. Heddle
+// compiles schedulers itself, so later releases may add members at the end of any struct here.
 #pragma once
 
 #include <stddef.h>
@@ -17,17 +20,11 @@ typedef struct HdModule HdModule;
 typedef struct HdKernel HdKernel;
 struct IrModule;
 
-typedef uint64_t HdAddress;
-
 // Work in one stream runs in order, and streams are independent. Any small number names one.
 typedef uint32_t HdStream;
 
 // A point in a stream. 0 is a point that has always been reached.
 typedef uint64_t HdEvent;
-
-typedef struct {
-    uint32_t x, y, z;
-} HdDim;
 
 typedef struct {
     char name[64];

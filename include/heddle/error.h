@@ -1,20 +1,15 @@
-// Errors. Heddle's functions do not return failures: they raise them, and control continues after
-// the innermost hd_protect of the calling thread. Memory comes from arenas, so nothing unwinds.
+// Errors in a scheduler's host loop, which is C that Heddle calls. The functions of device.h and
+// scheduler.h do not return failures: they raise them, and control continues after the innermost
+// hd_protect of the thread. Nothing unwinds. The functions of heddle.h never raise.
 #pragma once
 
 #include <stdbool.h>
 
+#include "heddle/types.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef enum {
-    HD_ERROR_NONE,
-    HD_ERROR_INPUT,    // bad usage, or a program that Heddle refuses
-    HD_ERROR_FAULT,    // the device faulted, deadlocked or met the watchdog
-    HD_ERROR_NO_GPU,   // a real GPU is needed and there is none
-    HD_ERROR_INTERNAL, // a bug in Heddle
-} HdErrorKind;
 
 typedef struct {
     HdErrorKind kind;

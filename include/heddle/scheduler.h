@@ -1,5 +1,6 @@
 // The host's half of a scheduler. A scheduler is a PTX module whose kernels call the hooks of
 // heddle/hooks.h, and a loop that launches them until every instance of a job has finished.
+// Later releases may add members at the end of these structs, so name those that you initialise.
 #pragma once
 
 #include "heddle/device.h"

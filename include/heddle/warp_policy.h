@@ -1,5 +1,6 @@
 // A warp scheduler's policy: which ready warp issues next. Each sub-core has its own copy of the
 // policy's state, and sub-cores run on several host threads, so a policy keeps nothing elsewhere.
+// Later releases may add members at the end of these structs, so name those that you initialise.
 #pragma once
 
 #include <stdbool.h>

@@ -80,6 +80,40 @@ static void a_workload_runs(void **state) {
     assert_null(strstr(report, SOURCE_DIR));
 }
 
+static void assert_the_example_runs(Arena *arena, const char *program) {
+    Ran ran = COMMAND(arena, "env",
+                      arena_format(arena, "LD_LIBRARY_PATH=%s", installed(arena, LIBRARY_FOLDER)),
+                      program, installed(arena, "share/heddle/examples/library/saxpy.ptx"));
+    assert_status(ran, 0);
+    // Two arrays of 65,536 floats, in sectors of 32 bytes.
+    assert_contains(ran.out, "h100: y[1000] = 3000, 16384 sectors loaded");
+    assert_contains(ran.out, "toy: y[1000] = 3000, 16384 sectors loaded");
+}
+
+static void the_example_builds_with_cmake(void **state) {
+    assert_status(COMMAND(*state, CMAKE_PROGRAM, "-S",
+                          installed(*state, "share/heddle/examples/library"), "-B", "example",
+
+                          arena_format(*state, "-DCMAKE_PREFIX_PATH=%s", prefix)),
+                  0);
+    assert_status(COMMAND(*state, CMAKE_PROGRAM, "--build", "example"), 0);
+    assert_the_example_runs(*state, "example/two_gpus");
+}
+
+static void the_example_builds_as_cxx_with_pkg_config(void **state) {
+    setenv("PKG_CONFIG_PATH", installed(*state, LIBRARY_FOLDER "/pkgconfig"), true);
+    assert_string_equal(COMMAND(*state, "pkg-config", "--modversion", "heddle").out,
+                        HEDDLE_VERSION "\n");
+    // pkg-config escapes the path's space for a shell.
+    static const char script[] =
+        "eval \"c++ -x c++ -std=c++11 -Wall -Wextra -Wpedantic -Werror \\\"\\$1\\\" "
+        "$(pkg-config --cflags --libs heddle) -o two_gpus\"";
+    assert_status(COMMAND(*state, "bash", "-c", script, "bash",
+                          installed(*state, "share/heddle/examples/library/two_gpus.c")),
+                  0);
+    assert_the_example_runs(*state, "./two_gpus");
+}
+
 static void the_man_page_has_every_option(void **state) {
     const char *page = file_read(*state, installed(*state, "share/man/man1/heddle.1"), NULL);
     char *plain = arena_format(*state, "%s", page), *to = plain;
@@ -133,6 +167,8 @@ int main(void) {
         cmocka_unit_test(a_built_program_uses_only_the_installed_tree),
         cmocka_unit_test(a_built_program_survives_a_move_of_the_tree),
         cmocka_unit_test(a_workload_runs),
+        cmocka_unit_test(the_example_builds_with_cmake),
+        cmocka_unit_test(the_example_builds_as_cxx_with_pkg_config),
         cmocka_unit_test(the_man_page_has_every_option),
         cmocka_unit_test(bash_completes),
     };

@@ -81,19 +81,12 @@ static void the_table_of_calls_matches_the_exports(void **state) {
 #undef CALLS
         ;
     const char *lacking = file_read(*state, SOURCE_DIR "/runtime/lacking.def", NULL);
-    // What is not CUDA's is there for users' schedulers.
-    const char *declared = arena_format(
-        *state, "%s%s", file_read(*state, SOURCE_DIR "/include/heddle/scheduler.h", NULL),
-        file_read(*state, SOURCE_DIR "/include/heddle/error.h", NULL));
     const char *exports = COMMAND(*state, "nm", "-D", "--defined-only", "--format=just-symbols",
                                   (BUILD_DIR "/libheddle.so"))
                               .out;
     char *rest = arena_format(*state, "%s", exports);
     for (char *name; (name = strsep(&rest, "\n")) && *name;) {
-        if (strncmp(name, "hd_", 3) == 0) {
-            assert_contains(declared, arena_format(*state, "%s(", name));
-            continue;
-        }
+        if (strncmp(name, "hd_", 3) == 0) continue; // library.exports checks these
         if (strncmp(name, "__cuda", 6) == 0 || strstr(lacking, arena_format(*state, " %s)", name)))
             continue;
         name[strcspn(name, "_")] = '\0';

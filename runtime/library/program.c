@@ -1,0 +1,209 @@
+// Loading PTX, and launching its kernels.
+#include <string.h>
+
+#include "base/demangle.h"
+#include "base/file.h"
+#include "isa/ptx.h"
+#include "runtime/launch.h"
+#include "runtime/library/library.h"
+
+struct HdProgram {
+    HdGpu *gpu;
+    const char *name;
+    IrModule *code;
+    SchedModule *loaded;
+    Kernel **kernels; // for each function, once it has been launched
+    uint32_t function_count;
+};
+
+typedef struct {
+    HdGpu *gpu;
+    const char *name, *text; // without a text, the name is a path
+    HdProgram **program;
+    Arena *arena; // until the device refers to it
+} Loading;
+
+static void load_file_or_text(Loading *call, bool is_file) {
+    HdGpu *gpu = call->gpu;
+    if (!gpu || !call->name || !call->program || !(is_file || call->text))
+        fail_input("an argument is NULL");
+    Arena *arena = call->arena = arena_child(gpu->arena);
+    HdProgram *program = ARENA_NEW(arena, HdProgram, 1);
+    program->gpu = gpu;
+    program->name = arena_format(arena, "%s", call->name);
+    size_t length = is_file ? 0 : strlen(call->text);
+    const char *text =
+        is_file ? file_read(arena, call->name, &length) : arena_string(arena, call->text, length);
+    program->code = ptx_read(arena, program->name, text, length);
+    program->function_count = program->code->functions.count;
+    program->kernels = ARENA_NEW(arena, Kernel *, program->function_count);
+
+    call->arena = NULL;
+    SchedOptions options = {.scheduler = gpu->settings.scheduler, .marks = gpu->settings.marks};
+    program->loaded = sched_load(gpu->device, program->code, &options);
+    *call->program = program;
+}
+
+static void load_text(void *call) {
+    load_file_or_text(call, false);
+}
+
+static void load_file(void *call) {
+    load_file_or_text(call, true);
+}
+
+static HdErrorKind load(void (*body)(void *), Loading call) {
+    if (call.program) *call.program = NULL;
+    HdErrorKind error = library_call(body, &call);
+    arena_destroy(call.arena);
+    return error;
+}
+
+HdErrorKind hd_program_load(HdGpu *gpu, const char *name, const char *ptx, HdProgram **program) {
+    return load(load_text, (Loading){gpu, name, ptx, program, NULL});
+}
+
+HdErrorKind hd_program_load_file(HdGpu *gpu, const char *path, HdProgram **program) {
+    return load(load_file, (Loading){gpu, path, NULL, program, NULL});
+}
+
+// Picks one of `symbols`, of which some may be NULL, by its own name or by its name in the source.
+static uint32_t find_symbol(Arena *scratch, const HdProgram *program, StringVector symbols,
+                            const char *kind, const char *name) {
+    for (uint32_t i = 0; i < symbols.count; i++)
+        if (symbols.items[i] && strcmp(symbols.items[i], name) == 0) return i;
+    uint32_t found = NONE;
+    for (uint32_t i = 0; i < symbols.count; i++) {
+        const char *symbol = symbols.items[i];
+        if (!symbol || (strcmp(demangle(scratch, symbol), name) != 0 &&
+                        strcmp(demangle_bare(scratch, symbol), name) != 0))
+            continue;
+        if (found != NONE)
+            fail_input("%s: the %s '%s' may be %s or %s", program->name, kind, name,
+                       symbols.items[found], symbol);
+        found = i;
+    }
+    if (found == NONE) fail_input("%s has no %s '%s'", program->name, kind, name);
+    return found;
+}
+
+typedef struct {
+    HdProgram *program;
+    const char *name;
+    HdAddress *address;
+    size_t *bytes;
+    Arena *scratch;
+} Search;
+
+static void find_variable(void *argument) {
+    Search *call = argument;
+    const HdProgram *program = call->program;
+    if (!program || !call->name || !call->address) fail_input("an argument is NULL");
+    call->scratch = arena_create();
+    StringVector symbols = {0};
+    VECTOR_EACH (variable, program->code->variables)
+        VECTOR_PUSH(call->scratch, symbols,
+                    variable->space == SPACE_SHARED ? NULL : variable->name);
+    uint32_t index = find_symbol(call->scratch, program, symbols, "variable", call->name);
+    HdDevice *device = program->gpu->device;
+    HdAllocation found;
+    ENSURE(device->variable(device, sched_device_module(program->loaded), symbols.items[index],
+                            &found));
+    *call->address = found.address;
+    if (call->bytes) *call->bytes = found.bytes;
+}
+
+HdErrorKind hd_program_variable(HdProgram *program, const char *name, HdAddress *address,
+                                size_t *bytes) {
+    Search call = {program, name, address, bytes, NULL};
+    HdErrorKind error = library_call(find_variable, &call);
+    arena_destroy(call.scratch);
+    return error;
+}
+
+static const Kernel *find_kernel(Arena *scratch, HdProgram *program, const char *name) {
+    IrFunction **functions = program->code->functions.items;
+    StringVector symbols = {0};
+    for (uint32_t i = 0; i < program->function_count; i++)
+        VECTOR_PUSH(scratch, symbols, functions[i]->is_kernel ? functions[i]->name : NULL);
+    uint32_t index = find_symbol(scratch, program, symbols, "kernel", name);
+    if (program->kernels[index]) return program->kernels[index];
+    HdDevice *device = program->gpu->device;
+    Kernel *kernel = modules_compile(device, program->loaded, program->code, functions[index]);
+    kernel->max_dynamic_shared_bytes =
+        device->info.shared_per_block_opt_in - kernel->info.static_shared_bytes;
+    return program->kernels[index] = kernel;
+}
+
+static const void *pack_arguments(Arena *arena, const Kernel *kernel,
+                                  const HdLaunchOptions *options) {
+    if (options->argument_count != kernel->parameter_count)
+        fail_input("%s takes %u arguments, not %zu", kernel->name, kernel->parameter_count,
+                   options->argument_count);
+    char *bytes = ARENA_NEW(arena, char, kernel->argument_bytes);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const IrParameter *parameter = &kernel->parameters[i];
+        if (!options->arguments || !options->arguments[i].value)
+            fail_input("argument %u of %s is NULL", i + 1, kernel->name);
+        if (options->arguments[i].bytes != parameter->size)
+            fail_input("argument %u of %s must have %u bytes, not %zu", i + 1, kernel->name,
+                       parameter->size, options->arguments[i].bytes);
+        memcpy(bytes + parameter->offset, options->arguments[i].value, parameter->size);
+    }
+    return bytes;
+}
+
+typedef struct {
+    HdProgram *program;
+    const char *name;
+    const HdLaunchOptions *options;
+    Arena *scratch;
+    HdResult *result;
+} Launching;
+
+static dim3 as_dim3(HdDim size) {
+    return (dim3){size.x, size.y, size.z};
+}
+
+static void queue_launch(void *argument) {
+    Launching *call = argument;
+    HdLaunchOptions options = hd_launch_defaults();
+    library_take_struct(&options, sizeof options, call->options,
+                        offsetof(HdLaunchOptions, argument_count) + sizeof options.argument_count);
+    const Kernel *kernel = find_kernel(call->scratch, call->program, call->name);
+    cudaLaunchConfig_t config = {.gridDim = as_dim3(options.grid),
+                                 .blockDim = as_dim3(options.block),
+                                 .dynamicSmemBytes = options.dynamic_shared_bytes};
+    if (launch_check_shape(call->program->gpu->device, kernel, &config) != cudaSuccess)
+        fail_input("%s", errors_reason());
+    HdLaunch launch = {.grid = options.grid,
+                       .block = options.block,
+                       .dynamic_shared_bytes = (uint32_t)options.dynamic_shared_bytes,
+                       .arguments = pack_arguments(call->scratch, kernel, &options),
+                       .argument_bytes = kernel->argument_bytes};
+    sched_launch(kernel->module, kernel->symbol, &launch);
+}
+
+static void launch(void *argument) {
+    Launching *call = argument;
+    if (!call->program || !call->name || !call->options) fail_input("an argument is NULL");
+    HdGpu *gpu = call->program->gpu;
+    call->scratch = arena_create();
+    gpu->listening = call->result = result_create(gpu, call->program->name);
+    gpu_run(gpu, queue_launch, call);
+    VECTOR_EACH (fault, call->result->report.faults)
+        if (!fault->is_warning) hd_fail(HD_ERROR_FAULT, "%s", fault->message);
+}
+
+HdErrorKind hd_program_launch(HdProgram *program, const char *kernel,
+                              const HdLaunchOptions *options, HdResult **result) {
+    Launching call = {program, kernel, options, NULL, NULL};
+    HdErrorKind error = library_call(launch, &call);
+    arena_destroy(call.scratch);
+    if (program) program->gpu->listening = NULL;
+    if (error == HD_ERROR_FAULT) call.result->report.outcome = OUTCOME_FAULT;
+    bool is_kept = result && (!error || error == HD_ERROR_FAULT);
+    if (!is_kept) hd_result_free(call.result);
+    if (result) *result = is_kept ? call.result : NULL;
+    return error;
+}

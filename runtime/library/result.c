@@ -1,0 +1,98 @@
+// A launch's result: a report of the launches that the device made for it.
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/library/library.h"
+#include "sched/sched.h"
+
+HdResult *result_create(const HdGpu *gpu, const char *program) {
+    Arena *arena = arena_create();
+    HdResult *result = ARENA_NEW(arena, HdResult, 1);
+    Report *report = &result->report;
+    *report = settings_begin_report(arena, &gpu->settings, &gpu->model);
+    report->program = arena_format(arena, "%s", program);
+    report_add_device(report, sched_resolve(arena, gpu->settings.scheduler, &gpu->device->info));
+    // The result may outlive the GPU, which owns the texts of its settings.
+    report->gpu = arena_format(arena, "%s", report->gpu);
+    VECTOR_EACH (option, report->options)
+        if (option->value) option->value = arena_format(arena, "%s", option->value);
+    return result;
+}
+
+void hd_result_free(HdResult *result) {
+    if (result) arena_destroy(result->report.arena);
+}
+
+static void on_launched(void *context, const HdLaunchRecord *record) {
+    const HdGpu *gpu = context;
+    Metrics metrics = metrics_of_record(record);
+    report_add_launch(&gpu->listening->report, record, &metrics);
+}
+
+static void on_faulted(void *context, const HdFault *fault) {
+    const HdGpu *gpu = context;
+    report_add_fault(&gpu->listening->report, fault);
+}
+
+HdListener result_listener(HdGpu *gpu) {
+    return (HdListener){.context = gpu, .launched = on_launched, .faulted = on_faulted};
+}
+
+const char *hd_metric_name(size_t index) {
+    return index < METRIC_COUNT ? metric_table[index].name : NULL;
+}
+
+// NAN if it was not measured.
+static double measure(const Report *report, const char *name) {
+    ReportTotal total = report_total(report);
+    if (strcmp(name, "total.cycles") == 0) return total.cycles ? (double)total.cycles : NAN;
+    if (strcmp(name, "total.seconds") == 0) return total.cycles ? total.seconds : NAN;
+    if (strcmp(name, "total.warp_instructions") == 0) return (double)total.warp_instructions;
+    if (strcmp(name, "total.launches") == 0) return report->launches.count;
+
+    Metric metric = metric_find(name);
+    if (metric == METRIC_COUNT)
+        fail_input("there is no metric '%s' (see `heddle list metrics`)", name);
+    if (report->launches.count == 1) return report->launches.items[0].metrics.of[metric];
+    MetricSum sum = {0};
+    VECTOR_EACH (launch, report->launches) metric_sum_add(&sum, &launch->metrics);
+    return metric_sum_result(&sum).of[metric];
+}
+
+typedef struct {
+    const HdResult *result;
+    const char *name;
+    double *value;
+} Question;
+
+static void find_metric(void *argument) {
+    const Question *call = argument;
+    if (!call->result || !call->name || !call->value) fail_input("an argument is NULL");
+    double value = measure(&call->result->report, call->name);
+    if (isnan(value)) fail_input("%s was not measured in this launch", call->name);
+    *call->value = value;
+}
+
+HdErrorKind hd_result_metric(const HdResult *result, const char *name, double *value) {
+    return library_call(find_metric, &(Question){result, name, value});
+}
+
+typedef struct {
+    HdResult *result;
+    const char **json;
+} Printing;
+
+static void print_json(void *argument) {
+    const Printing *call = argument;
+    HdResult *result = call->result;
+    if (!result || !call->json) fail_input("an argument is NULL");
+    if (!result->json)
+        result->json =
+            json_print(result->report.arena, report_json(&result->report, (MetricChoice){0}));
+    *call->json = result->json;
+}
+
+HdErrorKind hd_result_json(HdResult *result, const char **json) {
+    return library_call(print_json, &(Printing){result, json});
+}
