@@ -1,4 +1,4 @@
-// The frame's layout. Fields that are never held together share a place, predicates and 16-bit
+// The frame's layout. Fields that are never held together share a place, predicates and narrow
 // values share words, and fields that move together lie together, so that vector accesses can move
 // them.
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 typedef struct {
     uint32_t field;
-    uint32_t rank;      // objects, then whole words, then 16 bits, then predicates
+    uint32_t rank;      // objects, then whole words, then 16 bits, then fewer
     uint32_t held;      // at how many marks
     uint64_t signature; // equal for fields that the same subroutines load and the same edges store
     uint32_t width;

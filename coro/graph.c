@@ -15,6 +15,7 @@ typedef struct Graph {
     uint32_t first_slot, id, count;
     IndexVector registers; // for each variable before the slots
     uint32_t *variable_of; // for each register, or NONE
+    uint8_t *widths;       // for each register
     Flow flow;
     Effects *effects;   // for each block
     Bitset *regions;    // for each subroutine, its blocks
@@ -224,9 +225,8 @@ static void add_field(const Split *split, const Pointers *pointers, uint32_t var
     CoroField field = {.name = "id", .kind = FIELD_ID, .width = 32};
     if (variable < graph->first_slot) {
         uint32_t index = graph->registers.items[variable];
-        Type type = split->body->registers.items[index];
         field = (CoroField){arena_format(arena, "value%u", number), FIELD_VALUE, index,
-                            .width = type == TYPE_PRED ? 1 : 8 * type_bytes(type)};
+                            .width = graph->widths[index]};
     } else if (variable != graph->id) {
         // Objects are copied in whole vectors.
         IrSlot *slot = &split->body->slots.items[variable - graph->first_slot];
@@ -263,6 +263,7 @@ void build_graph(Split *split) {
     const IrFunction *body = split->body;
     Graph *graph = split->graph = ARENA_NEW(split->scratch, Graph, 1);
     graph->flow = flow_analyse(split->scratch, body);
+    graph->widths = find_widths(split);
     number_variables(split);
     graph->effects = ARENA_NEW(split->scratch, Effects, body->blocks.count);
     Pointers pointers = pointers_trace(split);
@@ -313,6 +314,12 @@ const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to
     VECTOR_EACH (edge, coroutine->edges)
         if (edge->from == from && edge->to == to) return edge;
     return NULL;
+}
+
+uint32_t coro_field_bytes(const Coroutine *coroutine, Bitset fields) {
+    uint32_t bits = 0;
+    BITSET_EACH (field, fields) bits += coroutine->fields.items[field].width;
+    return (uint32_t)divide_up(bits, 8);
 }
 
 bool coro_has_objects(const Coroutine *coroutine) {

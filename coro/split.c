@@ -133,6 +133,7 @@ Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *
 
     cut_at_marks(&split);
     read_notes(&split);
+    merge_invariants(&split);
     drop_undefined_values(&split);
     recompute_values(&split);
     place_objects(&split);

@@ -39,6 +39,9 @@ void locate_exports(const Split *split);
 // Defines, after each mark, the live registers that are undefined on every path to it.
 void drop_undefined_values(Split *split);
 
+// Gives one definition to each register that is set to the same invariant in several places.
+void merge_invariants(Split *split);
+
 // Puts code after each mark that computes again the values that are cheaper to compute than to
 // save.
 void recompute_values(Split *split);
@@ -63,6 +66,9 @@ bool slot_in_scope(const Split *split, uint32_t slot, uint32_t subroutine);
 // Gives homes to the objects that need them, and makes every other pointer that crosses a mark
 // cross it as an offset.
 void place_objects(Split *split);
+
+// For each register, the low bits that may be set at some mark, as a power of two.
+uint8_t *find_widths(const Split *split);
 
 // Finds the fields, the edges and their sets.
 void build_graph(Split *split);

@@ -185,27 +185,42 @@ static void move_words(Linker *linker, Op op, const FramePlace *place, const Ope
     }
 }
 
+static Form conversion(Type to, Type from) {
+    return FORM(OP_CVT, type_of(KIND_UNSIGNED, type_bytes(to)),
+                .source_type = type_of(KIND_UNSIGNED, type_bytes(from)));
+}
+
+// A field may be narrower than its register, whose other bits are then zero.
 static void decode_field(Builder *builder, const CoroField *field, const Operand *words,
                          Operand value) {
+    Type type = register_type(builder->function, value);
     uint32_t shift = field->bit % 32;
+    Operand word = words[0];
     if (field->width == 64) {
         build_inst(builder, FORM(OP_PACK, TYPE_B64, .source_type = TYPE_B32), &value, 1, words, 2);
-    } else if (field->width == 32) {
-        build_move(builder, value, words[0]);
-    } else if (field->width == 16) {
-        Operand low =
-            build_value(builder, PLAIN(OP_SHR, TYPE_U32), OPERANDS(words[0], ir_immediate(shift)));
-        build_inst(builder, FORM(OP_CVT, TYPE_U16, .source_type = TYPE_U32), &value, 1, &low, 1);
-    } else {
-        Operand bit = build_value(builder, PLAIN(OP_AND, TYPE_B32),
-                                  OPERANDS(words[0], ir_immediate(1U << shift)));
-        build_inst(builder, FORM(OP_SETP, TYPE_B32, .mode = MODE_NE), OPERANDS(value, (Operand){0}),
-                   OPERANDS(bit, ir_immediate(0), ir_immediate(1)));
+        return;
     }
+    if (type == TYPE_PRED) {
+        word = build_value(builder, PLAIN(OP_AND, TYPE_B32),
+                           OPERANDS(word, ir_immediate(1U << shift)));
+        build_inst(builder, FORM(OP_SETP, TYPE_B32, .mode = MODE_NE), OPERANDS(value, (Operand){0}),
+                   OPERANDS(word, ir_immediate(0), ir_immediate(1)));
+        return;
+    }
+    if (shift)
+        word = build_value(builder, PLAIN(OP_SHR, TYPE_U32), OPERANDS(word, ir_immediate(shift)));
+    if (field->width < MIN(32 - shift, type_bits(type)))
+        word = build_value(builder, PLAIN(OP_AND, TYPE_B32),
+                           OPERANDS(word, ir_immediate(low_mask(field->width))));
+    if (type == TYPE_B32)
+        build_move(builder, value, word);
+    else
+        build_inst(builder, conversion(type, TYPE_B32), &value, 1, &word, 1);
 }
 
 static void encode_field(Linker *linker, const CoroField *field, Operand *words, Operand value) {
     Builder *builder = &linker->builder;
+    Type type = register_type(builder->function, value);
     uint32_t shift = field->bit % 32;
     if (field->width == 64) {
         words[0] = new_register(linker, TYPE_B32);
@@ -214,13 +229,13 @@ static void encode_field(Linker *linker, const CoroField *field, Operand *words,
                    1);
         return;
     }
-    if (field->width == 16) {
-        value = build_value(builder, FORM(OP_CVT, TYPE_U32, .source_type = TYPE_U16), &value, 1);
-        value = build_value(builder, PLAIN(OP_SHL, TYPE_B32), OPERANDS(value, ir_immediate(shift)));
-    } else if (field->width == 1) {
+    if (type == TYPE_PRED)
         value = build_value(builder, PLAIN(OP_SELP, TYPE_B32),
                             OPERANDS(ir_immediate(1U << shift), ir_immediate(0), value));
-    }
+    else if (type != TYPE_B32)
+        value = build_value(builder, conversion(TYPE_B32, type), &value, 1);
+    if (type != TYPE_PRED && shift)
+        value = build_value(builder, PLAIN(OP_SHL, TYPE_B32), OPERANDS(value, ir_immediate(shift)));
     if (words[0].kind != OPERAND_NONE)
         value = build_value(builder, PLAIN(OP_OR, TYPE_B32), OPERANDS(words[0], value));
     words[0] = value;

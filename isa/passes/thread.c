@@ -4,6 +4,9 @@
 // Lanes from different predecessors then no longer meet at that block. So it is done only if they
 // would part again at once: no two predecessors may share an outcome, other than the point where
 // all outcomes meet anyway. A loop's header and its back edges are never stepped over.
+//
+// A way out of a loop that holds a suspend mark is always taken. Lanes are regrouped there anyway,
+// and the loop's values would otherwise need room in the frames of instances that are leaving it.
 #include "isa/passes/common.h"
 #include "isa/passes/values.h"
 
@@ -21,6 +24,7 @@ typedef struct {
     uint32_t *stamps, stamp;
     uint32_t *claims; // for each block, the decider for which a route last ended there
     Bitset touched;
+    Bitset suspending; // loops that hold a mark
     VECTOR(Route) chosen;
 } Threader;
 
@@ -108,6 +112,25 @@ static bool is_harmless(Threader *threader, uint32_t decider, const Route *route
     return undecided < count && (!undecided || (undecided == 1 && !apart));
 }
 
+static bool leaves_suspending_loop(const Threader *threader, uint32_t decider, const Route *route) {
+    const Flow *flow = &threader->values->flow;
+    uint32_t loop = flow->loop[decider];
+    return loop != NONE && bitset_has(threader->suspending, loop) &&
+           !flow_loop_contains(flow, loop, route->to) && !flow_is_header(flow, route->to) &&
+           !bitset_has(threader->touched, route->from);
+}
+
+static Bitset find_suspending_loops(const Values *values) {
+    const Flow *flow = &values->flow;
+    Bitset loops = bitset_create(values->arena, flow->loops.count);
+    VECTOR_EACH (block, flow->order)
+        VECTOR_EACH (inst, values->function->blocks.items[*block].insts)
+            if (is_suspend_mark(values->module, inst))
+                for (uint32_t i = flow->loop[*block]; i != NONE; i = flow->loops.items[i].parent)
+                    bitset_add(loops, i);
+    return loops;
+}
+
 static void choose_routes(Threader *threader, uint32_t decider) {
     Values *values = threader->values;
     uint32_t count = values->flow.predecessors[decider].count;
@@ -115,9 +138,10 @@ static void choose_routes(Threader *threader, uint32_t decider) {
         return;
     Route *routes = ARENA_NEW(values->arena, Route, count);
     for (uint32_t i = 0; i < count; i++) routes[i] = trace_route(threader, decider, i);
-    if (!is_harmless(threader, decider, routes, count)) return;
+    bool takes_all = is_harmless(threader, decider, routes, count);
     for (uint32_t i = 0; i < count; i++) {
         if (!routes[i].through.count) continue;
+        if (!takes_all && !leaves_suspending_loop(threader, decider, &routes[i])) continue;
         VECTOR_PUSH(values->arena, threader->chosen, routes[i]);
         bitset_add(threader->touched, routes[i].to);
         VECTOR_EACH (passed, routes[i].through) bitset_add(threader->touched, *passed);
@@ -144,7 +168,8 @@ void view_thread_jumps(Values *values) {
                          .known = ARENA_NEW(arena, Operand, values->count),
                          .stamps = ARENA_NEW(arena, uint32_t, values->count),
                          .claims = none_array(arena, values->function->blocks.count),
-                         .touched = bitset_create(arena, values->function->blocks.count)};
+                         .touched = bitset_create(arena, values->function->blocks.count),
+                         .suspending = find_suspending_loops(values)};
     VECTOR_EACH (block, values->flow.order) choose_routes(&threader, *block);
     VECTOR_EACH (route, threader.chosen) take_route(values->module, values->function, route);
     values->changed = threader.chosen.count > 0;

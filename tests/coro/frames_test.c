@@ -8,7 +8,14 @@
 #include "tests/support/test.h"
 
 #define KERNEL "extern \"C\" __global__ void k(unsigned *out, unsigned n) {\n"
+#define FILL "#define FILL(a) _Pragma(\"unroll 1\") for (int i = 0; i < n; i++) a[i] = out[i]\n"
 #define ID "unsigned id = blockIdx.x * blockDim.x + threadIdx.x;"
+
+#define PTX_KERNEL                                                                                 \
+    ".extern .func __heddle_suspend(.param .b64 label); .global .b8 a[2] = {97, 0};"               \
+    ".entry k(.param .b64 out) { .reg .pred p, q; .reg .b32 x, y, z; .reg .b64 at, raw<2>, l;"     \
+    "cvta.global.u64 l, a;"
+#define PTX_MARK "{ .param .b64 s; st.param.b64 [s], l; call __heddle_suspend, (s); }"
 
 static Coroutine *split(void **state, const char *source) {
     return split_for_test(*state, cuda_to_ptx(*state, source), "k");
@@ -97,25 +104,75 @@ static void narrow_values_share_a_word(void **state) {
 static void a_result_that_is_set_only_on_the_way_out_is_not_saved(void **state) {
     Coroutine *coroutine = split_for_test(
         *state,
-        ".extern .func __heddle_suspend(.param .b64 label); .global .b8 a[2] = {97, 0};"
-        ".entry k(.param .b64 out) { .reg .pred p, q; .reg .b32 x, done, result; .reg .b64 at, l;"
-        "ld.param.b64 at, [out]; again: cvta.global.u64 l, a;"
-        "{ .param .b64 s; st.param.b64 [s], l; call __heddle_suspend, (s); }"
-        "ld.volatile.u32 x, [at]; setp.lt.u32 p, x, 9; selp.b32 done, 0, 1, p;"
-        "selp.b32 result, result, x, p; setp.eq.u32 q, done, 0; @q bra again;"
-        "st.u32 [at], result; ret; }",
+        PTX_KERNEL "ld.param.b64 at, [out]; again:" PTX_MARK
+                   "ld.volatile.u32 x, [at]; setp.lt.u32 p, x, 9; selp.b32 y, 0, 1, p;"
+                   "selp.b32 z, z, x, p; setp.eq.u32 q, y, 0; @q bra again; st.u32 [at], z; ret; }",
         "k");
     assert_int_equal(coroutine->frame_bytes, 8);
 }
 
-#define FILL(array) "_Pragma(\"unroll 1\") for (unsigned i = 0; i < n; i++) " array "[i] = out[i];"
+static void only_the_bits_that_may_be_set_are_saved(void **state) {
+    const char *source = KERNEL ID
+        "volatile unsigned *v = out + id; *v = id * n * 0x9e3779b9; unsigned long long wide = 0;\n"
+        "unsigned byte = *v >> 24, pair = *v & 3, half = *v >> 17;\n"
+        "if (*v & 16) wide = *v >> 1;\n"
+        "for (unsigned i = 0; i < n; i++) { HD_SUSPEND(\"a\");\n"
+        "    if (*v & 4) pair = *v >> 30, byte = *v & 255, half = *v >> 16, wide = *v;\n"
+        "    *v = *v * byte + pair + (half ^ (unsigned)(wide * 0x123456789 >> 32)); } }";
+    CoroutineRun run = {cuda_to_ptx(*state, source), {0}, {2, 1, 1}, {50, 1, 1}, 5};
+    const Coroutine *coroutine = split_for_test(*state, run.ptx, "k");
+    uint32_t widths = 0;
+    VECTOR_EACH (field, coroutine->fields) widths |= field->width;
+    assert_int_equal(widths, 32 | 16 | 8 | 2);
+    assert_int_equal(coroutine->frame_words, 4);
+    VECTOR_PUSH(*state, run.kernels, "k");
+    assert_schedulers_agree(*state, &run);
+}
+
+static void an_invariant_that_is_computed_in_two_places_is_not_saved(void **state) {
+    Coroutine *coroutine =
+        split_for_test(*state,
+                       PTX_KERNEL "ld.param.b64 raw0, [out]; add.u64 at, raw0, 8; again:" PTX_MARK
+                                  "ld.volatile.u32 x, [at]; setp.eq.u32 p, x, 0; @p ret;"
+                                  "ld.param.b64 raw1, [out]; add.u64 at, raw1, 8; bra again; }",
+                       "k");
+    assert_int_equal(coroutine->frame_bytes, 8);
+}
+
+static void a_mark_on_the_way_out_of_a_loop_does_not_lead_back(void **state) {
+    Coroutine *coroutine = split_for_test(
+        *state,
+        PTX_KERNEL "ld.param.b64 at, [out]; mov.b32 y, 0; again: ld.volatile.u32 x, [at];"
+                   "add.u32 y, y, x; setp.eq.u32 p, y, 1; @p bra leaves; setp.ne.u32 q, x, 2;"
+                   "bra latch; leaves:" PTX_MARK "st.volatile.u32 [at], 5; mov.pred q, 0;"
+                   "latch: @q bra again; st.volatile.u32 [at], 6; ret; }",
+        "k");
+    assert_null(coro_edge(coroutine, 1, 1));
+    assert_int_equal(coroutine->frame_bytes, 8);
+}
+
+static void words_that_move_together_move_in_vectors(void **state) {
+    Coroutine *coroutine =
+        split(state, KERNEL ID
+              "unsigned v[7]; for (unsigned i = 0; i < 7; i++) v[i] = out[i * n];\n"
+              "HD_SUSPEND(\"a\"); for (unsigned i = 0; i < 7; i++) out[id + i] = v[i]; }");
+    const IrFunction *resume = link_for_test(*state, coroutine, 1);
+    uint32_t loads = 0;
+    EACH_INST (inst, resume) {
+        if (inst->form.op != OP_LD || inst->origin.role != ROLE_FRAME ||
+            inst->form.space != SPACE_GLOBAL)
+            continue;
+        assert_int_equal(inst->result_count, 4);
+        loads++;
+    }
+    assert_int_equal(loads, 2);
+}
 
 static void only_an_array_in_scope_at_a_mark_is_in_the_frame(void **state) {
-    Coroutine *coroutine =
-        split(state,
-              KERNEL "unsigned kept[8];" FILL("kept") "for (unsigned r = 0; r < n; r++) {"
-                                                      "HD_SUSPEND(\"a\"); unsigned stack[64];" FILL(
-                                                          "stack") "out[r] = stack[kept[r]]; } }");
+    Coroutine *coroutine = split(
+        state, FILL KERNEL "unsigned kept[8]; FILL(kept);\n"
+                           "for (unsigned r = 0; r < n; r++) { HD_SUSPEND(\"a\");\n"
+                           "    unsigned stack[64]; FILL(stack); out[r] = stack[kept[r]]; } }");
     assert_int_equal(count_fields(coroutine, coroutine->subroutines.items[1].live, FIELD_OBJECT),
                      1);
     assert_int_equal(count_fields(coroutine, coro_edge(coroutine, 1, 1)->stores, FIELD_OBJECT), 0);
@@ -124,8 +181,8 @@ static void only_an_array_in_scope_at_a_mark_is_in_the_frame(void **state) {
 
 static void an_array_whose_address_escapes_gets_a_home(void **state) {
     Coroutine *coroutine =
-        split(state, "__device__ unsigned *published;\n" KERNEL "unsigned a[10];" FILL(
-                         "a") "published = a; HD_SUSPEND(\"a\"); *out = published[n]; }");
+        split(state, FILL "__device__ unsigned *published;\n" KERNEL "unsigned a[10]; FILL(a);\n"
+                          "published = a; HD_SUSPEND(\"a\"); *out = published[n]; }");
     assert_int_equal(coroutine->home_bytes, 40);
     assert_int_equal(coroutine->frame_bytes, 48);
 }
@@ -226,6 +283,10 @@ int main(void) {
         TEST(values_that_never_meet_share_a_word),
         TEST(a_result_that_is_set_only_on_the_way_out_is_not_saved),
         TEST(narrow_values_share_a_word),
+        TEST(only_the_bits_that_may_be_set_are_saved),
+        TEST(an_invariant_that_is_computed_in_two_places_is_not_saved),
+        TEST(a_mark_on_the_way_out_of_a_loop_does_not_lead_back),
+        TEST(words_that_move_together_move_in_vectors),
         TEST(only_an_array_in_scope_at_a_mark_is_in_the_frame),
         TEST(an_array_whose_address_escapes_gets_a_home),
         TEST(a_mark_in_a_callee_is_a_subroutine_for_each_call),
