@@ -2,7 +2,7 @@
 // scheduler decides when and beside which other threads each instance continues.
 #pragma once
 
-#if defined(__HEDDLE__) && defined(__CUDACC__)
+#if defined(__HEDDLE__) && defined(__CUDA_ARCH__)
 
 #ifdef __clang__
 // Without these, unrolling would copy a mark and tail merging would join two.
@@ -62,7 +62,7 @@ template <typename T> __device__ T hd_type_of(const T &variable);
 
 #else
 
-// Compiled outside Heddle, the file is an ordinary CUDA program.
+// Compiled outside Heddle, the file is an ordinary CUDA program. Host code never suspends either.
 #define HD_SUSPEND(label) ((void)0)
 #define HD_SUSPEND_WITH(label, ...) (__VA_ARGS__)
 #define HD_HINT(hint, count) ((void)(hint))

@@ -3,7 +3,7 @@
 //     auto digits = hd_generator<unsigned>([=](HdYield<unsigned> yield) {
 //         for (unsigned rest = number; rest; rest /= 10) yield(rest % 10);
 //     });
-//     for (unsigned digit; digits.next(&digit);) sum += digit;
+//     for (unsigned digit : digits) sum += digit;
 #pragma once
 
 #if !defined(__HEDDLE__) || !defined(__CUDACC__)
@@ -51,6 +51,27 @@ template <typename T, typename Body> class HdGenerator {
         if (!has_value) __trap(); // the body called another generator's yield
         *result = value;
         return true;
+    }
+
+    // A range-based `for` goes on from where the generator stands.
+    struct End {};
+    struct Iterator {
+        HdGenerator &generator;
+        T current;
+
+        __device__ __forceinline__ const T &operator*() const {
+            return current;
+        }
+        __device__ __forceinline__ void operator++() {}
+        __device__ __forceinline__ bool operator!=(End) {
+            return generator.next(&current);
+        }
+    };
+    __device__ __forceinline__ Iterator begin() {
+        return Iterator{*this};
+    }
+    __device__ __forceinline__ End end() {
+        return End{};
     }
 };
 

@@ -165,7 +165,10 @@ static bool compile_device(Job *job) {
     if (!compile_to_ir(job)) return false;
     const char *ir = ir_repaired(arena, job_read(job, IR_FILE));
     job_write(job, IR_FILE, ir);
-    if (strstr(ir, "@__heddle_suspend(") && !mark_scopes(job)) return false;
+    // The marks of an awaited function may be in another file.
+    bool suspends = strstr(ir, "@__heddle_suspend(") ||
+                    (job->options->relocatable && job_mentions(job, "(HD_AWAIT)"));
+    if (suspends && !mark_scopes(job)) return false;
     if (!run_back_end(job, "-disable-llvm-passes", "-S", PTX_FILE)) return false;
     remove(job_path(job, IR_FILE));
 

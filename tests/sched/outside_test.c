@@ -3,69 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "tests/support/command.h"
 #include "tests/support/coroutines.h"
 
-#define HEADERS "#include <heddle/generator.h>\n#include <heddle/pass.h>\n"
-#define KERNEL(name)                                                                               \
-    "extern \"C\" __global__ void " name "(unsigned *out, unsigned n) {\n"                         \
-    "unsigned id = blockIdx.x * blockDim.x + threadIdx.x;\n"
-
-#define DIGITS                                                                                     \
-    "__device__ __noinline__ void give(HdYield<unsigned> yield, unsigned x) { if (x != 3) "        \
-    "yield(x); }\n"                                                                                \
-    "__device__ __forceinline__ auto digits(unsigned number) {\n"                                  \
-    "    return hd_generator<unsigned>([=](HdYield<unsigned> yield) {\n"                           \
-    "        for (unsigned rest = number; rest; rest /= 10) give(yield, rest % 10);\n"             \
-    "        if (number & 1) yield(9); }); }\n"
+#define PROGRAM(name) (SOURCE_DIR "/tests/sched/programs/" name)
 
 enum { THREADS = 150, ARGUMENT = 7 };
-
-static const char kernels[] = HEADERS DIGITS
-    // Instances reach the mark after different numbers of rounds, and then up to twice.
-    "extern \"C\" __global__ void look_right(unsigned *out, unsigned n, HdPass pass) {\n"
-    "    unsigned self = hd_pass_instance();\n"
-    "    if (hd_pass_has(pass, self) && hd_pass_has(pass, self + 1)) hd_pass_set(pass, self,\n"
-    "        \"seen\", (short)(hd_pass_get<unsigned long long>(pass, self + 1, \"wide\") >> 32 "
-    "^ n)); }\n" KERNEL("passing") "unsigned sum = 0;\n"
-                                   "for (unsigned i = 0; i < id % 4; i++) HD_SUSPEND(\"delay\");\n"
-                                   "for (unsigned i = 0; i < id % 3; i++) {\n"
-                                   "    unsigned long long wide = (unsigned long long)(id + i) << "
-                                   "32; short seen = 1000;\n"
-                                   "    HD_SUSPEND_WITH(\"meet\", HD_HINT(id & 1, 2), "
-                                   "HD_FIELD(wide), HD_FIELD(seen), "
-                                   "HD_PASS(look_right));\n"
-                                   "    sum += seen; }\n"
-                                   "out[id] = sum; }"
-
-    KERNEL("exporting") "uint3 v = {id, n, 5}; unsigned unused = 1;\n"
-                        "for (unsigned i = 0; i < id % 3; i++) { HD_SUSPEND_WITH(\"a\", "
-                        "HD_FIELD(v), HD_FIELD(unused)); v.x += v.y * v.z; }\n"
-                        "out[id] = v.x; }"
-
-    KERNEL("stepping") "auto a = digits(id * 977); auto b = digits(id + n); unsigned sum = 0, x;\n"
-                       "if (a.next(&x)) sum = x;\n__syncthreads();\n"
-                       "while (a.next(&x)) { sum = sum * 11 + x; if (b.next(&x)) sum = sum * 13 + "
-                       "x; }\n"
-                       "out[id] = sum + a.next(&x); }"
-
-                       "__device__ __noinline__ unsigned total(unsigned number) {\n"
-                       "    auto squares = hd_generator<unsigned>([&](HdYield<unsigned> yield) {\n"
-                       "        auto inner = digits(number);\n"
-                       "        for (unsigned x; inner.next(&x);) { HD_SUSPEND(\"inside\"); "
-                       "yield(x * x); } });\n"
-                       "    unsigned sum = 0;\n"
-                       "    for (unsigned x; squares.next(&x); sum += x) if (x & 1) "
-                       "HD_SUSPEND(\"outside\");\n"
-                       "    return sum; }\n" KERNEL(
-                           "nesting") "out[id] = HD_AWAIT(total(id * n)); }";
 
 // Compiling takes most of these tests' time, so the kernels share one source.
 static Arena *shared;
 static const char *kernels_ptx;
 
 static CoroutineRun run_of(const char *kernel) {
-    if (!kernels_ptx) kernels_ptx = cuda_to_ptx(shared, kernels);
+    if (!kernels_ptx)
+        kernels_ptx = cuda_to_ptx(shared, file_read(shared, PROGRAM("outside.cu"), NULL));
     CoroutineRun run = {kernels_ptx, {0}, {3, 1, 1}, {50, 1, 1}, ARGUMENT};
     VECTOR_PUSH(shared, run.kernels, kernel);
     return run;
@@ -147,36 +99,37 @@ static void generators_nest_and_suspend_in_an_awaited_coroutine(void **state) {
     assert_schedulers_agree(*state, &run);
 }
 
+static void coroutines_of_another_file_are_awaited(void **state) {
+    static const char *const schedulers[] = {"megakernel", "state-machine", "wavefront:pool=500",
+                                             "persistent", "reorder:window=64"};
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
+        Ran ran = HEDDLE(*state, "run", PROGRAM("awaiting.cu"), PROGRAM("awaited.cu"), "--flag",
+                         "-rdc=true", "--compiler", "clang", "--gpu", "mini", "--functional",
+                         "--threads", "1", "--poison", "--sched", schedulers[i]);
+        assert_status(ran, 0);
+        assert_string_equal(ran.out, "1920 of 1920 are right\n");
+    }
+    Ran ran = HEDDLE_JSON(*state, "inspect", PROGRAM("awaiting.cu"), PROGRAM("awaited.cu"),
+                          "--flag", "-rdc=true", "--compiler", "clang");
+    assert_int_equal(json_array_size(json_at(ran.json, "coroutines/0/subroutines")), 6);
+    assert_true(json_number_at(ran.json, "coroutines/0/frame_bytes") < 64 * 4);
+}
+
 static void misuses_are_refused(void **state) {
     static const char *const cases[][2] = {{"lost", "the pass 'absent' must be"},
                                            {"unsuited", "must take the coroutine's parameters"},
                                            {"unbounded", "count must be a constant"}};
-    const char *marks = temporary_file(*state, "marks.cu",
-                                       "#include <heddle/coro.h>\n" HEADERS
-                                       "extern \"C\" __global__ void p(HdPass) {}\n" KERNEL(
-                                           "lost") "HD_SUSPEND_WITH(\"a\", HD_PASS(absent)); "
-                                                   "}\n" KERNEL("unsuited") "HD_SUSPEND_WITH(\"a\","
-                                                                            " HD_PASS(p)); "
-                                                                            "}\n" KERNEL("unbounde"
-                                                                                         "d") "HD_"
-                                                                                              "SUSP"
-                                                                                              "END_"
-                                                                                              "SORT"
-                                                                                              "ED("
-                                                                                              "\"a"
-                                                                                              "\", "
-                                                                                              "id, "
-                                                                                              "n); "
-                                                                                              "}");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Ran ran = HEDDLE(*state, "inspect", marks, "--kernel-name", cases[i][0]);
+        Ran ran = HEDDLE(*state, "inspect", PROGRAM("misuses.cu"), "--kernel-name", cases[i][0]);
         assert_status(ran, 2);
         assert_contains(ran.err, cases[i][1]);
     }
     const char *chosen = temporary_file(
         *state, "chosen.cu",
-        HEADERS DIGITS KERNEL(
-            "k") "auto a = digits(id); auto b = digits(n); (n ? a : b).next(out); }");
+        "#include <heddle/generator.h>\n"
+        "__device__ auto one(int n) { return hd_generator<int>([=](HdYield<int> y) { y(n); }); }\n"
+        "__global__ void k(int *out, int n) {\n"
+        "    auto a = one(1); auto b = one(n); (n ? a : b).next(out); }");
     assert_contains(HEDDLE(*state, "inspect", chosen).err, "must be stepped as a local variable");
 }
 
@@ -226,6 +179,7 @@ int main(void) {
         TEST(a_scheduler_reads_and_writes_fields),
         TEST(an_ordinary_kernel_steps_through_two_generators_of_one_type),
         TEST(generators_nest_and_suspend_in_an_awaited_coroutine),
+        TEST(coroutines_of_another_file_are_awaited),
         TEST(misuses_are_refused),
         TEST(differentials_bring_the_picture_nearer_to_a_supersampled_one),
     };
