@@ -93,7 +93,7 @@ static StringVector choose_schedulers(Arena *arena, StringVector named) {
     // One scheduler alone is compared with the megakernel.
     for (uint32_t i = 0; sched_builtin(i) && (named.count == 0 || (named.count == 1 && i == 0));
          i++)
-        VECTOR_PUSH(arena, schedulers, sched_builtin(i)->name);
+        if (!sched_builtin(i)->is_bound) VECTOR_PUSH(arena, schedulers, sched_builtin(i)->name);
     VECTOR_EACH (scheduler, named) VECTOR_PUSH(arena, schedulers, *scheduler);
     return schedulers;
 }

@@ -12,6 +12,7 @@
 #include "cli/execute.h"
 #include "cli/reruns.h"
 #include "runtime/diff/request.h"
+#include "sched/sched.h"
 #include "viz/reports.h"
 
 enum { MOST_SHOWN = 5 };
@@ -157,6 +158,7 @@ static void run_both(void *argument) {
 
 int command_diff(Arena *arena, const Options *options) {
     if (options->record && options->against) fail_input("give --record or --against, not both");
+    sched_check(options->settings.scheduler, !options->against, false);
     Diff diff = {.arena = arena, .options = options, .program = program_find(arena, options)};
     program_prepare(arena, &diff.program);
     diff.request = (DiffOptions){.source = source_of(arena, &diff.program),

@@ -10,12 +10,6 @@
 #include "runtime/linker.h"
 #include "sim/sim.h"
 
-uint32_t inspect_field_bytes(const Coroutine *coroutine, Bitset fields) {
-    uint32_t bits = 0;
-    BITSET_EACH (field, fields) bits += coroutine->fields.items[field].width;
-    return (uint32_t)divide_up(bits, 8);
-}
-
 const char *inspect_file_of(const IrModule *module, Origin origin) {
     return origin.file < module->files.count ? module->files.items[origin.file] : "";
 }

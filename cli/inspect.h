@@ -28,6 +28,4 @@ void inspect_print_assembly(Arena *arena, const Compiled *compiled);
 void inspect_print_dot(Arena *arena, Inspection kernels);
 void inspect_save_json(const char *path, Inspection kernels);
 
-// The bytes of a set of the coroutine's fields.
-uint32_t inspect_field_bytes(const Coroutine *coroutine, Bitset fields);
 const char *inspect_file_of(const IrModule *module, Origin origin);

@@ -28,8 +28,8 @@ static void print_graph(Arena *arena, const InspectedKernel *kernel, uint32_t gr
     }
     VECTOR_EACH (edge, coroutine->edges)
         printf("    s%u_%u -> s%u_%u [label=\"loads %u B\\nstores %u B\"];\n", graph, edge->from,
-               graph, edge->to, inspect_field_bytes(coroutine, edge->loads),
-               inspect_field_bytes(coroutine, edge->stores));
+               graph, edge->to, coro_field_bytes(coroutine, edge->loads),
+               coro_field_bytes(coroutine, edge->stores));
     puts("  }");
 }
 

@@ -31,8 +31,8 @@ static void print_subroutine_rows(Arena *arena, const InspectedKernel *kernel) {
         TABLE_ADD(&table, subroutine->name,
                   i ? place_of(arena, coroutine->module, subroutine->origin) : "");
         add_resources(&table, kernel->subroutines[i].code);
-        TABLE_ADD(&table, bytes_of(arena, inspect_field_bytes(coroutine, subroutine->live)),
-                  bytes_of(arena, inspect_field_bytes(coroutine, subroutine->loads)));
+        TABLE_ADD(&table, bytes_of(arena, coro_field_bytes(coroutine, subroutine->live)),
+                  bytes_of(arena, coro_field_bytes(coroutine, subroutine->loads)));
     }
     table_print(stdout, &table, 2);
 }
@@ -67,8 +67,8 @@ static void print_edges(Arena *arena, const Coroutine *coroutine) {
         VECTOR_EACH (edge, coroutine->edges)
             if (edge->from == from)
                 TABLE_ADD(&table, source->name, coroutine->subroutines.items[edge->to].name,
-                          bytes_of(arena, inspect_field_bytes(coroutine, edge->loads)),
-                          bytes_of(arena, inspect_field_bytes(coroutine, edge->stores)));
+                          bytes_of(arena, coro_field_bytes(coroutine, edge->loads)),
+                          bytes_of(arena, coro_field_bytes(coroutine, edge->stores)));
         if (source->finishes) TABLE_ADD(&table, source->name, "(finished)", "", "");
     }
     table_print(stdout, &table, 2);

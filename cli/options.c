@@ -273,9 +273,12 @@ static void check(Arena *arena, const Command *command, Options *options) {
         fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
     if (options->schedulers.count > 1 && !(command->groups & (FOR_COMPARE | FOR_TUNE | FOR_VIEW)))
         fail_input("`heddle %s` takes one --sched; `heddle compare` takes several", command->name);
+    const char *device = options->settings.device;
+    bool on_gpu = device && strcmp(device, "sim") != 0;
     VECTOR_EACH (scheduler, options->schedulers) {
         *scheduler = compile_scheduler(arena, *scheduler);
-        sched_check(options->settings.scheduler = *scheduler);
+        sched_check(options->settings.scheduler = *scheduler, on_gpu,
+                    options->settings.check_races);
     }
     VECTOR_EACH (assertion, options->assertions) assertion_check(arena, *assertion);
     settings_select_kernel(arena, &options->settings, "kernel");
@@ -283,8 +286,7 @@ static void check(Arena *arena, const Command *command, Options *options) {
     if (options->warp_scheduler.source) prepare_warp_scheduler(arena, options);
     GpuModel model = settings_model(&options->settings);
     tracing_check(&options->settings, &model);
-    const char *device = options->settings.device;
-    if ((options->trace || options->chrome) && device && strcmp(device, "sim") != 0)
+    if ((options->trace || options->chrome) && on_gpu)
         fail_input("only the simulator records traces, not --device %s", device);
 }
 

@@ -65,7 +65,7 @@ static void choose_schedulers(Tuning *tuning) {
         if (strcmp(given->spelling, "--sched") == 0 && strcmp(given->value, megakernel) != 0)
             add_scheduler(tuning, given->value);
     for (uint32_t i = 1; !tuning->options->schedulers.count && sched_builtin(i); i++)
-        add_scheduler(tuning, sched_builtin(i)->name);
+        if (!sched_builtin(i)->is_bound) add_scheduler(tuning, sched_builtin(i)->name);
 }
 
 static void choose_marks(Tuning *tuning) {

@@ -97,6 +97,9 @@ Coroutine *coro_split(Arena *arena, const IrModule *source, const StringVector *
 // The edge from one subroutine to another, or NULL.
 const CoroEdge *coro_edge(const Coroutine *coroutine, uint32_t from, uint32_t to);
 
+// The size of these fields together, rounded up.
+uint32_t coro_field_bytes(const Coroutine *coroutine, Bitset fields);
+
 // Whether a local array or struct is among the fields.
 bool coro_has_objects(const Coroutine *coroutine);
 

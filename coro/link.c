@@ -37,25 +37,38 @@ static FramePlace frame_argument(Linker *linker, const Call *call, uint32_t firs
                         call->arguments[first + 3]);
 }
 
-static void give(Linker *linker, const Call *call, uint32_t value) {
+static void give(Linker *linker, const Call *call, Operand value) {
     if (ir_is_register(call->continuation.token))
-        build_move(&linker->builder, call->continuation.token, ir_immediate(value));
+        build_move(&linker->builder, call->continuation.token, value);
     build_jump(&linker->builder, call->continuation.block);
 }
 
 static void expand_constant(Linker *linker, const Call *call) {
     uint32_t index = constant_argument(linker, call, 0, HD_CONSTANT_COUNT, "hd_constant's index");
-    give(linker, call, linker->link->constants[index]);
+    give(linker, call, ir_immediate(linker->link->constants[index]));
 }
 
 static void expand_token_count(Linker *linker, const Call *call) {
-    give(linker, call, linker->coroutine->token_count);
+    give(linker, call, ir_immediate(linker->coroutine->token_count));
 }
 
 static void expand_frame_stride(Linker *linker, const Call *call) {
     give(linker, call,
-         coro_frame_stride(linker->coroutine, memory_argument(linker, call, 0),
-                           layout_argument(linker, call, 1)));
+         ir_immediate(coro_frame_stride(linker->coroutine, memory_argument(linker, call, 0),
+                                        layout_argument(linker, call, 1))));
+}
+
+static void expand_live_bytes(Linker *linker, const Call *call) {
+    Builder *builder = &linker->builder;
+    Operand bytes = ir_immediate(0);
+    VECTOR_EACH (subroutine, linker->coroutine->subroutines) {
+        Operand reaches = build_value(
+            builder, FORM(OP_SETP, TYPE_U32, .mode = MODE_GE),
+            OPERANDS(call->arguments[0], ir_immediate(subroutine->first_token), ir_immediate(1)));
+        Operand own = ir_immediate(coro_field_bytes(linker->coroutine, subroutine->live));
+        bytes = build_value(builder, PLAIN(OP_SELP, TYPE_B32), OPERANDS(own, bytes, reaches));
+    }
+    give(linker, call, bytes);
 }
 
 static void expand_start(Linker *linker, const Call *call) {
@@ -131,6 +144,7 @@ static const Hook hooks[] = {
     {"__heddle_constant", 1, 0, expand_constant},
     {"__heddle_token_count", 0, 0, expand_token_count},
     {"__heddle_frame_stride", 2, 1, expand_frame_stride},
+    {"__heddle_live_bytes", 1, 1, expand_live_bytes},
     {"__heddle_start", 5, 2, expand_start},
     {"__heddle_resume", 5, 2, expand_resume},
     {"__heddle_exchange", 10, 2, expand_exchange},

@@ -52,6 +52,8 @@ static void open_device(void) {
     signals_install();
     context.arena = arena_child(context.process_arena);
     context.device = settings_open_device(&context.settings, reporter_listener());
+    sched_check(context.settings.scheduler, !context.device->info.is_simulated,
+                context.settings.check_races);
     // A GPU's driver is gone by the time that destructors run.
     if (!context.device->info.is_simulated) atexit(finish_program);
     if (context.settings.diff) diff_request_attach(context.settings.diff, context.device);

@@ -77,12 +77,9 @@ static void add_coroutine(Trace *trace, const Coroutine *coroutine) {
         subroutine.file = add_file(trace, coroutine, each->origin);
         VECTOR_PUSH(arena, trace->subroutines, subroutine);
     }
-    VECTOR_EACH (edge, coroutine->edges) {
-        uint32_t bits = 0;
-        BITSET_EACH (field, edge->stores) bits += coroutine->fields.items[field].width;
+    VECTOR_EACH (edge, coroutine->edges)
         VECTOR_PUSH(arena, trace->edges,
-                    (TraceEdge){edge->from, edge->to, (uint32_t)divide_up(bits, 8)});
-    }
+                    (TraceEdge){edge->from, edge->to, coro_field_bytes(coroutine, edge->stores)});
     for (uint32_t i = 0; i < coroutine->fields.count; i++) add_field(trace, coroutine, i);
     recorder_name_coroutine(recorder, coroutine->name, trace->coroutines.count);
     VECTOR_PUSH(arena, trace->coroutines, added);

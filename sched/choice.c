@@ -20,7 +20,8 @@ static const HdScheduler megakernel_scheduler = {
 };
 
 static const HdScheduler *const schedulers[] = {&megakernel_scheduler, &state_machine_scheduler,
-                                                &wavefront_scheduler, &persistent_scheduler};
+                                                &wavefront_scheduler, &persistent_scheduler,
+                                                &reorder_scheduler};
 
 typedef struct {
     char text[512];
@@ -60,7 +61,8 @@ static void describe_schedulers(void) {
     static Text keys[COUNT_OF(schedulers)];
     for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
         keys[i] = describe_keys(schedulers[i]);
-        infos[i] = (SchedInfo){schedulers[i]->name, schedulers[i]->description, keys[i].text};
+        infos[i] = (SchedInfo){schedulers[i]->name, schedulers[i]->description, keys[i].text,
+                               schedulers[i] == &reorder_scheduler};
     }
 }
 
@@ -144,8 +146,14 @@ SchedChoice sched_choose(const char *text, const HdDeviceInfo *device) {
     return choice;
 }
 
-void sched_check(const char *scheduler) {
-    sched_choose(scheduler, NULL);
+void sched_check(const char *scheduler, bool on_gpu, bool checks_races) {
+    if (sched_choose(scheduler, NULL).scheduler != &reorder_scheduler) return;
+    if (on_gpu)
+        fail_input("--sched reorder models hardware that CUDA kernels cannot use, so it runs only "
+                   "in the simulator");
+    if (checks_races)
+        fail_input("--check race cannot follow threads that --sched reorder moves between warps; "
+                   "check under another scheduler");
 }
 
 const char *sched_label(Arena *arena, const char *scheduler) {

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *description, *keys;
+    bool is_bound; // a model to compare with, which no GPU can run: it is used only when named
 } SchedInfo;
 
 // The built-in schedulers. Returns NULL past the last.
@@ -24,8 +25,9 @@ size_t sched_name_length(const char *text);
 // The text as the user gave it: with the source file in the place of a compiled library.
 const char *sched_label(Arena *arena, const char *scheduler);
 
-// Raises if the text does not name a scheduler with valid keys.
-void sched_check(const char *scheduler);
+// Raises if the text does not name a scheduler with valid keys, or names one that such a run cannot
+// use.
+void sched_check(const char *scheduler, bool on_gpu, bool checks_races);
 
 // The scheduler with every key given, as in "wavefront:pool=131072,layout=aos,...". Defaults depend
 // on the device.

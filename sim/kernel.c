@@ -14,7 +14,7 @@ static Action action_of(Form form) {
     case OP_JOIN_BEGIN: return ACTION_OPEN_JOIN;
     case OP_EXIT: return ACTION_EXIT;
     case OP_TRAP: return ACTION_TRAP;
-    case OP_SERVICE: return ACTION_SERVICE;
+    case OP_SERVICE: return form.mode == MODE_REORDER ? ACTION_REORDER : ACTION_SERVICE;
     case OP_CLOCK: return ACTION_CLOCK;
     case OP_FENCE: return ACTION_FENCE;
     case OP_COPY:

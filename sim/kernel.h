@@ -23,6 +23,7 @@ typedef enum {
     ACTION_FENCE,
     ACTION_SLEEP,
     ACTION_SERVICE,
+    ACTION_REORDER,
     ACTION_TRAP,
 } Action;
 

@@ -134,7 +134,8 @@ typedef struct {
     uint32_t vacancy_count;
     uint64_t vacancies[SM_BLOCKS]; // when blocks left in this quantum
     Block *blocks;
-    uint32_t block_end; // no block has used a slot from here on
+    uint32_t block_end;     // no block has used a slot from here on
+    struct Sorter *sorters; // see sim/reorder.c
     SmFault fault;
 } Sm;
 

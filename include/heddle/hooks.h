@@ -38,6 +38,7 @@ typedef struct {
 HD_VALUE_HOOK unsigned __heddle_constant(unsigned index);
 HD_VALUE_HOOK unsigned __heddle_token_count(void);
 HD_VALUE_HOOK unsigned __heddle_frame_stride(unsigned memory, unsigned layout);
+HD_VALUE_HOOK unsigned __heddle_live_bytes(unsigned token);
 HD_CODE_HOOK unsigned __heddle_start(unsigned id, unsigned memory, unsigned layout, void *pool,
                                      unsigned slot);
 HD_CODE_HOOK unsigned __heddle_resume(unsigned token, unsigned memory, unsigned layout, void *pool,
@@ -54,6 +55,11 @@ HD_HOOK_WRAPPER unsigned hd_constant(unsigned index) {
 // The number of tokens, 0 included: at most 255.
 HD_HOOK_WRAPPER unsigned hd_token_count(void) {
     return __heddle_token_count();
+}
+
+// The bytes of the fields that a frame with this token holds.
+HD_HOOK_WRAPPER unsigned hd_live_bytes(unsigned token) {
+    return __heddle_live_bytes(token);
 }
 
 HD_HOOK_WRAPPER unsigned long long hd_pool_bytes(unsigned memory, unsigned layout, unsigned slots) {

@@ -98,7 +98,7 @@ static void wait_for_pending(const Coder *coder, uint32_t pc, uint8_t *pending) 
     const Places *places = &coder->places[pc];
     uint8_t waits = 0;
     for (uint32_t i = 0; i < places->count; i++) waits |= pending[places->items[i]];
-    if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN)
+    if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN || inst->form.mode == MODE_REORDER)
         for (uint32_t i = 0; i < coder->place_count; i++) waits |= pending[i];
     inst->waits = waits;
     for (uint32_t i = 0; waits && i < coder->place_count; i++) pending[i] &= (uint8_t)~waits;

@@ -11,7 +11,8 @@ static const struct {
 } services[] = {{"vprintf", MODE_VPRINTF},
                 {"malloc", MODE_MALLOC},
                 {"free", MODE_FREE},
-                {"__assertfail", MODE_ASSERTFAIL}};
+                {"__assertfail", MODE_ASSERTFAIL},
+                {"__heddle_reorder", MODE_REORDER}};
 
 Mode service_of(const IrFunction *callee) {
     for (size_t i = 0; i < COUNT_OF(services) && !callee->blocks.count; i++)

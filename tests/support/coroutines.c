@@ -110,6 +110,7 @@ void assert_schedulers_agree(Arena *arena, const CoroutineRun *run) {
         {.scheduler = "wavefront:pool=100,queues=carry,layout=soa,readback=2,fuse=1"},
         {.scheduler = "persistent:block=32,fetch=1,layout=aos,extend=0"},
         {.scheduler = "persistent:block=64,fetch=3,layout=soa,extend=1"},
+        {.scheduler = "reorder:window=48"},
     };
     const uint32_t *expected = run_for_test(arena, run, (SchedOptions){.marks = "none"});
     uint32_t threads = thread_count(run);
