@@ -85,7 +85,7 @@ static StringVector choose_variants(Arena *arena, const Options *options, const 
     bool is_workload = program->request.sources.count;
     return options->variants.count || options->schedulers.count || !is_workload
                ? options->variants
-               : frontend_workload_variants(arena, program->name);
+               : frontend_workload_words(arena, program->name, "variants");
 }
 
 static StringVector choose_schedulers(Arena *arena, StringVector named) {

@@ -17,8 +17,9 @@ static const struct {
     const char *option, *topic, *suffix;
     bool is_list;
 } listed_values[] = {
-    {"--gpu", "gpus", "", false},       {"--sched", "schedulers", "", false},
-    {"--set", "settings", "=", false},  {"--vary", "settings", "=", false},
+    {"--gpu", "gpus", "", false},        {"--sched", "schedulers", "", false},
+    {"--set", "settings", "=", false},   {"--vary", "settings", "=", false},
+    {"--switch", "settings", "", false}, {"--cost", "settings", "", false},
     {"--metrics", "metrics", "", true},
 };
 

@@ -20,6 +20,7 @@ enum {
     FOR_DIFF = 1 << 9,
     FOR_SWEEP = 1 << 10,
     FOR_TUNE = 1 << 11,
+    FOR_ABLATE = 1 << 12,
     FOR_VIEW = 1 << 14,
     PLOTTING = 1 << 15,
     TRACING = FOR_RUN | FOR_COMPARE | FOR_VIEW,
@@ -43,6 +44,7 @@ typedef struct {
     MetricChoice metrics;
     double timeout_seconds; // 0 for none
     StringVector variations;
+    StringVector baselines, switches, costs;
     const char *jobs;
     bool merge;
     double budget_seconds; // 0 for the default

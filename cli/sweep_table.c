@@ -112,7 +112,7 @@ static bool is_number(const char *text) {
            *text && !*end;
 }
 
-static const char *line_of(Arena *arena, StringVector cells) {
+const char *sweep_csv_line(Arena *arena, StringVector cells) {
     StringVector fields = {0};
     VECTOR_EACH (cell, cells) {
         const char *text = *cell;
@@ -150,7 +150,8 @@ static void read_line(SweepTable *table, const char *path, uint32_t number, Stri
                       bool is_last) {
     Arena *arena = table->arena;
     if (number == 1) {
-        if (strcmp(line_of(arena, cells), line_of(arena, table->headings)) == 0) return;
+        if (strcmp(sweep_csv_line(arena, cells), sweep_csv_line(arena, table->headings)) == 0)
+            return;
         fail_input(
             "%s:1: these are not this sweep's columns; remove the file, or give another --csv",
             path);
@@ -180,8 +181,8 @@ void sweep_table_read(SweepTable *table, const char *path) {
 void sweep_table_save(const SweepTable *table, const char *path) {
     Arena *scratch = arena_child(table->arena);
     StringVector lines = {0};
-    WORDS_ADD(scratch, &lines, line_of(scratch, table->headings));
-    VECTOR_EACH (row, table->rows) WORDS_ADD(scratch, &lines, line_of(scratch, row->cells));
+    WORDS_ADD(scratch, &lines, sweep_csv_line(scratch, table->headings));
+    VECTOR_EACH (row, table->rows) WORDS_ADD(scratch, &lines, sweep_csv_line(scratch, row->cells));
     const char *text = words_join(scratch, lines, "");
     file_write(path, text, strlen(text));
     arena_destroy(scratch);
@@ -189,7 +190,7 @@ void sweep_table_save(const SweepTable *table, const char *path) {
 
 void sweep_table_append(const SweepTable *table, const SweepRow *row, const char *path) {
     FILE *out = fopen(path, "ae");
-    bool is_written = out && fputs(line_of(table->arena, row->cells), out) >= 0;
+    bool is_written = out && fputs(sweep_csv_line(table->arena, row->cells), out) >= 0;
     if (!out || fclose(out) != 0 || !is_written)
         fail_input("cannot write %s: %s", path, strerror(errno));
 }

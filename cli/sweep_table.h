@@ -37,6 +37,9 @@ const SweepRow *sweep_table_add(SweepTable *table, StringVector values, const Re
 // holds anything else.
 void sweep_table_read(SweepTable *table, const char *path);
 
+// The cells as a line of CSV, with its newline.
+const char *sweep_csv_line(Arena *arena, StringVector cells);
+
 void sweep_table_save(const SweepTable *table, const char *path);
 void sweep_table_append(const SweepTable *table, const SweepRow *row, const char *path);
 void sweep_table_save_json(const SweepTable *table, const char *path);

@@ -65,6 +65,7 @@ void trial_run(Arena *arena, Trial *trial, const char *label, off_t input_start)
     execution.settings.hash_buffers = true;
     if (input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
     trial->report = execute(arena, &trial->options, &trial->program, &execution);
+    trial->output = file_read(arena, path_of(arena, execution.output), &trial->output_size);
     Outcome outcome = trial->report.outcome;
     if (report_exit_status(&trial->report) && outcome != OUTCOME_TIMEOUT &&
         outcome != OUTCOME_INTERRUPTED) {

@@ -9,6 +9,8 @@ typedef struct {
     Program program;
     bool is_built;
     Report report; // after the run, or of the failure to build
+    const char *output;
+    size_t output_size;
 } Trial;
 
 // The words after `heddle run`: the study's own, with `changes` in place of what they replace.

@@ -43,8 +43,9 @@ const char *frontend_scheduler(Arena *arena, const char *source);
 // precedence. Returns false if there is no such workload.
 bool frontend_workload(Arena *arena, const char *name, BuildRequest *request);
 
-// The variants that the bundled workload `name` lists; none for any other name.
-StringVector frontend_workload_variants(Arena *arena, const char *name);
+// The words in one of the bundled workload's files, such as `variants`; none if it has no such
+// file.
+StringVector frontend_workload_words(Arena *arena, const char *name, const char *file);
 
 // Where Heddle's files are, found from the running program: the runtime library's folder, and the
 // folder that holds include/ and workloads/.

@@ -63,9 +63,9 @@ bool frontend_workload(Arena *arena, const char *name, BuildRequest *request) {
     return true;
 }
 
-StringVector frontend_workload_variants(Arena *arena, const char *name) {
+StringVector frontend_workload_words(Arena *arena, const char *name, const char *file) {
     const char *path =
-        arena_format(arena, "%s/workloads/%s/variants", frontend_data_folder(arena), name);
+        arena_format(arena, "%s/workloads/%s/%s", frontend_data_folder(arena), name, file);
     if (strchr(name, '/') || !path_exists(path)) return (StringVector){0};
     return words_split(arena, file_read(arena, path, NULL), " \t\r\n");
 }

@@ -1,0 +1,196 @@
+// An ablation as tables, JSON and CSV.
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/ablation.h"
+#include "cli/sweep_table.h"
+#include "runtime/frontend/words.h"
+#include "viz/reports.h"
+#include "viz/table.h"
+
+static const char *const role_names[] = {
+    [AS_BASELINE] = "baseline", [AS_COMBINATION] = "combination", [AS_PROBE] = "probe"};
+
+// The value that a run gave the key, or `otherwise`.
+static const char *value_in(const AblationRun *run, const char *key, const char *otherwise) {
+    VECTOR_EACH (setting, run->settings) {
+        const char *rest = text_after(*setting, key);
+        if (rest && *rest == '=') otherwise = rest + 1;
+    }
+    return otherwise;
+}
+
+static const char *baseline_name(const Ablation *ablation, uint32_t baseline) {
+    return ablation->runs.items[baseline]->name;
+}
+
+static double speedup(const Ablation *ablation, const AblationRun *run, uint32_t baseline) {
+    return ablation->runs.items[baseline]->cycles / run->cycles;
+}
+
+static Metrics metrics_of(const AblationRun *run) {
+    MetricSum sum = {0};
+    VECTOR_EACH (launch, run->report.launches)
+        if (launch->selected) metric_sum_add(&sum, &launch->metrics);
+    return metric_sum_result(&sum);
+}
+
+static const char *failure_of(Arena *arena, const Report *report) {
+    if (report->outcome != OUTCOME_OK) return outcome_name(report->outcome);
+    return report->status ? arena_format(arena, "status %d", report->status) : ABSENT;
+}
+
+static void print_runs(const Ablation *ablation) {
+    Arena *arena = ablation->arena;
+    Table table = table_create(arena, "<variant");
+    VECTOR_EACH (lever, ablation->switches) {
+        int group = (int)strcspn(lever->key, ".") + 1;
+        WORDS_ADD(arena, &table.headings,
+                  arena_format(arena, "<%.*s\n%s", group, lever->key, lever->key + group));
+    }
+    WORDS_ADD(arena, &table.headings, "cycles");
+    for (uint32_t i = 0; i < ablation->baseline_count; i++)
+        WORDS_ADD(arena, &table.headings,
+                  arena_format(arena, "speed-up on\n%s", baseline_name(ablation, i)));
+    VECTOR_EACH (metric, ablation->options->metrics)
+        WORDS_ADD(arena, &table.headings, metric_table[*metric].name);
+    WORDS_ADD(arena, &table.headings, "<failure");
+
+    VECTOR_EACH (item, ablation->runs) {
+        const AblationRun *run = *item;
+        if (run->role == AS_PROBE) continue;
+        TABLE_ADD(&table, *run->name ? run->name : ABSENT);
+        VECTOR_EACH (lever, ablation->switches)
+            TABLE_ADD(&table, value_in(run, lever->key, ABSENT));
+        TABLE_ADD(&table, text_count(arena, run->cycles));
+        for (uint32_t i = 0; i < ablation->baseline_count; i++)
+            TABLE_ADD(&table, text_fixed(arena, speedup(ablation, run, i), 2));
+        Metrics metrics = metrics_of(run);
+        VECTOR_EACH (metric, ablation->options->metrics)
+            TABLE_ADD(&table, text_number(arena, metrics.of[*metric]));
+        TABLE_ADD(&table, failure_of(arena, &run->report));
+    }
+    table_print(stdout, &table, 0);
+}
+
+static const char *describe(Arena *arena, const BreakEven *found) {
+    if (!found->gains_at) return arena_format(arena, "none, even at %s", found->lost_at);
+    if (!found->lost_at) return arena_format(arena, "still there at %s", found->gains_at);
+    return arena_format(arena, "there at %s, gone at %s", found->gains_at, found->lost_at);
+}
+
+static void print_break_evens(const Ablation *ablation) {
+    Arena *arena = ablation->arena;
+    Table table = table_create(arena, "<variant|<cost|model's\nvalue|<baseline|<gain");
+    VECTOR_EACH (found, ablation->break_evens)
+        TABLE_ADD(&table, *found->variant ? found->variant : ABSENT, found->cost->key,
+                  found->cost->value, baseline_name(ablation, found->baseline),
+                  describe(arena, found));
+    putchar('\n');
+    text_print_heading(stdout, "Where the gain disappears, with every switch on");
+    putchar('\n');
+    table_print(stdout, &table, 0);
+}
+
+void ablation_print(const Ablation *ablation) {
+    const Report *last = &VECTOR_LAST(ablation->runs)->report;
+    text_print_heading(stdout, "%s on %s", last->program, describe_gpu(ablation->arena, last));
+    putchar('\n');
+    print_runs(ablation);
+    if (ablation->break_evens.count) print_break_evens(ablation);
+    uint32_t finished = 0;
+    VECTOR_EACH (run, ablation->runs) finished += !isnan((*run)->cycles);
+    putchar('\n');
+    if (ablation->differences.count)
+        text_print_heading(stdout, "Results differ.");
+    else
+        printf("Results agree: the same output from %s.\n",
+               text_plural(ablation->arena, finished, "run", "runs"));
+    differences_print(stdout, &ablation->differences);
+}
+
+static json_t *json_finite(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *json_value(const char *text) {
+    return json_finite(text ? strtod(text, NULL) : NAN);
+}
+
+static json_t *run_json(const Ablation *ablation, const AblationRun *run) {
+    json_t *settings = json_object(), *speedups = json_array();
+    VECTOR_EACH (setting, run->settings) {
+        size_t length = strcspn(*setting, "=");
+        json_object_set_new(settings, arena_string(ablation->arena, *setting, length),
+                            json_text(*setting + length + 1));
+    }
+    for (uint32_t i = 0; i < ablation->baseline_count; i++)
+        json_array_append_new(speedups, json_finite(speedup(ablation, run, i)));
+    return json_pack("{ss so so so so}", "role", role_names[run->role], "variant",
+                     json_text(run->name), "settings", settings, "speedups", speedups, "report",
+                     report_json(&run->report, ablation->options->metrics));
+}
+
+static void save_json(const Ablation *ablation, bool is_complete) {
+    json_t *runs = json_array(), *break_evens = json_array();
+    VECTOR_EACH (run, ablation->runs) json_array_append_new(runs, run_json(ablation, *run));
+    VECTOR_EACH (found, ablation->break_evens)
+        json_array_append_new(break_evens,
+                              json_pack("{so ss so so so}", "variant", json_text(found->variant),
+                                        "cost", found->cost->key, "baseline",
+                                        json_text(baseline_name(ablation, found->baseline)),
+                                        "gains_at", json_value(found->gains_at), "lost_at",
+                                        json_value(found->lost_at)));
+    json_save(ablation->options->json,
+              json_pack("{si sb so so}", "format", ABLATION_FORMAT, "identical",
+                        is_complete && !ablation->differences.count, "break_even", break_evens,
+                        "runs", runs));
+}
+
+static const char *number_cell(Arena *arena, double value) {
+    return isfinite(value) ? arena_format(arena, "%.15g", value) : "";
+}
+
+static const char *csv_row(const Ablation *ablation, const AblationRun *run, MetricChoice chosen) {
+    Arena *arena = ablation->arena;
+    StringVector cells = {0};
+    WORDS_ADD(arena, &cells, number_cell(arena, ABLATION_FORMAT), role_names[run->role], run->name);
+    VECTOR_EACH (lever, ablation->switches)
+        WORDS_ADD(arena, &cells, value_in(run, lever->key, lever->value));
+    VECTOR_EACH (lever, ablation->costs)
+        WORDS_ADD(arena, &cells, value_in(run, lever->key, lever->value));
+    WORDS_ADD(arena, &cells, outcome_name(run->report.outcome),
+              number_cell(arena, report_exit_status(&run->report)),
+              number_cell(arena, run->cycles));
+    for (uint32_t i = 0; i < ablation->baseline_count; i++)
+        WORDS_ADD(arena, &cells, number_cell(arena, speedup(ablation, run, i)));
+    Metrics metrics = metrics_of(run);
+    VECTOR_EACH (metric, chosen) WORDS_ADD(arena, &cells, number_cell(arena, metrics.of[*metric]));
+    return sweep_csv_line(arena, cells);
+}
+
+static void save_csv(const Ablation *ablation) {
+    Arena *arena = ablation->arena;
+    MetricChoice chosen = ablation->options->metrics;
+    for (uint32_t metric = 0; !ablation->options->metrics.count && metric < METRIC_COUNT; metric++)
+        VECTOR_PUSH(arena, chosen, metric);
+    StringVector headings = {0}, lines = {0};
+    WORDS_ADD(arena, &headings, "format", "role", "variant");
+    VECTOR_EACH (lever, ablation->switches) WORDS_ADD(arena, &headings, lever->key);
+    VECTOR_EACH (lever, ablation->costs) WORDS_ADD(arena, &headings, lever->key);
+    WORDS_ADD(arena, &headings, "outcome", "status", "total.cycles");
+    for (uint32_t i = 0; i < ablation->baseline_count; i++)
+        WORDS_ADD(arena, &headings, arena_format(arena, "speedup.%s", baseline_name(ablation, i)));
+    VECTOR_EACH (metric, chosen) WORDS_ADD(arena, &headings, metric_table[*metric].name);
+    WORDS_ADD(arena, &lines, sweep_csv_line(arena, headings));
+    VECTOR_EACH (run, ablation->runs) WORDS_ADD(arena, &lines, csv_row(ablation, *run, chosen));
+    const char *text = words_join(arena, lines, "");
+    file_write(ablation->options->csv, text, strlen(text));
+}
+
+void ablation_save(const Ablation *ablation, bool is_complete) {
+    if (ablation->options->json) save_json(ablation, is_complete);
+    if (ablation->options->csv) save_csv(ablation);
+}

@@ -1,0 +1,140 @@
+// What an ablation runs.
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/ablation.h"
+#include "runtime/frontend/words.h"
+
+enum { MOST_SWITCHES = 8 };
+
+static SettingView setting_of(Arena *arena, const GpuModel *model, const char *option,
+                              const char *key) {
+    for (uint32_t i = 0; i < model_setting_count(); i++) {
+        SettingView setting = model_setting(arena, model, i);
+        if (strcmp(setting.key, key) == 0) return setting;
+    }
+    fail_input("%s: there is no setting '%s' (see `heddle list settings`)", option, key);
+}
+
+// Reads "KEY[=FIRST,SECOND]". Without values, a cost takes its setting's whole range.
+static Lever read_lever(Arena *arena, GpuModel model, const char *text, bool is_cost) {
+    const char *option = is_cost ? "--cost" : "--switch", *values = strchr(text, '=');
+    SettingView setting =
+        setting_of(arena, &model, option, arena_string(arena, text, strcspn(text, "=")));
+    if (is_cost && !setting.is_number) fail_input("--cost %s: that is no number", setting.key);
+    if (!is_cost && !values && strcmp(setting.range, "off|on") != 0)
+        fail_input("--switch %s is not off or on, so give its values: --switch %s=OFF,ON",
+                   setting.key, setting.key);
+    StringVector ends = words_split(
+        arena, values ? values + 1 : text_replace(arena, setting.range, " to ", ","), ",|");
+    if (ends.count != 2 || strcmp(ends.items[0], ends.items[1]) == 0)
+        fail_input("%s takes two different values after the key, not '%s'", option, text);
+    VECTOR_EACH (end, ends) model_set(&model, arena_format(arena, "%s=%s", setting.key, *end));
+
+    char why[256];
+    double least = fmin(strtod(ends.items[0], NULL), strtod(ends.items[1], NULL));
+    bool takes_fraction = model_assign(&model, setting.key,
+                                       arena_format(arena, "%.9f", least + 1e-6), why, sizeof why);
+    return (Lever){setting.key, {ends.items[0], ends.items[1]}, setting.value, !takes_fraction};
+}
+
+static void read_levers(Ablation *ablation, StringVector switches, StringVector costs) {
+    Arena *arena = ablation->arena;
+    GpuModel model = settings_model(&ablation->options->settings);
+    if (switches.count > MOST_SWITCHES)
+        fail_input("an ablation may have at most %d switches", MOST_SWITCHES);
+    StringVector keys = {0}, texts = {0};
+    words_append(arena, &texts, switches);
+    words_append(arena, &texts, costs);
+    for (uint32_t i = 0; i < texts.count; i++) {
+        bool is_cost = i >= switches.count;
+        Lever lever = read_lever(arena, model, texts.items[i], is_cost);
+        if (words_contain(keys, lever.key)) fail_input("%s is given twice", lever.key);
+        VECTOR_PUSH(arena, keys, lever.key);
+        Levers *levers = is_cost ? &ablation->costs : &ablation->switches;
+        VECTOR_PUSH(arena, *levers, lever);
+    }
+}
+
+static Options workload_options(Arena *arena, const Options *options) {
+    static const Command ablate = {.name = "ablate", .groups = FOR_ABLATE};
+    Program program = program_find(arena, options);
+    StringVector words = {0};
+    WORDS_ADD(arena, &words, ablate.name);
+    if (program.request.sources.count)
+        words_append(arena, &words, frontend_workload_words(arena, program.name, "ablation"));
+    VECTOR_PUSH(arena, words, NULL);
+    optind = 0;
+    return options_parse(arena, &ablate, (int)words.count - 1, (char **)words.items);
+}
+
+static StringVector either(StringVector first, StringVector second) {
+    return first.count ? first : second;
+}
+
+static void check_runs(const Ablation *ablation) {
+    Arena *scratch = arena_child(ablation->arena);
+    VECTOR_EACH (baseline, ablation->baselines) {
+        StringVector settings = {0};
+        baseline_variant(scratch, *baseline, &settings);
+        trial_options(scratch, ablation_words(ablation, "", settings));
+    }
+    for (uint32_t i = 0; i < 1U << ablation->switches.count; i++)
+        trial_options(scratch, ablation_words(ablation, "", combination_settings(ablation, i)));
+    arena_destroy(scratch);
+}
+
+Ablation ablation_plan(Arena *arena, const Options *options) {
+    const char *device = options->settings.device;
+    if (options->settings.functional || (device && strcmp(device, "sim") != 0))
+        fail_input("`heddle ablate` compares simulated cycles, so it takes neither --functional "
+                   "nor --device cuda");
+    Options preset = workload_options(arena, options);
+    Ablation ablation = {arena, options, either(options->variants, preset.variants),
+                         .baselines = either(options->baselines, preset.baselines)};
+    if (!ablation.variants.count) VECTOR_PUSH(arena, ablation.variants, "");
+
+    StringVector switches = either(options->switches, preset.switches);
+    StringVector costs = either(options->costs, preset.costs);
+    if (!switches.count) {
+        WORDS_ADD(arena, &switches, "fiber.rescaling", "fiber.busy_bits", "fiber.shared_operands");
+        if (!costs.count)
+            WORDS_ADD(arena, &costs, "fiber.crossbar_latency", "fiber.rescale_cycles");
+    }
+    VECTOR_EACH (text, switches) ablation.needs_fibers |= text_after(*text, "fiber.") != NULL;
+    read_levers(&ablation, switches, costs);
+    check_runs(&ablation);
+    return ablation;
+}
+
+StringVector ablation_words(const Ablation *ablation, const char *variant, StringVector settings) {
+    Arena *arena = ablation->arena;
+    GivenOptions changes = {0};
+    if (ablation->needs_fibers)
+        VECTOR_PUSH(arena, changes, (GivenOption){"--set", "fiber.enabled=on", 0});
+    VECTOR_EACH (setting, settings)
+        VECTOR_PUSH(arena, changes, (GivenOption){"--set", *setting, 0});
+    StringVector words = trial_words(arena, ablation->options, changes);
+    if (*variant && !ablation->options->arguments.count) WORDS_ADD(arena, &words, "--");
+    if (*variant) WORDS_ADD(arena, &words, "--variant", variant);
+    return words;
+}
+
+const char *baseline_variant(Arena *arena, const char *baseline, StringVector *settings) {
+    size_t length = strcspn(baseline, ":");
+    if (baseline[length]) *settings = words_split(arena, baseline + length + 1, ",");
+    return arena_string(arena, baseline, length);
+}
+
+StringVector combination_settings(const Ablation *ablation, uint32_t combination) {
+    StringVector settings = {0};
+    for (uint32_t i = 0; i < ablation->switches.count; i++) {
+        const Lever *lever = &ablation->switches.items[i];
+        VECTOR_PUSH(
+            ablation->arena, settings,
+            arena_format(ablation->arena, "%s=%s", lever->key, lever->ends[combination >> i & 1]));
+    }
+    return settings;
+}
