@@ -143,11 +143,12 @@ void check_copy_wait(const Warp *warp, uint32_t groups_left) {
     copies->words.count = kept;
 }
 
-static bool is_first_report(const Visit *visit, HdFaultKind kind, uint32_t other_pc) {
+static bool is_first_report(const Visit *visit, HdFault fault, uint32_t other_pc) {
     Checker *checker = visit->sm->chip->checker;
     const HdKernel *kernel = visit->warp->grid->kernel;
     uint32_t own = kernel->line_index[visit->touch.pc], other = kernel->line_index[other_pc];
-    uint64_t key[] = {(uintptr_t)kernel, kind, MIN(own, other), MAX(own, other)};
+    uint64_t key[] = {(uintptr_t)kernel, fault.kind, fault.is_warning, MIN(own, other),
+                      MAX(own, other)};
     if (map_get(&checker->reported, key, sizeof key) != NONE) return false;
     map_put(checker->arena, &checker->reported, key, sizeof key, 0);
     return true;
@@ -203,15 +204,14 @@ static void compare(const Visit *visit, const Touch *earlier) {
                        earlier->thread / WARP_SIZE == visit->warp->index && !earlier->is_in_flight;
     bool is_half_strong = (earlier->is_strong || touch->is_strong) && !earlier->is_in_flight;
     if (in_one_warp && (is_half_strong || !visit->is_shared) && earlier->pc != touch->pc) return;
-    if ((is_half_strong && !visit->is_shared) ||
-        !is_first_report(visit, HD_FAULT_RACE, earlier->pc))
+    HdFault fault = {.kind = HD_FAULT_RACE,
+                     .is_warning = in_one_warp || is_half_strong || !visit->is_shared};
+    if ((is_half_strong && !visit->is_shared) || !is_first_report(visit, fault, earlier->pc))
         return;
     const char *advice = earlier->is_in_flight ? "no cp.async.wait_group has waited for the copy"
                          : in_one_warp         ? "lanes of a warp need a __syncwarp between them"
                          : earlier->block == touch->block ? "no __syncthreads lies between them"
                                                           : "nothing orders two blocks";
-    HdFault fault = {.kind = HD_FAULT_RACE,
-                     .is_warning = in_one_warp || is_half_strong || !visit->is_shared};
     report(visit, fault, "data race",
            arena_format(visit->warp->grid->arena, "%s\n  %s\n  %s", touch_text(visit, earlier),
                         touch_text(visit, touch), advice));
@@ -242,9 +242,10 @@ static void check_race(const Visit *visit, History *history) {
 static void report_unwritten(const Visit *visit) {
     bool is_program =
         visit->warp->grid->kernel->code->origins[visit->touch.pc].role == ROLE_PROGRAM;
-    if (is_program && is_first_report(visit, HD_FAULT_UNINITIALISED, visit->touch.pc))
-        report(visit, (HdFault){.kind = HD_FAULT_UNINITIALISED},
-               "read of memory that was never written", touch_text(visit, &visit->touch));
+    HdFault fault = {.kind = HD_FAULT_UNINITIALISED};
+    if (is_program && is_first_report(visit, fault, visit->touch.pc))
+        report(visit, fault, "read of memory that was never written",
+               touch_text(visit, &visit->touch));
 }
 
 // `held` is what memory holds at the lane's address, where that is known.

@@ -31,8 +31,8 @@ static const char kernels[] =
     "    { .param .b64 s; st.param.b64 [s], l; call __heddle_suspend, (s); }\n"
     "    red.global.add.u32 [_ZN4game5scoreE], 2; ret; }\n"
     ".visible .entry racing() { .shared .b32 word; .reg .b32 id; mov.u32 id, %tid.x;\n"
-    "    st.shared.u32 [word], id; ld.shared.u32 id, [word]; st.global.u32 [_ZN4game5scoreE], id; "
-    "ret; }\n"
+    "    st.shared.u32 [word], id; bar.sync 0; ld.shared.u32 id, [word];\n"
+    "    st.global.u32 [_ZN4game5scoreE], id; ret; }\n"
     ".visible .entry spin() { again: bra again; }\n"
     ".visible .entry lacking() { .reg .b32 r; unheard.of r; ret; }\n";
 
