@@ -94,6 +94,9 @@ static void refuse_stragglers(const IrModule *module, uint32_t kernel, Bitset in
 void admit_kernel(IrModule *module, uint32_t kernel) {
     IrFunction *body = module->functions.items[kernel];
     ptx_require_supported(module, body);
+    ptx_refuse_clusters(module, body,
+                        "which a coroutine cannot, because schedulers regroup threads at its "
+                        "marks; run it unsplit with --sched megakernel");
     refuse_grouping(module, functions_called(module->arena, module, kernel));
 
     // The objects of a function that holds no mark are gone before the next one.

@@ -26,6 +26,12 @@ Operand build_value(Builder *builder, Form form, const Operand *sources, uint32_
     return results[0];
 }
 
+Operand build_special(Builder *builder, Special special) {
+    Operand result = ir_add_register(builder->module, builder->function, TYPE_U32);
+    build_inst(builder, PLAIN(OP_SPECIAL, TYPE_U32), &result, 1, NULL, 0)->offset = special;
+    return result;
+}
+
 void build_move(Builder *builder, Operand to, Operand from) {
     uint8_t type = (uint8_t)builder->function->registers.items[to.index];
     build_inst(builder, PLAIN(OP_MOV, type), &to, 1, &from, 1);

@@ -26,6 +26,7 @@ Inst *build_inst(Builder *builder, Form form, const Operand *results, uint32_t r
 // Computes into a new register, and returns it. Any further result of the row is discarded.
 Operand build_value(Builder *builder, Form form, const Operand *sources, uint32_t source_count);
 
+Operand build_special(Builder *builder, Special special);
 void build_move(Builder *builder, Operand to, Operand from);
 void build_jump(Builder *builder, uint32_t target);
 void build_branch(Builder *builder, Operand condition, uint32_t if_true, uint32_t if_false);

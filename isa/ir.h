@@ -71,6 +71,12 @@ typedef struct {
     uint32_t offset; // among the launch's argument bytes
 } IrParameter;
 
+// What a kernel says about the clusters that it is launched in. 0 where it says nothing.
+typedef struct {
+    uint32_t shape[3], max_blocks;
+    bool is_explicit; // it must be launched in clusters
+} IrCluster;
+
 typedef struct {
     const char *name;
     bool is_kernel;
@@ -85,7 +91,8 @@ typedef struct {
     VECTOR(IrSlot) slots;
     VECTOR(IrBlock) blocks; // block 0 is the entry and has no predecessor; none in a declaration
     uint32_t max_threads, min_blocks, max_registers; // launch bounds; 0 where not given
-    StringVector subroutines;                        // names for Origin.subroutine
+    IrCluster cluster;
+    StringVector subroutines; // names for Origin.subroutine
     Origin origin;
     // What Heddle lacks, if the source held such a thing. The body is then a lone trap.
     const char *unsupported;

@@ -24,6 +24,10 @@ enum {
 // A generic address is a space's own address under one of these high words. Any other is global.
 #define WINDOW_OF(space) (UINT32_C(0x1000) + (uint32_t)(space))
 
+// In a kernel that maps addresses to other blocks of its cluster, a shared address has one more
+// than its block's rank in the bits from here up. With 0 there, it is the running block's.
+enum { RANK_SHIFT = 24, LAST_RANK = 126 };
+
 // The address of IrModule.functions[i] is FUNCTION_BASE + i.
 #define FUNCTION_BASE UINT32_C(0x1000)
 
@@ -121,6 +125,7 @@ typedef struct {
     uint32_t spill_bytes;
     uint32_t static_shared_bytes;
     uint32_t dynamic_shared_offset; // shared addresses start at 0
+    bool has_ranked_addresses;
     bool has_stack; // recursion or indirect calls: overrunning local memory is overflow
 } MachineKernel;
 

@@ -75,7 +75,13 @@ typedef enum {
     SPECIAL_NCTAID_X, SPECIAL_NCTAID_Y, SPECIAL_NCTAID_Z,
     SPECIAL_LANEID, SPECIAL_WARPID, SPECIAL_NWARPID, SPECIAL_SMID, SPECIAL_NSMID,
     SPECIAL_LANEMASK_EQ, SPECIAL_LANEMASK_LT, SPECIAL_LANEMASK_LE, SPECIAL_LANEMASK_GT,
-    SPECIAL_LANEMASK_GE, SPECIAL_DYNAMIC_SMEM_SIZE, SPECIAL_TOTAL_SMEM_SIZE, SPECIAL_COUNT
+    SPECIAL_LANEMASK_GE, SPECIAL_DYNAMIC_SMEM_SIZE, SPECIAL_TOTAL_SMEM_SIZE,
+    SPECIAL_CLUSTERID_X, SPECIAL_CLUSTERID_Y, SPECIAL_CLUSTERID_Z,
+    SPECIAL_CLUSTER_CTAID_X, SPECIAL_CLUSTER_CTAID_Y, SPECIAL_CLUSTER_CTAID_Z,
+    SPECIAL_CLUSTER_CTARANK, // those after this are the same in the whole launch
+    SPECIAL_NCLUSTERID_X, SPECIAL_NCLUSTERID_Y, SPECIAL_NCLUSTERID_Z,
+    SPECIAL_CLUSTER_NCTAID_X, SPECIAL_CLUSTER_NCTAID_Y, SPECIAL_CLUSTER_NCTAID_Z,
+    SPECIAL_CLUSTER_NCTARANK, SPECIAL_IS_EXPLICIT_CLUSTER, SPECIAL_COUNT
 } Special;
 // clang-format on
 
@@ -162,6 +168,14 @@ static inline Effect form_effect(Form form) {
 // Whether it is ldmatrix or stmatrix.
 static inline bool is_matrix_access(Form form) {
     return form.op == OP_LDMATRIX || form.op == OP_STMATRIX;
+}
+
+static inline bool op_is_of_clusters(Op op) {
+    return op >= OP_MAPA_SHARED && op <= OP_CLUSTER_WAIT;
+}
+
+static inline bool special_is_of_clusters(Special special) {
+    return special >= SPECIAL_CLUSTERID_X && special <= SPECIAL_IS_EXPLICIT_CLUSTER;
 }
 
 static inline uint32_t type_bytes(Type type) {

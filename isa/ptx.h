@@ -17,6 +17,12 @@ IndexVector ptx_reach(Arena *arena, const IrModule *module, const IrFunction *fu
 // Refuses, by name and source line, the first unsupported instruction that `function` can reach.
 void ptx_require_supported(const IrModule *module, const IrFunction *function);
 
+// Where a function itself first depends on thread block clusters, or NULL if it does not.
+const Origin *ptx_cluster_use(const IrFunction *function);
+
+// Refuses a kernel that can reach such a place, in a sentence that `why` ends.
+void ptx_refuse_clusters(const IrModule *module, const IrFunction *kernel, const char *why);
+
 // Prints PTX that ptx_read and ptxas accept, with line information.
 void ptx_print(FILE *out, const IrModule *module);
 

@@ -64,6 +64,7 @@ const char *errors_reason(void);
 cudaError_t fail_null_result(void);
 cudaError_t require_device(int device);
 cudaError_t require_flags(unsigned flags, unsigned known);
+cudaError_t require_range(const char *what, int value, int least, int most);
 
 // Notes the failure of the current call as the thread's last error.
 void errors_note(cudaError_t error);

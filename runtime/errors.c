@@ -59,6 +59,12 @@ cudaError_t require_device(int device) {
     return fail_call(cudaErrorInvalidDevice, "there is no device %d, only device 0", device);
 }
 
+cudaError_t require_range(const char *what, int value, int least, int most) {
+    if (value >= least && value <= most) return cudaSuccess;
+    return fail_call(cudaErrorInvalidValue, "%s must be from %d to %d, not %d", what, least, most,
+                     value);
+}
+
 cudaError_t require_flags(unsigned flags, unsigned known) {
     if (!(flags & ~known)) return cudaSuccess;
     return fail_call(cudaErrorInvalidValue, "it has no flag %#x", flags & ~known);

@@ -1,6 +1,5 @@
 // Kernels' attributes, and the occupancy queries.
-#include "base/error.h"
-#include "runtime/modules.h"
+#include "runtime/clusters.h"
 
 static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const void *function) {
     Kernel *kernel;
@@ -16,18 +15,18 @@ static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const v
         .binaryVersion = (int)(10 * device->compute_major + device->compute_minor),
         .maxDynamicSharedSizeBytes = (int)kernel->max_dynamic_shared_bytes,
         .preferredShmemCarveout = kernel->carveout,
+        .clusterDimMustBeSet = kernel->declared_cluster.is_explicit,
+        .requiredClusterWidth = (int)kernel->cluster_shape[0],
+        .requiredClusterHeight = (int)kernel->cluster_shape[1],
+        .requiredClusterDepth = (int)kernel->cluster_shape[2],
+        .clusterSchedulingPolicyPreference = kernel->cluster_policy,
+        .nonPortableClusterSizeAllowed = kernel->allows_large_clusters,
     };
     return GIVE(attributes, found);
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *function) {
     return API_CALL(get_attributes(attributes, function));
-}
-
-static cudaError_t require_range(const char *what, int value, int least, int most) {
-    if (value >= least && value <= most) return cudaSuccess;
-    return fail_call(cudaErrorInvalidValue, "%s must be from %d to %d, not %d", what, least, most,
-                     value);
 }
 
 static cudaError_t set_attribute(const void *function, enum cudaFuncAttribute attribute,
@@ -48,11 +47,9 @@ static cudaError_t set_attribute(const void *function, enum cudaFuncAttribute at
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
-        if (value > 1)
-            fail_input("%s asks for thread block clusters, which Heddle lacks", kernel->name);
-        return cudaSuccess;
     case cudaFuncAttributeNonPortableClusterSizeAllowed:
-    case cudaFuncAttributeClusterSchedulingPolicyPreference: return cudaSuccess;
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+        return clusters_set_attribute(kernel, attribute, value);
     default: return fail_call(cudaErrorInvalidValue, "attribute %d cannot be set", attribute);
     }
 }

@@ -124,7 +124,8 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                    const cudaGraphNode_t *after, size_t count,
                                    const struct cudaKernelNodeParams *kernel) {
     Work work;
-    return API_CALL(add_node(node, graph, after, count, describe_kernel(kernel, &work), &work));
+    return API_CALL(add_node(node, graph, after, count,
+                             describe_kernel(kernel, (dim3){0, 0, 0}, &work), &work));
 }
 
 cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -245,7 +246,7 @@ static cudaError_t change_kernel(const void *handle, bool is_executable, cudaGra
     TRY(graph_find_node(graph, node, &index));
     if (graph->nodes.items[index].work.type != cudaGraphNodeTypeKernel)
         return fail_call(cudaErrorInvalidValue, "the node is not a kernel's");
-    TRY(describe_kernel(kernel, &work));
+    TRY(describe_kernel(kernel, graph->nodes.items[index].work.cluster, &work));
     graph_set_work(graph, index, &work);
     return cudaSuccess;
 }

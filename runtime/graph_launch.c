@@ -120,7 +120,7 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
 
 static cudaError_t run_work(const Work *work, cudaStream_t handle, HdStream stream) {
     switch (work->type) {
-    case cudaGraphNodeTypeKernel: return launch_replay(&work->kernel, handle);
+    case cudaGraphNodeTypeKernel: return launch_replay(work, handle);
     case cudaGraphNodeTypeMemcpy:
     case cudaGraphNodeTypeMemset: return transfer_replay(work, handle);
     case cudaGraphNodeTypeHost:

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "runtime/capture.h"
+#include "runtime/clusters.h"
 #include "runtime/diff/request.h"
 #include "runtime/memory.h"
 #include "runtime/modules.h"
@@ -58,12 +59,16 @@ cudaError_t launch_check_shape(const HdDevice *device, const Kernel *kernel,
     return cudaSuccess;
 }
 
-static cudaError_t check_all_resident(const Kernel *kernel, const cudaLaunchConfig_t *config) {
+static cudaError_t check_all_resident(const Kernel *kernel, const cudaLaunchConfig_t *config,
+                                      HdDim cluster) {
     HdDevice *device = context.device;
     uint64_t room =
         (uint64_t)device->info.sm_count * device->blocks_per_sm(device, kernel->compiled,
                                                                 (uint32_t)volume(config->blockDim),
                                                                 (uint32_t)config->dynamicSmemBytes);
+    if (cluster.x)
+        room = (uint64_t)clusters_resident(kernel, config, cluster) * cluster.x * cluster.y *
+               cluster.z;
     if (volume(config->gridDim) <= room) return cudaSuccess;
     return fail_call(cudaErrorCooperativeLaunchTooLarge,
                      "%s has %lu blocks, and the chip holds %lu at once", kernel->name,
@@ -71,15 +76,13 @@ static cudaError_t check_all_resident(const Kernel *kernel, const cudaLaunchConf
 }
 
 // Attributes that are only hints are passed over.
-static cudaError_t check_attributes(const Kernel *kernel, const cudaLaunchConfig_t *config) {
+static cudaError_t check_attributes(const Kernel *kernel, const cudaLaunchConfig_t *config,
+                                    HdDim cluster) {
     for (unsigned i = 0; i < config->numAttrs; i++) {
         const cudaLaunchAttribute *attribute = &config->attrs[i];
         const cudaLaunchAttributeValue *value = &attribute->val;
         if (attribute->id == cudaLaunchAttributeCooperative && value->cooperative)
-            TRY(check_all_resident(kernel, config));
-        if (attribute->id == cudaLaunchAttributeClusterDimension &&
-            value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
-            fail_input("%s is launched in thread block clusters, which Heddle lacks", kernel->name);
+            TRY(check_all_resident(kernel, config, cluster));
         if (attribute->id == cudaLaunchAttributeProgrammaticEvent)
             fail_input("%s is launched with a programmatic event, which Heddle lacks",
                        kernel->name);
@@ -125,10 +128,11 @@ static void submit(void *argument) {
 }
 
 static cudaError_t prepare(const cudaLaunchConfig_t *config, const void *function, void **arguments,
-                           Kernel **kernel) {
+                           Kernel **kernel, HdDim *cluster) {
     TRY(modules_find_kernel(function, kernel));
+    TRY(clusters_check(*kernel, config, cluster));
     TRY(launch_check_shape(context.device, *kernel, config));
-    TRY(check_attributes(*kernel, config));
+    TRY(check_attributes(*kernel, config, *cluster));
     return pack_arguments(*kernel, arguments);
 }
 
@@ -137,12 +141,14 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
     if (!config) return fail_call(cudaErrorInvalidValue, "its configuration is null");
     Kernel *kernel;
     HdStream stream;
-    TRY(prepare(config, function, arguments, &kernel));
+    HdDim cluster;
+    TRY(prepare(config, function, arguments, &kernel, &cluster));
     if (is_capturing(config->stream)) {
         struct cudaKernelNodeParams node = {(void *)function, config->gridDim,
                                             config->blockDim, (unsigned)config->dynamicSmemBytes,
                                             arguments,        NULL};
-        return capture_work(config->stream, &(Work){cudaGraphNodeTypeKernel, .kernel = node});
+        return capture_work(config->stream, &(Work){cudaGraphNodeTypeKernel, .kernel = node,
+                                                    .cluster = clusters_asked(config)});
     }
     TRY(streams_begin_work(config->stream, &stream));
     Submission submission = {kernel,
@@ -152,21 +158,30 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
                               .arguments = argument_bytes,
                               .argument_bytes = kernel->argument_bytes,
                               .stream = stream,
-                              .functional = !select_launch(kernel)}};
+                              .functional = !select_launch(kernel),
+                              .cluster = cluster}};
     return context_guard(submit, &submission);
 }
 
-static cudaLaunchConfig_t config_of(const struct cudaKernelNodeParams *node, cudaStream_t stream) {
+// The configuration points to `attribute`.
+static cudaLaunchConfig_t config_of(const Work *work, cudaStream_t stream,
+                                    cudaLaunchAttribute *attribute) {
+    const struct cudaKernelNodeParams *node = &work->kernel;
+    dim3 cluster = work->cluster;
+    *attribute = (cudaLaunchAttribute){cudaLaunchAttributeClusterDimension,
+                                       {.clusterDim = {cluster.x, cluster.y, cluster.z}}};
     return (cudaLaunchConfig_t){node->gridDim, node->blockDim, node->sharedMemBytes,
-                                stream,        NULL,           0};
+                                stream,        attribute,      1};
 }
 
-cudaError_t describe_kernel(const struct cudaKernelNodeParams *kernel, Work *work) {
+cudaError_t describe_kernel(const struct cudaKernelNodeParams *kernel, dim3 cluster, Work *work) {
     if (!kernel) return fail_call(cudaErrorInvalidValue, "its parameters are null");
+    *work = (Work){cudaGraphNodeTypeKernel, .kernel = *kernel, .cluster = cluster};
     Kernel *found;
-    cudaLaunchConfig_t config = config_of(kernel, NULL);
-    *work = (Work){cudaGraphNodeTypeKernel, .kernel = *kernel};
-    return prepare(&config, kernel->func, kernel->kernelParams, &found);
+    HdDim shape;
+    cudaLaunchAttribute attribute;
+    cudaLaunchConfig_t config = config_of(work, NULL, &attribute);
+    return prepare(&config, kernel->func, kernel->kernelParams, &found, &shape);
 }
 
 void launch_keep_arguments(Arena *arena, struct cudaKernelNodeParams *kernel) {
@@ -178,9 +193,10 @@ void launch_keep_arguments(Arena *arena, struct cudaKernelNodeParams *kernel) {
     kernel->kernelParams = kept;
 }
 
-cudaError_t launch_replay(const struct cudaKernelNodeParams *kernel, cudaStream_t stream) {
-    cudaLaunchConfig_t config = config_of(kernel, stream);
-    return launch(&config, kernel->func, kernel->kernelParams);
+cudaError_t launch_replay(const Work *work, cudaStream_t stream) {
+    cudaLaunchAttribute attribute;
+    cudaLaunchConfig_t config = config_of(work, stream, &attribute);
+    return launch(&config, work->kernel.func, work->kernel.kernelParams);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,

@@ -149,8 +149,10 @@ Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *c
         .bound_threads = function->max_threads,
         .target = code->target,
         .compiled = device->kernel(device, sched_device_module(loaded), function->name),
+        .declared_cluster = function->cluster,
         .carveout = cudaSharedmemCarveoutDefault,
     };
+    memcpy(kernel->cluster_shape, function->cluster.shape, sizeof kernel->cluster_shape);
     kernel->info = device->kernel_info(device, kernel->compiled);
     if (kernel->info.static_shared_bytes > device->info.shared_per_block)
         ir_refuse(code, function->origin,

@@ -15,9 +15,12 @@ typedef struct {
     HdKernel *compiled;
     HdKernelInfo info;
     bool is_selected; // by --kernel-name
+    IrCluster declared_cluster;
     // What cudaFuncSetAttribute changes.
     uint32_t max_dynamic_shared_bytes;
-    int carveout;
+    int carveout, cluster_policy;
+    uint32_t cluster_shape[3];
+    bool allows_large_clusters;
 } Kernel;
 
 // Compiles a kernel of a module that is loaded on `device`. It lives in the module's arena.

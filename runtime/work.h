@@ -21,10 +21,11 @@ typedef struct {
             uint32_t value, value_bytes; // of a fill
         } transfer;
     };
+    dim3 cluster; // that a kernel's launch asked for, or zeros
 } Work;
 
 // These check their parameters as the plain calls do. A kernel's arguments are not yet copied.
-cudaError_t describe_kernel(const struct cudaKernelNodeParams *kernel, Work *work);
+cudaError_t describe_kernel(const struct cudaKernelNodeParams *kernel, dim3 cluster, Work *work);
 cudaError_t describe_copy(const struct cudaMemcpy3DParms *copy, Work *work);
 cudaError_t describe_fill(const struct cudaMemsetParams *fill, Work *work);
 
@@ -32,5 +33,5 @@ cudaError_t describe_fill(const struct cudaMemsetParams *fill, Work *work);
 void launch_keep_arguments(Arena *arena, struct cudaKernelNodeParams *kernel);
 
 // These queue the work on a stream.
-cudaError_t launch_replay(const struct cudaKernelNodeParams *kernel, cudaStream_t stream);
+cudaError_t launch_replay(const Work *work, cudaStream_t stream);
 cudaError_t transfer_replay(const Work *work, cudaStream_t stream);

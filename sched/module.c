@@ -129,6 +129,10 @@ void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launc
     bool splits =
         index != NONE && (module->choice.scheduler->run || bitset_has(module->with_passes, index));
     if (splits && sched_coroutine(module, kernel)) {
+        if (launch->cluster.x)
+            fail_input("%s is launched in thread block clusters, which a coroutine cannot be; run "
+                       "it unsplit with --sched megakernel",
+                       kernel);
         launch_as_jobs(module, split_kernel(module, kernel), launch);
         return;
     }

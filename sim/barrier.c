@@ -19,11 +19,7 @@ void warp_barrier(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
                  (SmFault){.kind = HD_FAULT_TRAP, .detail = "a barrier's number must be below 16"});
         return;
     }
-    if (mask != warp->mask) {
-        warp->paths[warp->path_count++] = (Path){warp->pc + 1, warp->mask & ~mask, PATH_READY};
-        warp->mask = mask;
-    }
-    warp_park(warp, PATH_AT_BARRIER);
+    warp_park_some(warp, mask, PATH_AT_BARRIER);
 }
 
 static void write_reduction(Warp *warp, const MachineInst *inst, uint32_t mask,

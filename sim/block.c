@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "sim/check.h"
-#include "sim/chip.h"
+#include "sim/cluster.h"
 
 // The lowest free slot of the scheduler that has the fewest warps.
 static uint32_t free_slot(const Sm *sm) {
@@ -76,6 +76,9 @@ VECTORISED Block *sm_start_block(Sm *sm, const Arrival *arrival) {
     block->number = arrival->number;
     block->index = unflatten(arrival->number, grid->launch.grid);
     block->start = arrival->start;
+    block->cluster = arrival->cluster;
+    block->rank = arrival->rank;
+    if (block->cluster) block->cluster->members[block->rank].block = block;
     block->live_warps = UINT32_MAX >> (WARP_SIZE - grid->occupancy.warps);
     EACH_LANE (i, block->used_barriers) block->barriers[i] = (Barrier){0};
     block->used_barriers = 0;
@@ -116,6 +119,10 @@ static void finish_block(Sm *sm, Block *block) {
     sm->room.shared_bytes += grid->occupancy.shared_bytes;
     sm->vacancies[sm->vacancy_count++] = end;
     block->grid = NULL;
+    if (!block->cluster) return;
+    Member *member = &block->cluster->members[block->rank];
+    member->block = NULL;
+    member->has_exited = true;
 }
 
 void sm_retire_warp(Sm *sm, Warp *warp) {

@@ -1,10 +1,12 @@
 // Each word remembers its last write and two reads. Vector clocks, one for each warp of a block,
-// say whether a barrier or a pair of fences lies between two accesses.
+// say whether a barrier or a pair of fences lies between two accesses. So does a count of
+// arrivals, for a cluster's barrier.
 #include "sim/check.h"
 
 #include <string.h>
 
 #include "base/demangle.h"
+#include "sim/cluster.h"
 
 // Global memory's history is a table of this many words, in which new ones displace old.
 enum { GLOBAL_HISTORY = 1 << 20 };
@@ -12,13 +14,13 @@ enum { GLOBAL_HISTORY = 1 << 20 };
 typedef struct {
     uint64_t block; // its serial in the run, from 1
     uint32_t pc, clock;
-    uint16_t thread, warp_syncs;
+    uint16_t thread, warp_syncs, cluster_arrivals;
     uint8_t bytes;     // a bit for each; 0 for no access
     bool is_strong;    // atomic or volatile
     bool is_in_flight; // a cp.async that its warp has not waited for
 } Touch;
 
-typedef struct {
+typedef struct History {
     Touch write, reads[2];
     uint64_t word; // global memory's: the address over 4
     uint8_t written;
@@ -39,7 +41,7 @@ struct BlockShadow {
     uint32_t clocks[WARP_SIZE][WARP_SIZE]; // what each warp knows of each other's clock
     uint32_t fenced[WARP_SIZE];            // what fences have published
     uint16_t warp_syncs[WARP_SIZE];
-    History *words;
+    History *words, *storage; // the words are in the storage, unless a cluster keeps them
     uint32_t capacity;
     Copies *copies; // for each warp
 };
@@ -59,6 +61,8 @@ typedef struct {
     const Access *access;
     Touch touch;
     uint64_t address;
+    uint16_t cluster_waits;
+    uint32_t rank; // of the block whose shared memory it is
     bool is_shared, changes;
 } Visit;
 
@@ -72,6 +76,22 @@ Checker *checker_create(Arena *arena, const SimOptions *options) {
     return checker;
 }
 
+static uint32_t shared_words(const Grid *grid) {
+    return (uint32_t)divide_up(grid->shared_bytes, 4);
+}
+
+// A block's memory may be reached before its SM has started it, so the cluster keeps the history.
+void check_start_cluster(Cluster *cluster) {
+    const Grid *grid = cluster->grid;
+    size_t words = (size_t)grid->cluster_size * shared_words(grid);
+    if (!cluster->history) cluster->history = ARENA_NEW(grid->arena, History, words);
+    if (words) memset(cluster->history, 0, words * sizeof(History));
+}
+
+static History *history_of(const Cluster *cluster, uint32_t rank) {
+    return cluster->history + (size_t)rank * shared_words(cluster->grid);
+}
+
 void check_start_block(Sm *sm, Block *block) {
     Checker *checker = sm->chip->checker;
     const Grid *grid = block->grid;
@@ -82,16 +102,18 @@ void check_start_block(Sm *sm, Block *block) {
     }
     if (!block->shadow) block->shadow = ARENA_NEW(sm->arena, BlockShadow, 1);
     BlockShadow *shadow = block->shadow;
-    uint32_t words = (uint32_t)divide_up(grid->shared_bytes, 4),
+    uint32_t words = block->cluster ? 0 : shared_words(grid),
              capacity = MAX(words, shadow->capacity);
     History *history =
-        words > shadow->capacity ? ARENA_NEW(sm->arena, History, words) : shadow->words;
+        words > shadow->capacity ? ARENA_NEW(sm->arena, History, words) : shadow->storage;
     if (words) memset(history, 0, words * sizeof *history);
     Copies *copies = shadow->copies ? shadow->copies : ARENA_NEW(sm->arena, Copies, WARP_SIZE);
-    *shadow = (BlockShadow){.serial = checker->first_serial + block->number,
-                            .words = history,
-                            .capacity = capacity,
-                            .copies = copies};
+    *shadow =
+        (BlockShadow){.serial = checker->first_serial + block->number,
+                      .words = block->cluster ? history_of(block->cluster, block->rank) : history,
+                      .storage = history,
+                      .capacity = capacity,
+                      .copies = copies};
     for (uint32_t i = 0; i < WARP_SIZE; i++) {
         shadow->clocks[i][i] = 1;
         copies[i].words.count = copies[i].committed = 0;
@@ -156,6 +178,9 @@ static bool is_first_report(const Visit *visit, HdFault fault, uint32_t other_pc
 
 static const char *location(const Visit *visit) {
     Arena *arena = visit->warp->grid->arena;
+    if (visit->is_shared && visit->warp->grid->cluster_size > 1)
+        return arena_format(arena, "at byte %lu of rank %u's shared memory", visit->address,
+                            visit->rank);
     if (visit->is_shared)
         return arena_format(arena, "at byte %lu of shared memory", visit->address);
     return address_text(arena, &visit->sm->chip->memory, visit->address);
@@ -181,8 +206,23 @@ static void report(const Visit *visit, HdFault fault, const char *what, const ch
                     visit->touch.thread);
 }
 
+static bool is_in_own_cluster(const Visit *visit, const Touch *earlier) {
+    const Grid *grid = visit->warp->grid;
+    uint64_t own = visit->warp->block->number, other = own + (earlier->block - visit->touch.block);
+    return grid->cluster_size && other < grid->block_count &&
+           cluster_of_block(grid, own) == cluster_of_block(grid, other);
+}
+
+// The barrier lies between unless the earlier thread had already made the arrival that this one
+// last waited for. It can be two arrivals ahead at most, so the counts may wrap round.
+static bool is_past_cluster_barrier(const Visit *visit, const Touch *earlier) {
+    return (uint16_t)(earlier->cluster_arrivals - visit->cluster_waits) > 2 &&
+           is_in_own_cluster(visit, earlier);
+}
+
 static bool is_ordered(const Visit *visit, const Touch *earlier) {
     const Grid *grid = visit->warp->grid;
+    if (is_past_cluster_barrier(visit, earlier)) return true;
     if (earlier->is_in_flight) return false;
     if (earlier->block != visit->touch.block) {
         // Fences may order blocks in ways that are not followed here.
@@ -210,8 +250,9 @@ static void compare(const Visit *visit, const Touch *earlier) {
         return;
     const char *advice = earlier->is_in_flight ? "no cp.async.wait_group has waited for the copy"
                          : in_one_warp         ? "lanes of a warp need a __syncwarp between them"
-                         : earlier->block == touch->block ? "no __syncthreads lies between them"
-                                                          : "nothing orders two blocks";
+                         : earlier->block == touch->block    ? "no __syncthreads lies between them"
+                         : is_in_own_cluster(visit, earlier) ? "no cluster.sync lies between them"
+                                                             : "nothing orders two blocks";
     report(visit, fault, "data race",
            arena_format(visit->warp->grid->arena, "%s\n  %s\n  %s", touch_text(visit, earlier),
                         touch_text(visit, touch), advice));
@@ -266,7 +307,15 @@ static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t l
                    .touch = touch,
                    .address = access->low[lane],
                    .changes = true};
-    if (form.op != OP_ST) return visit;
+    const Cluster *cluster = warp->block->cluster;
+    if (cluster) {
+        const Member *member = &cluster->members[warp->block->rank];
+        visit.touch.cluster_arrivals =
+            (uint16_t)(cluster->phase + (member->arrived[warp->index] >> lane & 1));
+        visit.cluster_waits =
+            (uint16_t)(cluster->phase - (member->released[warp->index] >> lane & 1));
+    }
+    if (form.op != OP_ST || !held) return visit;
     _Alignas(16) uint8_t value[32], earlier[32];
     lane_store(warp, access, lane, value);
     visit.changes = memcmp(value, held, access->size) != 0;
@@ -278,15 +327,20 @@ static Visit visit_of(Sm *sm, const Warp *warp, const Access *access, uint32_t l
     return visit;
 }
 
-void check_shared(Sm *sm, const Warp *warp, const Access *access) {
+void check_shared_of(Sm *sm, const Warp *warp, const Access *access, uint32_t rank) {
     const Checker *checker = sm->chip->checker;
+    const Cluster *cluster = warp->block->cluster;
+    const Block *owner = cluster ? cluster->members[rank].block : warp->block;
+    History *words = cluster ? history_of(cluster, rank) : owner->shadow->words;
     BlockShadow *shadow = warp->block->shadow;
     Copies *copies = &shadow->copies[warp->index];
     EACH_LANE (lane, access->mask) {
-        Visit visit = visit_of(sm, warp, access, lane, warp->block->shared + access->low[lane]);
+        Visit visit =
+            visit_of(sm, warp, access, lane, owner ? owner->shared + access->low[lane] : NULL);
+        visit.rank = rank;
         visit.is_shared = true;
         visit.touch.is_in_flight = checker->races && access->step->inst.form.op == OP_COPY;
-        History *first = &shadow->words[access->low[lane] / 4];
+        History *first = &words[access->low[lane] / 4];
         bool was_written = false;
         for (History *history = first; history < first + MAX(access->size / 4, 1); history++) {
             was_written |= (history->written & visit.touch.bytes) != 0;
@@ -298,6 +352,10 @@ void check_shared(Sm *sm, const Warp *warp, const Access *access) {
         }
         if (checker->init && access->kind != ACCESS_STORE && !was_written) report_unwritten(&visit);
     }
+}
+
+void check_shared(Sm *sm, const Warp *warp, const Access *access) {
+    check_shared_of(sm, warp, access, warp->block->rank);
 }
 
 void check_global(Sm *sm, const Warp *warp, const Access *access,

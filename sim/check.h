@@ -7,8 +7,11 @@
 
 Checker *checker_create(Arena *arena, const SimOptions *options);
 
+void check_start_cluster(Cluster *cluster);
 void check_start_block(Sm *sm, Block *block);
 void check_shared(Sm *sm, const Warp *warp, const Access *access);
+// The same for the memory of any block of the warp's cluster.
+void check_shared_of(Sm *sm, const Warp *warp, const Access *access, uint32_t rank);
 void check_global(Sm *sm, const Warp *warp, const Access *access,
                   const RecentAllocation *allocation);
 

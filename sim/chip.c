@@ -4,12 +4,13 @@
 #include <omp.h>
 
 #include "sim/check.h"
+#include "sim/cluster.h"
 #include "sim/trace.h"
 
 static const double progress_seconds = 0.1;
 
 void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
-    *chip = (Chip){.arena = arena, .options = *options};
+    *chip = (Chip){.arena = arena, .options = *options, .longest_quantum = options->model.quantum};
     const GpuModel *model = chip->model = &chip->options.model;
     bool is_checked = options->check_races || options->check_init;
     memory_open(&chip->memory, arena, (uint64_t)model->dram_mib << 20, options->check_init);
@@ -42,6 +43,14 @@ bool chip_accepts(const Chip *chip, const Grid *grid) {
     return !chip->options.flush_caches && chip->grids.items[0]->timed == grid->timed;
 }
 
+// SMs run apart for no longer than it takes one to affect another.
+static void choose_quantum(Chip *chip) {
+    uint32_t *quantum = &chip->options.model.quantum;
+    *quantum = chip->longest_quantum;
+    VECTOR_EACH (grid, chip->grids)
+        if ((*grid)->timed) *quantum = MIN(*quantum, (*grid)->quantum);
+}
+
 void chip_start(Chip *chip, Grid *grid, uint64_t cycle) {
     if (chip->grids.count == 0) {
         chip->dispatch_cursor = 0;
@@ -57,6 +66,7 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle) {
     grid->start = cycle;
     grid->first_dispatch = cycle + grid->launch_cycles;
     VECTOR_PUSH(chip->arena, chip->grids, grid);
+    choose_quantum(chip);
 }
 
 uint64_t chip_cycle_limit(const Chip *chip) {
@@ -81,6 +91,7 @@ static Grid *take_finished_grid(Chip *chip, uint64_t *end) {
             *end = MAX(*end, grid->tallies[j]->last_cycle);
         for (chip->grids.count--; i < chip->grids.count; i++)
             chip->grids.items[i] = chip->grids.items[i + 1];
+        choose_quantum(chip);
         return grid;
     }
     return NULL;
@@ -98,7 +109,10 @@ static void end_quantum(Chip *chip) {
         if (sm->fault.kind && (!faulted || sm->fault.cycle < faulted->fault.cycle)) faulted = sm;
     }
     chip->fetch_load += ((double)fetching / chip->model->sm_count - chip->fetch_load) / 4;
-    if (faulted) chip_stop_at_fault(chip, faulted);
+    if (faulted)
+        chip_stop_at_fault(chip, faulted);
+    else if (chip->clusters.count)
+        clusters_end_quantum(chip);
 }
 
 // Drops SMs that have nothing left, and returns when any other can next move.

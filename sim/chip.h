@@ -9,6 +9,7 @@
 #include "sim/sm.h"
 
 typedef struct Checker Checker;
+typedef struct Network Network;
 
 typedef struct {
     Request *request;
@@ -36,8 +37,11 @@ struct Chip {
     Worker *workers;
     Checker *checker; // with --check
     Sm *sms;
-    VECTOR(Sm *) active;  // those with blocks or traffic
-    VECTOR(Grid *) grids; // running, oldest first
+    VECTOR(Sm *) active;        // those with blocks or traffic
+    VECTOR(Grid *) grids;       // running, oldest first
+    VECTOR(Cluster *) clusters; // running
+    Network *network;           // between SMs, from the first cluster on
+    uint32_t longest_quantum;   // the model's own, which clusters may shorten
     uint64_t now;
     uint32_t code_pieces;
     double fetch_load; // the share of SMs that have lately been waiting for instructions
@@ -67,6 +71,9 @@ uint64_t chip_dispatch(Chip *chip);
 
 // sim/fault.c. These stop the chip, and tell the listener why.
 void chip_stop_at_fault(Chip *chip, const Sm *sm);
+// The message has `what` before the thread, and `more` after it.
+void chip_stop_at_thread(Chip *chip, HdFaultKind kind, const Grid *grid, uint32_t pc,
+                         uint64_t block, uint32_t thread, const char *what, const char *more);
 void chip_stop_stuck(Chip *chip, const Grid *grid, HdFaultKind kind);
 
 // "file:line", and "block (x,y,z), thread (x,y,z)".

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sim/check.h"
+#include "sim/cluster.h"
 #include "sim/trace.h"
 
 enum { GROUPS = 64 }; // that a warp can tell apart
@@ -185,7 +186,7 @@ static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     Copy copy;
     uint32_t readers = open_copy(sm, warp, step, mask, &copy);
     if (sm->fault.kind || access_waits_for_atomics(sm, warp, step, readers) ||
-        !access_fits(sm, warp, &copy.to, SPACE_SHARED, warp->grid->shared_bytes))
+        !access_own_shared(sm, warp, &copy.to))
         return false;
     copy.to.counted->accessing_lanes += lane_count(mask);
     if (sm->is_checked) check_shared(sm, warp, &copy.to);

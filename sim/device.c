@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "sim/gpc.h"
 #include "sim/streams.h"
 
 typedef struct {
@@ -74,6 +75,13 @@ static uint32_t blocks_per_sm(HdDevice *device, HdKernel *kernel, uint32_t threa
         .blocks;
 }
 
+static uint32_t count_clusters(HdDevice *device, HdKernel *kernel, HdDim cluster, uint32_t threads,
+                               uint32_t dynamic_shared_bytes) {
+    return resident_clusters(simulator(device)->chip.model,
+                             blocks_per_sm(device, kernel, threads, dynamic_shared_bytes),
+                             cluster.x * cluster.y * cluster.z);
+}
+
 // Our frames can be larger than the ones that a program has reckoned with.
 static void reserve_stack(HdDevice *device, uint32_t bytes) {
     GpuModel *model = &simulator(device)->chip.options.model;
@@ -137,7 +145,8 @@ static HdDeviceInfo describe(const GpuModel *model) {
                          .shared_per_sm = model->shared_bytes,
                          .shared_per_block = MIN(model->shared_block_bytes, opt_in),
                          .shared_per_block_opt_in = opt_in,
-                         .shared_reserved_per_block = model->shared_reserved_bytes};
+                         .shared_reserved_per_block = model->shared_reserved_bytes,
+                         .max_cluster_blocks = largest_cluster(model)};
     memcpy(info.name, model->product, sizeof info.name);
     return info;
 }
@@ -169,6 +178,7 @@ HdDevice *sim_open(const SimOptions *options) {
                              .variable = find_variable,
                              .kernel_info = kernel_info,
                              .blocks_per_sm = blocks_per_sm,
+                             .resident_clusters = count_clusters,
                              .reserve_stack = reserve_stack,
                              .launch = launch,
                              .copy = copy,

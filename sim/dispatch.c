@@ -1,7 +1,9 @@
-// Dealing blocks to SMs: round the chip, a block at a time, older grids first.
+// Dealing blocks to SMs: round the chip, a block at a time, older grids first. A cluster's
+// blocks go together, to the emptiest SMs of one GPC.
 #include <string.h>
 
-#include "sim/chip.h"
+#include "sim/cluster.h"
+#include "sim/gpc.h"
 
 static bool has_room(const Sm *sm, const Occupancy *block) {
     const Room *room = &sm->room;
@@ -40,7 +42,8 @@ static void activate(Chip *chip, Sm *sm) {
     *place = sm;
 }
 
-static void place_block(Chip *chip, Sm *sm, Grid *grid) {
+static void place_block(Chip *chip, Sm *sm, Arrival arrival) {
+    Grid *grid = arrival.grid;
     uint64_t start = chip->now;
     if (grid->timed) {
         start = MAX(start, (uint64_t)chip->dispatch_clock);
@@ -57,22 +60,70 @@ static void place_block(Chip *chip, Sm *sm, Grid *grid) {
     sm->room.warps -= grid->occupancy.warps;
     sm->room.registers -= grid->occupancy.warps * grid->occupancy.warp_registers;
     sm->room.shared_bytes -= grid->occupancy.shared_bytes;
-    VECTOR_PUSH(sm->arena, sm->arrivals, (Arrival){grid, grid->next_block++, start});
+    arrival.start = start;
+    VECTOR_PUSH(sm->arena, sm->arrivals, arrival);
+    grid->next_block++;
+}
+
+static bool deal_block(Chip *chip, Grid *grid) {
+    uint32_t count = chip->model->sm_count;
+    for (uint32_t tried = 0; tried < count; tried++) {
+        Sm *sm = &chip->sms[chip->dispatch_cursor];
+        chip->dispatch_cursor = chip->dispatch_cursor + 1 < count ? chip->dispatch_cursor + 1 : 0;
+        if (!has_room(sm, &grid->occupancy)) continue;
+        place_block(chip, sm, (Arrival){.grid = grid, .number = grid->next_block});
+        return true;
+    }
+    return false;
+}
+
+// SMs of one GPC for a cluster, and the blocks that the fullest of them holds.
+typedef struct {
+    uint32_t load; // NONE if the GPC has no room
+    Sm *sms[LARGEST_CLUSTER];
+} Offer;
+
+static Offer offer_of(Chip *chip, const Grid *grid, uint32_t first, uint32_t load_limit) {
+    Sm *start = &chip->sms[first], *end = start + gpc_size(chip->model, first);
+    Offer offer;
+    uint32_t count = 0;
+    for (offer.load = 0; offer.load < load_limit; offer.load++)
+        for (Sm *sm = start; sm < end; sm++) {
+            bool has_load = sm->room.blocks + offer.load == chip->model->max_blocks;
+            if (has_load && has_room(sm, &grid->occupancy)) offer.sms[count++] = sm;
+            if (count == grid->cluster_size) return offer;
+        }
+    return (Offer){.load = NONE};
+}
+
+static bool deal_cluster(Chip *chip, Grid *grid) {
+    Offer best = {.load = NONE};
+    for (uint32_t first = 0; first < chip->model->sm_count && best.load;
+         first += gpc_size(chip->model, first)) {
+        Offer offer = offer_of(chip, grid, first, MIN(best.load, grid->occupancy.by_blocks));
+        if (offer.load != NONE) best = offer;
+    }
+    if (best.load == NONE) return false;
+    uint64_t index = grid->next_block / grid->cluster_size;
+    Cluster *cluster = cluster_create(chip, grid);
+    for (uint32_t rank = 0; rank < grid->cluster_size; rank++) {
+        cluster->members[rank].sm = best.sms[rank];
+        place_block(chip, best.sms[rank],
+                    (Arrival){.grid = grid,
+                              .number = block_of_cluster(grid, index, rank),
+                              .cluster = cluster,
+                              .rank = rank});
+    }
+    return true;
 }
 
 // Returns false if it stopped because the dispatcher is busy for the whole of the next quantum.
 static bool deal(Chip *chip, Grid *grid) {
-    uint32_t count = chip->model->sm_count;
     double horizon = (double)(chip->now + chip->model->quantum);
     chip->dispatch_clock = MAX(chip->dispatch_clock, (double)MAX(chip->now, grid->first_dispatch));
-    for (uint32_t refusals = 0; refusals < count && grid->next_block < grid->block_count;) {
+    while (grid->next_block < grid->block_count) {
         if (grid->timed && chip->dispatch_clock >= horizon) return false;
-        Sm *sm = &chip->sms[chip->dispatch_cursor];
-        chip->dispatch_cursor = chip->dispatch_cursor + 1 < count ? chip->dispatch_cursor + 1 : 0;
-        refusals++;
-        if (!has_room(sm, &grid->occupancy)) continue;
-        place_block(chip, sm, grid);
-        refusals = 0;
+        if (!(grid->cluster_size ? deal_cluster : deal_block)(chip, grid)) break;
     }
     return true;
 }

@@ -131,6 +131,13 @@ void warp_park(Warp *warp, PathState state) {
     warp->mask = 0;
 }
 
+void warp_park_some(Warp *warp, uint32_t lanes, PathState state) {
+    if (lanes != warp->mask)
+        warp->paths[warp->path_count++] = (Path){warp->pc + 1, warp->mask & ~lanes, PATH_READY};
+    warp->mask = lanes;
+    warp_park(warp, state);
+}
+
 uint32_t warp_parked(const Warp *warp, PathState state) {
     uint32_t lanes = 0;
     for (uint32_t i = 0; i < warp->path_count; i++)

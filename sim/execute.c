@@ -1,6 +1,7 @@
 // Instructions other than arithmetic: control flow, special registers, fences and sleep.
 #include "sim/check.h"
 #include "sim/chip.h"
+#include "sim/cluster.h"
 #include "sim/reorder.h"
 
 enum { LONGEST_SLEEP_NS = 1000000 };
@@ -154,7 +155,9 @@ static uint32_t warp_special(const Sm *sm, const Warp *warp, Special special) {
     case SPECIAL_CTAID_Z: return warp->block->index.z;
     case SPECIAL_WARPID: return warp->slot;
     case SPECIAL_SMID: return sm->index;
-    default: return grid_special(warp->grid, sm->model, special);
+    default:
+        return special_is_of_clusters(special) ? cluster_special(warp->grid, warp->block, special)
+                                               : grid_special(warp->grid, sm->model, special);
     }
 }
 
@@ -233,6 +236,10 @@ VECTORISED void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask
     case ACTION_EXIT: exit_lanes(sm, warp, mask); break;
     case ACTION_COLLECTIVE:
         warp_collective(sm, warp, step);
+        advance(sm, warp, warp->pc);
+        break;
+    case ACTION_CLUSTER_BARRIER:
+        warp_cluster_barrier(sm, warp, step, mask);
         advance(sm, warp, warp->pc);
         break;
     case ACTION_BARRIER:

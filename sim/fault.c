@@ -109,6 +109,16 @@ static const char *access_text(const Grid *grid, const SmFault *fault) {
                         step->access_bytes, step->access_bytes == 1 ? "" : "s");
 }
 
+void chip_stop_at_thread(Chip *chip, HdFaultKind kind, const Grid *grid, uint32_t pc,
+                         uint64_t block, uint32_t thread, const char *what, const char *more) {
+    Arena *arena = grid->arena;
+    const char *message =
+        arena_format(arena, "%s: %s\n  in %s, %s%s", place_text(arena, grid->kernel, pc), what,
+                     kernel_text(arena, grid), thread_text(arena, grid, block, thread), more);
+    stop(chip, kind, message);
+    chip_tell_fault(chip, (HdFault){.kind = kind, .message = message}, grid, pc, block, thread);
+}
+
 void chip_stop_at_fault(Chip *chip, const Sm *sm) {
     const SmFault *fault = &sm->fault;
     const Grid *grid = fault->warp->grid;
@@ -125,12 +135,7 @@ void chip_stop_at_fault(Chip *chip, const Sm *sm) {
         what = access_text(grid, fault);
         more = arena_format(arena, "\n  %s", where_text(chip, grid, fault));
     }
-    const char *message =
-        arena_format(arena, "%s: %s\n  in %s, %s%s", place_text(arena, grid->kernel, fault->pc),
-                     what, kernel_text(arena, grid), thread_text(arena, grid, block, thread), more);
-    stop(chip, fault->kind, message);
-    chip_tell_fault(chip, (HdFault){.kind = fault->kind, .message = message}, grid, fault->pc,
-                    block, thread);
+    chip_stop_at_thread(chip, fault->kind, grid, fault->pc, block, thread, what, more);
 }
 
 // Threads of a stuck launch that are at one line, doing one thing.
@@ -160,7 +165,8 @@ static void count_lanes(Census *census, const Warp *warp, uint32_t pc, uint32_t 
 }
 
 static const char *const activities[] = {"running", "waiting for other lanes of their warp",
-                                         "waiting at a barrier"};
+                                         "waiting at a barrier",
+                                         "waiting at their cluster's barrier"};
 
 // A warp that waits for a value is listed where it asked for it, which is the line to look at.
 static uint32_t running_pc(const Warp *warp) {

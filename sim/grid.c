@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "sim/cluster.h"
 
 static const char *copy_text(Arena *arena, const char *text) {
     return text ? arena_string(arena, text, strlen(text)) : NULL;
@@ -41,6 +42,7 @@ Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model) 
                    .shared_bytes = block_shared_bytes(code, launch->dynamic_shared_bytes),
                    .block_count = (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z};
     copy_launch(grid, launch);
+    grid_plan_clusters(grid, model);
     return grid;
 }
 
@@ -53,6 +55,7 @@ HdDim unflatten(uint64_t index, HdDim shape) {
 
 uint32_t grid_special(const Grid *grid, const GpuModel *model, Special special) {
     const HdLaunch *launch = &grid->launch;
+    if (special_is_of_clusters(special)) return cluster_special(grid, NULL, special);
     switch (special) {
     case SPECIAL_NTID_X: return launch->block.x;
     case SPECIAL_NTID_Y: return launch->block.y;

@@ -6,6 +6,8 @@
 
 #define NEVER UINT64_MAX
 
+typedef struct Cluster Cluster;
+
 // Why a warp is not issuing; in the order of the stall metrics.
 typedef enum {
     STALL_SELECTED,
@@ -38,6 +40,7 @@ typedef struct {
         global_bytes[ACCESS_KINDS];
     uint64_t local_sectors[ACCESS_KINDS];
     uint64_t shared_requests[ACCESS_KINDS], shared_wavefronts[ACCESS_KINDS];
+    uint64_t remote_requests[ACCESS_KINDS], remote_sectors[ACCESS_KINDS]; // to other blocks
     uint64_t bank_conflicts[ACCESS_KINDS], other_wavefronts;
     uint64_t copy_wavefronts, copy_conflicts;
     uint64_t l1_hits, l1_cycles, l2_sectors, l2_hits, l2_busy_hundredths;
@@ -72,6 +75,10 @@ typedef struct {
     Row *thread_index;  // x, y and z for each warp of a block
     Tally **tallies;    // for each host thread
     Activity *activity; // for each SM
+    HdDim cluster_shape;
+    uint32_t cluster_size; // in blocks; 0 if its blocks have nothing to do with each other
+    uint32_t quantum;      // the longest that its clusters allow
+    Cluster *spare_clusters;
 } Grid;
 
 Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model);

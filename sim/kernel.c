@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "isa/ptx.h"
 
 static Action action_of(Form form) {
     switch (form.op) {
@@ -20,6 +21,8 @@ static Action action_of(Form form) {
     case OP_COPY:
     case OP_COPY_COMMIT:
     case OP_COPY_WAIT: return ACTION_COPY;
+    case OP_CLUSTER_ARRIVE:
+    case OP_CLUSTER_WAIT: return ACTION_CLUSTER_BARRIER;
     case OP_SLEEP: return ACTION_SLEEP;
     default: break;
     }
@@ -89,7 +92,8 @@ static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
         if (inst->form.op == OP_COPY) step->access_bytes = (uint8_t)copy_bytes(code, inst);
         if (form_effect(inst->form) == EFFECT_MATRIX) step->access_bytes = MATRIX_ROW_BYTES;
         if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
-        kernel->has_fence |= step->action == ACTION_FENCE || inst->form.order >= ORDER_ACQUIRE;
+        kernel->has_fence |= step->action == ACTION_FENCE ||
+                             (step->action == ACTION_MEMORY && inst->form.order >= ORDER_ACQUIRE);
         bool parts_lanes = step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO ||
                            step->action == ACTION_OPEN_JOIN;
         if (parts_lanes && inst->join < code->code.count) kernel->steps[inst->join].is_join = true;
@@ -120,6 +124,11 @@ HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const 
     uint32_t index = ir_find_function(module->ir, name);
     if (index == NONE || !module->ir->functions.items[index]->is_kernel)
         fail_input("the module has no kernel named %s", name);
+
+    if (!model->cluster_max_blocks)
+        ptx_refuse_clusters(
+            module->ir, module->ir->functions.items[index],
+            arena_format(arena, "which the GPU model %s does not have", model->name));
 
     MachineTarget target = model_target(model);
     HdKernel *kernel = ARENA_NEW(arena, HdKernel, 1);

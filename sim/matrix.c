@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/check.h"
+#include "sim/cluster.h"
 #include "sim/trace.h"
 
 enum { MATRIX_ROWS = 8, ROW_WORDS = MATRIX_ROW_BYTES / 4 };
@@ -57,7 +58,7 @@ static inline bool open_tile(Sm *sm, Warp *warp, const Step *step, Tile tile, Ac
     uint32_t lanes = UINT32_MAX >> (WARP_SIZE - MATRIX_ROWS * tile.count)
                                        << MATRIX_ROWS * tile.first;
     access_select(access, tile.addresses, tile.offset, lanes);
-    if (!access_fits(sm, warp, access, SPACE_SHARED, warp->grid->shared_bytes)) return false;
+    if (!access_own_shared(sm, warp, access)) return false;
     if (!sm->is_checked) return true;
     // The lanes meet at the instruction, and each row then concerns them all.
     check_warp_sync(warp);

@@ -3,6 +3,7 @@
 
 #include "base/metrics.h"
 #include "sim/cache.h"
+#include "sim/gpc.h"
 #include "sim/grid.h"
 
 typedef struct {
@@ -63,6 +64,22 @@ static void sum_steps(Measurement *measurement) {
     }
 }
 
+// Returns the blocks that the chip holds at once.
+static uint32_t measure_clusters(Measurement *m) {
+    const Grid *grid = m->grid;
+    uint32_t resident = resident_clusters(m->model, grid->occupancy.blocks, grid->cluster_size);
+    put(m, METRIC_CLUSTER_SIZE, grid->cluster_size);
+    put(m, METRIC_CLUSTER_WIDTH, grid->cluster_shape.x);
+    put(m, METRIC_CLUSTER_HEIGHT, grid->cluster_shape.y);
+    put(m, METRIC_CLUSTER_DEPTH, grid->cluster_shape.z);
+    put(m, METRIC_RESIDENT_CLUSTERS, resident);
+    for (AccessKind kind = 0; kind < ACCESS_KINDS; kind++) {
+        put_count(m, METRIC_REMOTE_LOAD_REQUESTS + kind, m->counts->remote_requests[kind]);
+        put_count(m, METRIC_REMOTE_LOAD_SECTORS + kind, m->counts->remote_sectors[kind]);
+    }
+    return resident * grid->cluster_size;
+}
+
 static void measure_shape(Measurement *m) {
     const Grid *grid = m->grid;
     const MachineKernel *code = grid->kernel->code;
@@ -74,7 +91,9 @@ static void measure_shape(Measurement *m) {
     put(m, METRIC_DYNAMIC_SHARED, grid->launch.dynamic_shared_bytes);
     put(m, METRIC_LOCAL_BYTES, code->local_bytes);
     put(m, METRIC_SPILL_BYTES, code->spill_bytes);
-    put(m, METRIC_WAVES, ratio(grid->block_count, occupancy->blocks * m->model->sm_count));
+    uint32_t resident =
+        grid->launch.cluster.x ? measure_clusters(m) : occupancy->blocks * m->model->sm_count;
+    put(m, METRIC_WAVES, ratio(grid->block_count, resident));
     put(m, METRIC_LIMIT_REGISTERS, occupancy->by_registers);
     put(m, METRIC_LIMIT_SHARED, occupancy->by_shared);
     put(m, METRIC_LIMIT_WARPS, occupancy->by_warps);

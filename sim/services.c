@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sim/chip.h"
+#include "sim/cluster.h"
 
 enum { LONGEST_TEXT = 1 << 16 };
 
@@ -21,6 +21,7 @@ static const uint8_t *locate(const Caller *caller, uint64_t address) {
     uint32_t low = (uint32_t)address;
     switch (address >> 32) {
     case WINDOW_OF(SPACE_SHARED):
+        low = block_offset(warp->block, low);
         return low < grid->shared_bytes ? warp->block->shared + low : NULL;
     case WINDOW_OF(SPACE_LOCAL):
         return low < grid->kernel->code->local_bytes ? warp_local(warp, caller->lane, low) : NULL;

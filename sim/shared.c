@@ -1,6 +1,7 @@
 // Shared memory: 32 banks of 4 bytes, each giving one word in a pass.
 #include "sim/access.h"
 #include "sim/check.h"
+#include "sim/cluster.h"
 
 static bool pairs_agree(const Access *access, uint32_t distance) {
     uint32_t differs = 0;
@@ -68,6 +69,10 @@ static void run_atomics(Warp *warp, const Access *access, uint8_t *shared) {
 }
 
 VECTORISED void access_shared(Sm *sm, Warp *warp, const Access *access) {
+    if (access_is_ranked(warp, access)) {
+        access_cluster(sm, warp, access);
+        return;
+    }
     if (!access_fits(sm, warp, access, SPACE_SHARED, warp->grid->shared_bytes)) return;
     if (sm->is_checked) check_shared(sm, warp, access);
     uint8_t *shared = warp->block->shared;

@@ -35,6 +35,8 @@ struct Block {
     uint8_t *shared;
     uint32_t shared_capacity;
     BlockShadow *shadow; // with --check
+    Cluster *cluster;    // or NULL
+    uint32_t rank;       // in its cluster
     uint8_t slots[WARP_SIZE];
     Barrier barriers[BLOCK_BARRIERS];
 };
@@ -54,6 +56,8 @@ typedef struct {
 typedef struct {
     Grid *grid;
     uint64_t number, start;
+    Cluster *cluster;
+    uint32_t rank;
 } Arrival;
 
 // A load that hit a line whose fill was asked for in the same quantum.

@@ -5,7 +5,7 @@
 
 typedef struct Block Block;
 
-typedef enum { PATH_READY, PATH_AT_COLLECTIVE, PATH_AT_BARRIER } PathState;
+typedef enum { PATH_READY, PATH_AT_COLLECTIVE, PATH_AT_BARRIER, PATH_AT_CLUSTER } PathState;
 
 // Lanes that are at one instruction. A path that is not ready has yet to issue its collective, or
 // has issued its barrier.
@@ -69,6 +69,9 @@ void warp_exit_lanes(Warp *warp, uint32_t lanes);
 
 // Sets the running path aside, with any others that wait at the same instruction.
 void warp_park(Warp *warp, PathState state);
+
+// Parks some of the running lanes. The rest will go on from the next instruction.
+void warp_park_some(Warp *warp, uint32_t lanes, PathState state);
 
 // Finds another running path. With none ready, lanes give up waiting at a join. Returns false if
 // all lanes are parked.

@@ -1,8 +1,10 @@
-// The common part of cooperative groups: the grid, the block, its tiles, and coalesced threads.
+// The common part of cooperative groups: the grid, the cluster, the block, its tiles, and coalesced
+// threads.
 #pragma once
 
 #include "cuda_runtime.h"
 
+#define _CG_HAS_CLUSTER_GROUP
 #define __HEDDLE_METHOD __device__ __HEDDLE_INLINE
 
 namespace cooperative_groups {
@@ -14,6 +16,11 @@ __HEDDLE_DEVICE unsigned int volume(dim3 size) {
 
 __HEDDLE_DEVICE unsigned int rank_in_block() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+__HEDDLE_DEVICE dim3 in_threads(dim3 blocks, dim3 rest) {
+    return dim3(blocks.x * blockDim.x + rest.x, blocks.y * blockDim.y + rest.y,
+                blocks.z * blockDim.z + rest.z);
 }
 
 __HEDDLE_DEVICE unsigned int lanes_below() {
@@ -70,6 +77,29 @@ class thread_block : public thread_group {
     // clang-format on
 };
 
+class cluster_group {
+  public:
+    struct arrival_token {};
+    // clang-format off
+    __HEDDLE_DEVICE arrival_token barrier_arrive() { return __cluster_barrier_arrive(), arrival_token(); }
+    __HEDDLE_DEVICE void barrier_wait(arrival_token && = arrival_token()) { __cluster_barrier_wait(); }
+    __HEDDLE_DEVICE void sync() { barrier_wait(barrier_arrive()); }
+    __HEDDLE_DEVICE unsigned int query_shared_rank(const void *pointer) { return __cluster_query_shared_rank(pointer); }
+    __HEDDLE_DEVICE dim3 block_index() { return __clusterRelativeBlockIdx(); }
+    __HEDDLE_DEVICE unsigned int block_rank() { return __clusterRelativeBlockRank(); }
+    __HEDDLE_DEVICE dim3 thread_index() { return details::in_threads(block_index(), threadIdx); }
+    __HEDDLE_DEVICE unsigned int thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
+    __HEDDLE_DEVICE dim3 dim_blocks() { return __clusterDim(); }
+    __HEDDLE_DEVICE unsigned int num_blocks() { return __clusterSizeInBlocks(); }
+    __HEDDLE_DEVICE dim3 dim_threads() { return details::in_threads(dim_blocks(), dim3(0, 0, 0)); }
+    __HEDDLE_DEVICE unsigned int num_threads() { return num_blocks() * thread_block::size(); }
+    __HEDDLE_DEVICE unsigned int size() { return num_threads(); }
+    // clang-format on
+    template <class Item> __HEDDLE_DEVICE Item *map_shared_rank(Item *pointer, int rank) {
+        return (Item *)__cluster_map_shared_rank((const void *)pointer, rank);
+    }
+};
+
 class grid_group {
   public:
     typedef unsigned long long Count;
@@ -81,7 +111,16 @@ class grid_group {
     __HEDDLE_DEVICE dim3 block_index() { return blockIdx; }
     __HEDDLE_DEVICE dim3 group_dim() { return gridDim; }
     __HEDDLE_DEVICE dim3 dim_blocks() { return gridDim; }
+    __HEDDLE_DEVICE dim3 dim_threads() { return details::in_threads(gridDim, dim3(0, 0, 0)); }
+    __HEDDLE_DEVICE dim3 thread_index() { return details::in_threads(blockIdx, threadIdx); }
+    __HEDDLE_DEVICE dim3 dim_clusters() { return __clusterGridDimInClusters(); }
+    __HEDDLE_DEVICE dim3 cluster_index() { return __clusterIdx(); }
+    __HEDDLE_DEVICE Count num_clusters() { return num_blocks() / __clusterSizeInBlocks(); }
     // clang-format on
+    __HEDDLE_DEVICE Count cluster_rank() {
+        dim3 index = cluster_index(), shape = dim_clusters();
+        return ((Count)index.z * shape.y + index.y) * shape.x + index.x;
+    }
     __HEDDLE_DEVICE Count block_rank() {
         return ((Count)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
     }
@@ -194,6 +233,10 @@ class thread_block_tile : public thread_block_tile<Size> {
 
 __HEDDLE_DEVICE thread_block this_thread_block() {
     return thread_block();
+}
+
+__HEDDLE_DEVICE cluster_group this_cluster() {
+    return cluster_group();
 }
 
 __HEDDLE_DEVICE grid_group this_grid() {

@@ -36,6 +36,7 @@
 #ifdef __CUDA__
 #include "device_launch_parameters.h"
 #include "heddle_cuda/atomics.h"
+#include "heddle_cuda/clusters.h"
 #include "heddle_cuda/float_intrinsics.h"
 #include "heddle_cuda/integer_intrinsics.h"
 #include "heddle_cuda/math_host.h"

@@ -34,6 +34,7 @@ typedef struct {
     uint64_t memory_bytes, l2_bytes;
     uint32_t max_threads_per_sm, max_blocks_per_sm, max_threads_per_block, registers_per_sm;
     uint32_t shared_per_sm, shared_per_block, shared_per_block_opt_in, shared_reserved_per_block;
+    uint32_t max_cluster_blocks; // 0 on a device that has no thread block clusters
 } HdDeviceInfo;
 
 typedef enum {
@@ -83,6 +84,7 @@ typedef struct {
     HdStream stream;
     bool functional; // leave this launch untimed
     HdLaunchNote note;
+    HdDim cluster; // in blocks; zeros for what the kernel declares, which may be no clusters
 } HdLaunch;
 
 typedef struct {
@@ -168,6 +170,9 @@ struct HdDevice {
     HdKernelInfo (*kernel_info)(HdDevice *device, HdKernel *kernel);
     uint32_t (*blocks_per_sm)(HdDevice *device, HdKernel *kernel, uint32_t threads,
                               uint32_t dynamic_shared_bytes);
+    // The clusters of this shape that the whole device holds at once.
+    uint32_t (*resident_clusters)(HdDevice *device, HdKernel *kernel, HdDim cluster,
+                                  uint32_t threads, uint32_t dynamic_shared_bytes);
 
     // Gives each thread at least this much call stack, in the kernels compiled from now on.
     void (*reserve_stack)(HdDevice *device, uint32_t bytes);

@@ -104,7 +104,10 @@ static void scan_routine(Search *search, uint32_t index) {
         program->frame_alignment = MAX(program->frame_alignment, slot->alignment);
     VECTOR_EACH (block, function->blocks)
         VECTOR_EACH (inst, block->insts)
-            if (inst->form.op == OP_CALL) scan_call(search, index, inst);
+            if (inst->form.op == OP_CALL)
+                scan_call(search, index, inst);
+            else if (inst->form.op >= OP_MAPA_SHARED && inst->form.op <= OP_IS_IN_CLUSTER)
+                program->kernel->has_ranked_addresses = true;
     if (bitset_has(search->calls_indirectly, index)) reach_pointed_to(search, index);
 }
 

@@ -9,6 +9,7 @@ static void tune(Routine *routine) {
 }
 
 const LowerPass lower_passes[] = {
+    {"clusters", lower_clusters, false},
     {"tune", tune, true},
     {"divide", lower_divide, true},
     {"resolve", lower_resolve, false},

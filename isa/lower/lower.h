@@ -80,6 +80,7 @@ typedef struct {
 extern const LowerPass lower_passes[];
 
 // The passes, in order. The heading of each one's file says what it needs and gives.
+void lower_clusters(Routine *routine);
 void lower_divide(Routine *routine);
 void lower_resolve(Routine *routine);
 void lower_refine(Routine *routine);

@@ -21,12 +21,6 @@ static Bitset find_fixed(const Values *values) {
     return fixed;
 }
 
-static Operand build_special(Builder *builder, Special special) {
-    Operand result = ir_add_register(builder->module, builder->function, TYPE_U32);
-    build_inst(builder, PLAIN(OP_SPECIAL, TYPE_U32), &result, 1, NULL, 0)->offset = special;
-    return result;
-}
-
 // `amount` times the number of lanes in `mask`.
 static Operand build_total(Builder *builder, Type type, Operand amount, Operand mask) {
     Operand count = build_value(builder, PLAIN(OP_POPC, TYPE_B32), &mask, 1);

@@ -76,6 +76,14 @@ static uint32_t read_extent(Lexer *lexer) {
     return (uint32_t)product;
 }
 
+static void read_cluster_shape(Lexer *lexer, uint32_t shape[3]) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        bool is_given = axis == 0 || lexer_accept(lexer, ',');
+        shape[axis] = is_given ? (uint32_t)read_count(lexer, 1024, "a cluster's side") : 1;
+        if (!shape[axis]) lexer_fail(lexer, lexer->token.line, "a cluster's side cannot be 0");
+    }
+}
+
 static bool read_pragma_is_nounroll(Reader *reader) {
     bool found = false;
     do {
@@ -100,12 +108,13 @@ static void read_attributes(Reader *reader) {
             function->max_registers = read_extent(lexer);
         } else if (lexer_accept_dotted(lexer, "pragma")) {
             read_pragma_is_nounroll(reader);
-        } else if (lexer_accept_dotted(lexer, "explicitcluster") ||
-                   lexer_accept_dotted(lexer, "reqnctapercluster")) {
-            record_lack(reader, "thread block clusters");
-            read_extent(lexer);
+        } else if (lexer_accept_dotted(lexer, "explicitcluster")) {
+            function->cluster.is_explicit = true;
+        } else if (lexer_accept_dotted(lexer, "reqnctapercluster")) {
+            read_cluster_shape(lexer, function->cluster.shape);
+        } else if (lexer_accept_dotted(lexer, "maxclusterrank")) {
+            function->cluster.max_blocks = read_extent(lexer);
         } else if (lexer_accept_dotted(lexer, "noreturn") ||
-                   lexer_accept_dotted(lexer, "maxclusterrank") ||
                    lexer_accept_dotted(lexer, "abi_preserve") ||
                    lexer_accept_dotted(lexer, "abi_preserve_control")) {
             read_extent(lexer);

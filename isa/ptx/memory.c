@@ -20,6 +20,22 @@ static Form locate(Reader *reader, const Opcode *opcode, Address address) {
     return form;
 }
 
+// Like hardware, Heddle reaches another block's shared memory by a generic address.
+static Address read_accessed(Reader *reader, const Opcode *opcode) {
+    Address address = read_address(reader);
+    if (!opcode->is_in_cluster || address.passed || address.base.kind == OPERAND_VARIABLE)
+        return address;
+    Builder *builder = &reader->body->builder;
+    if (register_type(reader, address.base) == TYPE_B32)
+        address.base =
+            build_value(builder, FORM(OP_CVT, TYPE_U64, .source_type = TYPE_U32), &address.base, 1);
+    Operand generic = ir_add_register(reader->module, reader->body->function, TYPE_B64);
+    emit(reader, PLAIN(OP_CVTA_CLUSTER, TYPE_U64), &generic, 1, &address.base, 1)->guard =
+        (Operand){0};
+    address.base = generic;
+    return address;
+}
+
 static Address element_address(Address address, Type type, uint32_t element) {
     address.offset = (int64_t)((uint64_t)address.offset + element * type_bytes(type));
     return address;
@@ -37,7 +53,7 @@ enum { LONGEST_ACCESS = 4 };
 void read_load(Reader *reader, const Opcode *opcode) {
     OperandList results = read_vector(reader, opcode, TYPE_NONE), fitted = results;
     lexer_expect(&reader->lexer, ',');
-    Address address = read_address(reader);
+    Address address = read_accessed(reader, opcode);
     lexer_accept_dotted(&reader->lexer, "unified");
     Form form = locate(reader, opcode, address);
     if (results.count > LONGEST_ACCESS && ir_is_register(address.base)) {
@@ -59,7 +75,7 @@ void read_load(Reader *reader, const Opcode *opcode) {
 }
 
 void read_store(Reader *reader, const Opcode *opcode) {
-    Address address = read_address(reader);
+    Address address = read_accessed(reader, opcode);
     Form form = locate(reader, opcode, address);
     lexer_expect(&reader->lexer, ',');
     OperandList values = read_vector(reader, opcode, form.type);
@@ -78,7 +94,7 @@ void read_store(Reader *reader, const Opcode *opcode) {
 
 // A vector atomic is atomic in each element only, so it is one instruction for each.
 static void read_atomic_sources(Reader *reader, const Opcode *opcode, OperandList results) {
-    Address address = read_address(reader);
+    Address address = read_accessed(reader, opcode);
     Form form = locate(reader, opcode, address);
     lexer_expect(&reader->lexer, ',');
     OperandList values = read_vector(reader, opcode, form.type), olds = results;

@@ -25,6 +25,7 @@ static const Alias aliases[] = {
     {"mad.cc", {.op = OP_MADC}, read_carrying, false},
     {"mad.f32", {.op = OP_FMA, .type = TYPE_F32, .rounding = ROUND_RN}, read_by_shape, false},
     {"mad.f64", {.op = OP_FMA, .type = TYPE_F64, .rounding = ROUND_RN}, read_by_shape, false},
+    {"cvta.to.shared::cluster", {.op = OP_CVTA_TO_CLUSTER}, read_by_shape, false},
     {"cvta.to", {.op = OP_CVTA_TO}, read_by_shape, false},
     {"ldu", {.op = OP_LD, .space = SPACE_GLOBAL, .flags = FLAG_NC}, read_load, false},
     {"red", {.op = OP_ATOM}, read_reduction, false},
@@ -152,6 +153,10 @@ static bool take_suffix(Token word, Opcode *opcode) {
     uint8_t bit;
     opcode->has_policy |= token_is(word, "L2::cache_hint");
     if (take_mode(word, form) || is_ignored(word, form->op)) return true;
+    if (token_is(word, "shared::cluster"))
+        return opcode->is_in_cluster = opcode->read == read_load || opcode->read == read_store ||
+                                       opcode->read == read_atomic ||
+                                       opcode->read == read_reduction;
     if (token_is(word, "cc") && opcode->read == read_carrying) return opcode->writes_carry = true;
     if (token_is(word, "satfinite") && form->op == OP_MMA) return form->flags |= FLAG_SAT, true;
     if (take_from(word, flag_names, 0, FLAG_COUNT - 1, &bit)) return form->flags |= 1U << bit, true;

@@ -94,7 +94,6 @@ static Operand read_driver_register(Reader *reader, Token name) {
 
 static Operand read_special(Reader *reader, Token name, Type type, Operand into) {
     static const char *const lacking[] = {"%envreg",        "%pm",        "%gridid",
-                                          "%cluster",       "%ncluster",  "%is_explicit_cluster",
                                           "%reserved_smem", "%aggr_smem", "%current_graph"};
     Builder *builder = &reader->body->builder;
     Token whole = name;
@@ -105,6 +104,9 @@ static Operand read_special(Reader *reader, Token name, Type type, Operand into)
     for (Special special = 0; special < SPECIAL_COUNT; special++) {
         if (!token_is(whole, special_names[special])) continue;
         Operand value = emit_special(reader, PLAIN(OP_SPECIAL, TYPE_U32), special, into);
+        if (type == TYPE_PRED && special == SPECIAL_IS_EXPLICIT_CLUSTER)
+            return build_value(builder, FORM(OP_SETP, TYPE_U32, .mode = MODE_NE),
+                               OPERANDS(value, ir_immediate(0), ir_immediate(1)));
         // Old PTX reads these as 16 bits.
         if (!value.kind || type_bytes(type) != 2) return value;
         return build_value(builder, FORM(OP_CVT, TYPE_U16, .source_type = TYPE_U32), &value, 1);

@@ -27,11 +27,16 @@ const char *symbol_name(const Printer *printer, Operand symbol) {
     }
 }
 
+static uint32_t printed_target(const IrModule *module) {
+    VECTOR_EACH (function, module->functions)
+        if (module->target < 90 && ptx_cluster_use(*function)) return 90;
+    return module->target ? MAX(70, MIN(module->target, 90)) : 80;
+}
+
 static void print_header(FILE *out, const IrModule *module) {
     // All that the IR can say is in PTX 8.0 for sm_90, so a newer driver is never needed.
     fprintf(out, ".version %s\n.target sm_%u\n.address_size 64\n\n",
-            module->ptx_version >= 80 ? "8.0" : "7.8",
-            module->target ? MAX(70, MIN(module->target, 90)) : 80);
+            module->ptx_version >= 80 ? "8.0" : "7.8", printed_target(module));
     for (uint32_t i = 0; i < module->files.count; i++) {
         fprintf(out, ".file %u \"", i + 1);
         for (const uint8_t *at = (const uint8_t *)module->files.items[i]; *at; at++)
@@ -169,6 +174,15 @@ static void print_origin(const Printer *printer, Origin origin, Origin *last) {
     *last = origin;
 }
 
+static void print_cluster(FILE *out, const IrModule *module, IrCluster cluster) {
+    if (cluster.is_explicit) fputs("\n.explicitcluster", out);
+    if (cluster.shape[0])
+        fprintf(out, "\n.reqnctapercluster %u, %u, %u", cluster.shape[0], cluster.shape[1],
+                cluster.shape[2]);
+    else if (cluster.max_blocks && module->target >= 90)
+        fprintf(out, "\n.maxclusterrank %u", cluster.max_blocks);
+}
+
 static void print_function(Printer *printer, uint32_t index) {
     FILE *out = printer->out;
     const IrFunction *function = printer->function = printer->module->functions.items[index];
@@ -181,6 +195,7 @@ static void print_function(Printer *printer, uint32_t index) {
         fprintf(out, "\n.minnctapersm %u", function->min_blocks);
     if (function->is_kernel && function->max_registers)
         fprintf(out, "\n.maxnreg %u", function->max_registers);
+    if (function->is_kernel) print_cluster(out, printer->module, function->cluster);
     fputs("\n{\n", out);
     print_declarations(printer);
     Origin last = {0};

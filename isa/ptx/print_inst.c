@@ -86,10 +86,10 @@ static const char *source_text(Printer *printer, const Inst *inst, uint32_t inde
         op == OP_SETP || op == OP_SET || op == OP_VOTE || op == OP_BAR_RED || op == OP_BRANCH;
     if (ir_is_register(source) && may_negate) return register_text(printer, source);
     bool is_half = type >= TYPE_F16 && type <= TYPE_TF32;
-    bool needs_register = is_half || (type == TYPE_PRED && op != OP_MOV) || op == OP_CVT ||
-                          op == OP_PACK || op == OP_UNPACK ||
-                          form_effect(inst->form) == EFFECT_MATRIX || op == OP_SWITCH ||
-                          op == OP_CVTA || op == OP_CVTA_TO;
+    bool needs_register =
+        is_half || (type == TYPE_PRED && op != OP_MOV) || op == OP_CVT || op == OP_PACK ||
+        op == OP_UNPACK || form_effect(inst->form) == EFFECT_MATRIX || op == OP_SWITCH ||
+        op == OP_CVTA || op == OP_CVTA_TO || (op_is_of_clusters(op) && index == 0);
     if (source.kind == OPERAND_IMMEDIATE && !needs_register)
         return immediate_text(printer, source.value, type);
     if (source.kind > OPERAND_IMMEDIATE && op == OP_MOV && !source.value)
@@ -398,6 +398,7 @@ static const char *sources_text(Printer *printer, const Inst *inst) {
             return inst->form.type == TYPE_U64 ? "%clock64" : "%clock";
         return inst->form.type == TYPE_U64 ? "%globaltimer" : "%globaltimer_lo";
     case OP_PACK: return vector_text(printer, inst, source_text, 0, inst->source_count);
+    case OP_IS_IN_CLUSTER:
     case OP_ISSPACEP: return address_in_register(printer, inst);
     case OP_PREFETCH: return address_text(printer, inst);
     default: break;
@@ -423,12 +424,22 @@ static void print_by_shape(Printer *printer, const Inst *inst) {
               *results || *sources ? " " : "", results, *results && *sources ? ", " : "", sources);
 }
 
+static void print_special(Printer *printer, const Inst *inst) {
+    if (inst->offset != SPECIAL_IS_EXPLICIT_CLUSTER) {
+        print_by_shape(printer, inst);
+        return;
+    }
+    const char *predicate = scratch(printer, TYPE_PRED);
+    statement(printer, NULL, "mov.pred %s, %s", predicate, special_names[inst->offset]);
+    statement(printer, inst, "selp.u32 %s, 1, 0, %s", result_text(printer, inst, 0), predicate);
+}
+
 void print_inst(Printer *printer, const Inst *inst, uint32_t block) {
     static void (*const printers[OP_COUNT])(Printer *, const Inst *) = {
         [OP_LD] = print_load,       [OP_ST] = print_store,       [OP_ATOM] = print_atomic,
         [OP_ADDC] = print_carrying, [OP_SUBC] = print_carrying,  [OP_MADC] = print_carrying,
         [OP_MMA] = print_matrix,    [OP_CALL] = print_call,      [OP_COPY] = print_copy,
-        [OP_LDMATRIX] = print_load, [OP_STMATRIX] = print_store,
+        [OP_LDMATRIX] = print_load, [OP_STMATRIX] = print_store, [OP_SPECIAL] = print_special,
     };
     Op op = inst->form.op;
     printer->scratch_used = 0;

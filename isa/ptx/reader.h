@@ -90,6 +90,7 @@ struct Opcode {
     uint8_t length;      // of its vector; 1 for a scalar
     bool reads_carry, writes_carry;
     bool has_policy;     // a last operand for the cache, which is ignored
+    bool is_in_cluster;  // .shared::cluster
     bool is_entry_param; // .param::entry
 };
 

@@ -44,6 +44,11 @@ const char *const special_names[SPECIAL_COUNT] = {
     "%laneid", "%warpid", "%nwarpid", "%smid", "%nsmid",
     "%lanemask_eq", "%lanemask_lt", "%lanemask_le", "%lanemask_gt", "%lanemask_ge",
     "%dynamic_smem_size", "%total_smem_size",
+    "%clusterid.x", "%clusterid.y", "%clusterid.z",
+    "%cluster_ctaid.x", "%cluster_ctaid.y", "%cluster_ctaid.z", "%cluster_ctarank",
+    "%nclusterid.x", "%nclusterid.y", "%nclusterid.z",
+    "%cluster_nctaid.x", "%cluster_nctaid.y", "%cluster_nctaid.z", "%cluster_nctarank",
+    "%is_explicit_cluster",
 };
 // clang-format on
 

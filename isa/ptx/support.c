@@ -66,3 +66,22 @@ void ptx_require_supported(const IrModule *module, const IrFunction *function) {
         ir_refuse(module, function->unsupported_origin, "Heddle does not support %s",
                   function->unsupported);
 }
+
+const Origin *ptx_cluster_use(const IrFunction *function) {
+    VECTOR_EACH (block, function->blocks)
+        VECTOR_EACH (inst, block->insts)
+            if (op_is_of_clusters(inst->form.op) ||
+                (inst->form.op == OP_SPECIAL && special_is_of_clusters((Special)inst->offset)))
+                return &inst->origin;
+    return function->cluster.is_explicit || function->cluster.shape[0] ? &function->origin : NULL;
+}
+
+void ptx_refuse_clusters(const IrModule *module, const IrFunction *kernel, const char *why) {
+    Arena *arena = arena_create();
+    IndexVector reached = ptx_reach(arena, module, kernel);
+    const Origin *use = ptx_cluster_use(kernel);
+    for (uint32_t i = 0; !use && i < reached.count; i++)
+        use = ptx_cluster_use(module->functions.items[reached.items[i]]);
+    arena_destroy(arena);
+    if (use) ir_refuse(module, *use, "the kernel uses thread block clusters, %s", why);
+}

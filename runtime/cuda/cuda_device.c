@@ -69,6 +69,7 @@ uint32_t gpu_attribute(Gpu *gpu, int attribute) {
 }
 
 static void describe(Gpu *gpu) {
+    enum { LARGEST_CLUSTER = 16 }; // of any GPU so far; the driver tells it only for a kernel
     size_t free_bytes, total_bytes;
     GPU_CALL(gpu, memory_info, &free_bytes, &total_bytes);
     HdDeviceInfo *info = &gpu->device.info;
@@ -89,6 +90,7 @@ static void describe(Gpu *gpu) {
         .shared_per_block = gpu_attribute(gpu, CU_DEVICE_SHARED_PER_BLOCK),
         .shared_per_block_opt_in = gpu_attribute(gpu, CU_DEVICE_SHARED_OPT_IN),
         .shared_reserved_per_block = gpu_attribute(gpu, CU_DEVICE_SHARED_RESERVED),
+        .max_cluster_blocks = gpu_attribute(gpu, CU_DEVICE_HAS_CLUSTERS) ? LARGEST_CLUSTER : 0,
     };
     GPU_CALL(gpu, device_name, info->name, (int)sizeof info->name, gpu->ordinal);
     if (info->compute_major < 7)

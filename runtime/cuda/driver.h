@@ -44,6 +44,7 @@ enum {
     CU_DEVICE_SHARED_OPT_IN = 97,
     CU_DEVICE_BLOCKS_PER_SM = 106,
     CU_DEVICE_SHARED_RESERVED = 111,
+    CU_DEVICE_HAS_CLUSTERS = 120,
 
     CU_FUNCTION_MAX_THREADS = 0,
     CU_FUNCTION_SHARED_BYTES = 1,
@@ -51,9 +52,11 @@ enum {
     CU_FUNCTION_LOCAL_BYTES = 3,
     CU_FUNCTION_REGISTERS = 4,
     CU_FUNCTION_MAX_DYNAMIC_SHARED = 8,
+    CU_FUNCTION_ALLOWS_LARGE_CLUSTERS = 14,
 
     CU_JIT_ERROR_LOG = 5,
     CU_JIT_ERROR_LOG_BYTES = 6,
+    CU_LAUNCH_CLUSTER = 4,
     CU_LIMIT_STACK_BYTES = 0,
     CU_STREAM_NON_BLOCKING = 1,
     CU_ATTACH_GLOBAL = 1,
@@ -94,6 +97,22 @@ typedef struct {
     CuRows from, to;
     size_t width, height;
 } CuRowCopy;
+
+typedef struct {
+    int id;
+    union {
+        _Alignas(8) char bytes[64];
+        HdDim cluster;
+    };
+} CuLaunchAttribute;
+
+typedef struct {
+    HdDim grid, block;
+    unsigned shared_bytes;
+    CuStream stream;
+    const CuLaunchAttribute *attributes;
+    unsigned attribute_count;
+} CuLaunch;
 
 typedef struct {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

@@ -40,9 +40,10 @@ static void start_kernel(Gpu *gpu, const Flight *flight, CuStream stream) {
     void **parameters = ARENA_NEW(flight->arena, void *, source->parameters.count);
     for (uint32_t i = 0; i < source->parameters.count; i++)
         parameters[i] = (char *)launch->arguments + source->parameters.items[i].offset;
-    GPU_CALL(gpu, launch, launch->kernel->function, launch->grid.x, launch->grid.y, launch->grid.z,
-             launch->block.x, launch->block.y, launch->block.z, launch->dynamic_shared_bytes,
-             stream, parameters, NULL);
+    CuLaunchAttribute cluster = {CU_LAUNCH_CLUSTER, .cluster = launch->cluster};
+    CuLaunch shape = {launch->grid, launch->block, launch->dynamic_shared_bytes,
+                      stream,       &cluster,      launch->cluster.x != 0};
+    GPU_CALL(gpu, launch, &shape, launch->kernel->function, parameters, NULL);
 }
 
 static int compare_floats(const void *a, const void *b) {
@@ -115,6 +116,21 @@ static void put(Metrics *metrics, Metric metric, double value) {
     metrics->items[metrics->count++] = (HdMetric){metric_table[metric].name, value};
 }
 
+// Returns the blocks that the GPU holds at once.
+static uint32_t put_clusters(HdDevice *device, Metrics *metrics, const HdLaunch *launch,
+                             uint32_t threads) {
+    HdDim shape = launch->cluster;
+    uint32_t size = shape.x * shape.y * shape.z;
+    uint32_t resident = device->resident_clusters(device, launch->kernel, shape, threads,
+                                                  launch->dynamic_shared_bytes);
+    put(metrics, METRIC_CLUSTER_SIZE, size);
+    put(metrics, METRIC_CLUSTER_WIDTH, shape.x);
+    put(metrics, METRIC_CLUSTER_HEIGHT, shape.y);
+    put(metrics, METRIC_CLUSTER_DEPTH, shape.z);
+    if (resident) put(metrics, METRIC_RESIDENT_CLUSTERS, resident);
+    return resident * size;
+}
+
 static void put_shape(Gpu *gpu, Metrics *metrics, const HdLaunch *launch) {
     HdDevice *device = &gpu->device;
     HdKernelInfo info = launch->kernel->info;
@@ -128,8 +144,10 @@ static void put_shape(Gpu *gpu, Metrics *metrics, const HdLaunch *launch) {
     put(metrics, METRIC_LOCAL_BYTES, info.local_bytes);
     uint32_t resident =
         device->blocks_per_sm(device, launch->kernel, threads, launch->dynamic_shared_bytes);
-    if (!resident) return;
-    put(metrics, METRIC_WAVES, blocks / resident / device->info.sm_count);
+    uint32_t wave = launch->cluster.x ? put_clusters(device, metrics, launch, threads)
+                                      : resident * device->info.sm_count;
+    if (!wave) return;
+    put(metrics, METRIC_WAVES, blocks / wave);
     put(metrics, METRIC_THEORETICAL_OCCUPANCY,
         100.0 * resident * (double)round_up(threads, WARP_SIZE) / device->info.max_threads_per_sm);
 }

@@ -98,12 +98,16 @@ static void describe_kernel(Gpu *gpu, HdKernel *kernel) {
     // The runtime applies the program's own limit, and schedulers may use all there is.
     uint32_t room = gpu->device.info.shared_per_block_opt_in - kernel->info.static_shared_bytes;
     GPU_CALL(gpu, function_set, kernel->function, CU_FUNCTION_MAX_DYNAMIC_SHARED, (int)room);
+    if (gpu->device.info.max_cluster_blocks)
+        GPU_CALL(gpu, function_set, kernel->function, CU_FUNCTION_ALLOWS_LARGE_CLUSTERS, 1);
 }
 
 static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) {
     const IrFunction *source = module->ir->functions.items[index];
     gpu_require_driver();
     ptx_require_supported(module->ir, source);
+    if (!gpu->device.info.max_cluster_blocks)
+        ptx_refuse_clusters(module->ir, source, "which this GPU does not have");
     Arena *scratch = arena_child(gpu->arena);
     Extract extract = extract_kernel(scratch, module->ir, index, module->layout.addresses);
     CuModule binary = compile(gpu, extract.module, source->name);
@@ -158,6 +162,16 @@ static uint32_t blocks_per_sm(HdDevice *device, HdKernel *kernel, uint32_t threa
     return (uint32_t)blocks;
 }
 
+static uint32_t resident_clusters(HdDevice *device, HdKernel *kernel, HdDim cluster,
+                                  uint32_t threads, uint32_t dynamic_shared_bytes) {
+    Gpu *gpu = gpu_enter(device);
+    CuLaunchAttribute attribute = {CU_LAUNCH_CLUSTER, .cluster = cluster};
+    CuLaunch launch = {cluster, {threads, 1, 1}, dynamic_shared_bytes, NULL, &attribute, 1};
+    int clusters = 0;
+    GPU_CALL(gpu, cluster_occupancy, &clusters, kernel->function, &launch);
+    return (uint32_t)clusters;
+}
+
 void gpu_open_modules(Gpu *gpu) {
     HdDevice *device = &gpu->device;
     device->load = load;
@@ -166,4 +180,5 @@ void gpu_open_modules(Gpu *gpu) {
     device->kernel_info = kernel_info;
     device->reserve_stack = reserve_stack;
     device->blocks_per_sm = blocks_per_sm;
+    device->resident_clusters = resident_clusters;
 }

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "runtime/frontend/cluster_dims.h"
 #include "runtime/frontend/compiler.h"
 #include "runtime/frontend/ir_repairs.h"
 #include "runtime/frontend/launch_syntax.h"
@@ -74,6 +75,7 @@ static StringVector source_command(const Job *job) {
             WORDS_ADD(arena, &command, "-Xclang", "-remap-file", "-Xclang",
                       arena_format(arena, "%s;%s", job->source, job_path(job, TIDIED_FILE)));
         if (options->relocatable) WORDS_ADD(arena, &command, "-D__CUDACC_RDC__");
+        if (job->has_clusters) WORDS_ADD(arena, &command, "-D__HEDDLE_CLUSTERS");
         if (options->fast_math) WORDS_ADD(arena, &command, "-D__HEDDLE_FAST_MATH");
     }
     words_append(arena, &command, options->preprocessor);
@@ -160,9 +162,18 @@ static const char *hide_statics(Arena *arena, const char *ptx) {
     return words_join(arena, lines, "\n");
 }
 
+static const char cluster_signs[] =
+    "(__cluster[_DIRS]|this_cluster|AttributeClusterDim|(::|barrier\\.|%)cluster|"
+    "__launch_bounds__ *\\([^()<,]*,[^()<,]*,)";
+
 static bool compile_device(Job *job) {
     Arena *arena = job->arena;
+    job->has_clusters = text_match(arena, file_read(arena, job->source, NULL), cluster_signs);
     if (!compile_to_ir(job)) return false;
+    if (!job->has_clusters && job_mentions(job, cluster_signs)) { // in a header
+        job->has_clusters = true;
+        if (!compile_to_ir(job)) return false;
+    }
     const char *ir = ir_repaired(arena, job_read(job, IR_FILE));
     job_write(job, IR_FILE, ir);
     // The marks of an awaited function may be in another file.
@@ -177,6 +188,7 @@ static bool compile_device(Job *job) {
     if (job->options->relocatable) ptx = hide_statics(arena, ptx);
     if (job->options->max_registers) ptx = limit_registers(arena, ptx, job->options->max_registers);
     ptx = managed_edit_ptx(arena, ptx, managed_variables(arena, ir));
+    ptx = cluster_dims_edit_ptx(arena, ptx, ir);
     job_write(job, PTX_FILE, ptx);
     // Newer clangs embed the file as it is, so it needs its own terminator.
     file_write(job_path(job, EMBEDDED_FILE), ptx, strlen(ptx) + 1);
@@ -229,17 +241,16 @@ static bool compile(Job *job) {
         // clang reads the copy under the source's own name.
         const char *tidied = tidy_launches(arena, file_read(arena, job->source, NULL));
         if (tidied) job_write(job, TIDIED_FILE, tidied);
+        if (!compile_device(job)) return false;
     }
     StringVector command = source_command(job);
     // Without contraction, the host's results are the same on x86-64 and Arm.
     WORDS_ADD(arena, &command, "-O2", "-ffp-contract=off");
     words_append(arena, &command, job->options->host);
     WORDS_ADD(arena, &command, "-fPIC", "-fno-openmp"); // clang's OpenMP library is seldom there
-    if (job->language == LANGUAGE_CUDA) {
-        if (!compile_device(job)) return false;
+    if (job->language == LANGUAGE_CUDA)
         WORDS_ADD(arena, &command, "--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
                   "-Xclang", job_path(job, EMBEDDED_FILE));
-    }
     bool has_stages = job->language == LANGUAGE_CUDA &&
                       (job->options->relocatable || job_mentions(job, "(__managed__)"));
     if (!(has_stages ? compile_host_in_stages : compile_host)(job, command)) return false;

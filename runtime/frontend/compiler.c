@@ -62,7 +62,7 @@ CompileOptions compile_options(Arena *arena, StringVector flags) {
 
 Job job_create(Arena *arena, const Compiler *compiler, const char *kind) {
     // Raise this whenever the same sources and flags should be built differently.
-    static const char recipe_version[] = HEDDLE_VERSION " 10";
+    static const char recipe_version[] = HEDDLE_VERSION " 11";
     static const char *const variables[] = {
         "CPATH",      "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
         "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};

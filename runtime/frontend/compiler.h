@@ -34,6 +34,7 @@ typedef struct {
     const CompileOptions *options;
     const char *source;
     Language language;
+    bool has_clusters; // clang then poses as a compiler for sm_90
     CacheStep step;
     StringVector messages; // what the programs that it ran printed
 } Job;

@@ -252,13 +252,13 @@ static void only_kernels_that_reach_an_unsupported_instruction_are_refused(void 
         "a.cu:7: Heddle does not support the instruction wgmma.fence.sync.aligned";
     assert_refused(*state, LACKING ".func g() { call f; }" KERNEL("call g;"), message);
     assert_refused(*state, LACKING ".global .u64 t = f;" KERNEL("call %d0, (), any;"), message);
-    assert_refused(*state, KERNEL("\nmov.u32 %r0, %clusterid.x;"),
-                   "test.ptx:2: Heddle does not support the special register %clusterid.x");
-    assert_refused(*state, KERNEL("ld.shared::cluster.u32 %r0, [%r0];"), "ld.shared::cluster.u32");
+    assert_refused(*state, KERNEL("\nmov.u32 %r0, %aggr_smem_size;"),
+                   "test.ptx:2: Heddle does not support the special register %aggr_smem_size");
+    assert_refused(*state, KERNEL("st.async.shared::cluster.u32 [%r0], 1, [%r0];"), "st.async");
     assert_refused(*state, KERNEL("cp.async.bulk.commit_group;"), "cp.async.bulk.commit_group");
     assert_refused(*state, KERNEL("fence.proxy.async;"), "fence.proxy.async");
     assert_refused(*state, ".global .texref t;" KERNEL("mov.u64 %d0, t;"), "textures");
-    assert_refused(*state, ".entry k() .reqnctapercluster 2, 1, 1 { ret; }", "clusters");
+    assert_refused(*state, ".entry k() .reqnctapercluster 2, 0 { ret; }", "side cannot be 0");
 }
 
 static void malformed_text_is_named_with_its_line(void **state) {

@@ -4,11 +4,11 @@
 
 #define SMALL "--threads", "1", "--gpu", "mini"
 
-static Ran assert_all_match(Ran ran) {
+static Ran assert_all_match(size_t variants, Ran ran) {
     assert_status(ran, 0);
     assert_contains(ran.out, "matches the CPU reference");
     assert_contains(ran.out, "Results agree");
-    assert_int_equal(json_array_size(json_at(ran.json, "runs")), 3);
+    assert_int_equal(json_array_size(json_at(ran.json, "runs")), variants);
     return ran;
 }
 
@@ -17,11 +17,16 @@ static double cycles_of(Arena *arena, Ran ran, int run) {
 }
 
 static void a_graph_and_fusion_save_launch_time(void **state) {
-    Ran ran = assert_all_match(
-        HEDDLE_JSON(*state, "compare", "pipeline", SMALL, "--", "--tiles", "4", "--batches", "3"));
+    Ran ran = assert_all_match(4, HEDDLE_JSON(*state, "compare", "pipeline", SMALL, "--", "--tiles",
+                                              "4", "--batches", "3"));
     assert_string_equal(json_string_at(ran.json, "runs/1/variant"), "graph");
     assert_true(cycles_of(*state, ran, 1) < cycles_of(*state, ran, 0) / 2);
     assert_true(cycles_of(*state, ran, 2) < cycles_of(*state, ran, 0) / 2);
+    // The cluster passes on two tiles of 32 sectors, for each of 4 tiles of three batches.
+    assert_int_equal(
+        json_number_at(ran.json,
+                       "runs/3/launches/0/metrics/l1tex__t_sectors_pipe_lsu_mem_dshared_op_st.sum"),
+        2 * 32 * 4 * 3);
     // Two buffers of 4 KiB, each written and read, for each of three batches.
     assert_contains(ran.out, "49.2 kB");
 }
@@ -29,8 +34,8 @@ static void a_graph_and_fusion_save_launch_time(void **state) {
 static void an_atomic_for_each_thread_contends_more(void **state) {
     const char *picture = temporary_file(*state, "lod.png", NULL);
     Ran ran =
-        assert_all_match(HEDDLE_JSON(*state, "compare", "lod", SMALL, "--", "--frames", "1",
-                                     "--depth", "6", "--capacity", "8192", "--output", picture));
+        assert_all_match(3, HEDDLE_JSON(*state, "compare", "lod", SMALL, "--", "--frames", "1",
+                                        "--depth", "6", "--capacity", "8192", "--output", picture));
     assert_true(
         json_number_at(ran.json,
                        "runs/1/launches/1/metrics/heddle__global_atomic_wait_cycles.sum") >
@@ -40,7 +45,7 @@ static void an_atomic_for_each_thread_contends_more(void **state) {
 
 static void searches_agree_and_overflow_is_an_error(void **state) {
     assert_all_match(
-        HEDDLE_JSON(*state, "compare", "bfs", SMALL, "--seed", "1", "--", "--vertices", "500"));
+        3, HEDDLE_JSON(*state, "compare", "bfs", SMALL, "--seed", "1", "--", "--vertices", "500"));
     Ran ran = HEDDLE(*state, "compare", "bfs", SMALL, "--variant", "levels", "--variant", "queue",
                      "--", "--vertices", "5000", "--share", "1", "--capacity", "2");
     assert_status(ran, 4);

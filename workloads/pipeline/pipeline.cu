@@ -1,11 +1,12 @@
 // Batches of rows pass through a filter, a product with a matrix of weights, and an activation.
+#include <cooperative_groups.h>
 #include <string.h>
 
 #include "../common/random.h"
 #include "../common/variants.cuh"
 
-enum { KERNELS, GRAPH, FUSED };
-static const char *const variants[] = {"kernels", "graph", "fused", NULL};
+enum { KERNELS, GRAPH, FUSED, CLUSTER };
+static const char *const variants[] = {"kernels", "graph", "fused", "cluster", NULL};
 
 // A block takes one tile, with a thread for each element.
 enum { WIDTH = 32, TILE_ROWS = 8, TILE = WIDTH * TILE_ROWS };
@@ -51,6 +52,28 @@ __global__ void activate(const float *input, float *output) {
 
 __global__ void fused(const float *input, const float *weights, float *output) {
     output[thread_index()] = activated(multiply_tile(filtered(input, thread_index()), weights));
+}
+
+enum { FILTER, PRODUCT, ACTIVATION, STAGES };
+
+// Each block of a cluster is one stage, and puts its results in the next one's shared memory. The
+// cluster takes the same tile of every batch, so that three batches are under way at once.
+__global__ void __cluster_dims__(STAGES)
+    staged(const float *input, const float *weights, float *output, uint32_t batches) {
+    __shared__ float tiles[2][TILE];
+    cooperative_groups::cluster_group cluster = cooperative_groups::this_cluster();
+    uint32_t stage = cluster.block_rank(), own = threadIdx.x;
+    float(*next)[TILE] = cluster.map_shared_rank(tiles, (stage + 1) % STAGES);
+    for (uint32_t step = 0; step < batches + STAGES - 1; step++) {
+        // Also the first time, since a block's memory is there only once the block has started.
+        cluster.sync();
+        uint32_t batch = step - stage, side = batch % 2;
+        if (batch >= batches) continue;
+        size_t start = ((size_t)batch * gridDim.x + blockIdx.x) / STAGES * TILE;
+        if (stage == FILTER) next[side][own] = filtered(input + start, own);
+        if (stage == PRODUCT) next[side][own] = multiplied(tiles[side], weights, own);
+        if (stage == ACTIVATION) output[start + own] = activated(tiles[side][own]);
+    }
 }
 
 typedef struct {
@@ -124,6 +147,9 @@ int main(int argc, char **argv) {
     trial_run(&trial, [&] {
         if (graph)
             CHECK(cudaGraphLaunch(graph, trial.stream));
+        else if (trial.variant == CLUSTER)
+            staged<<<pipeline.tiles * STAGES, TILE, 0, trial.stream>>>(
+                pipeline.input, pipeline.weights, pipeline.output, pipeline.batches);
         else
             queue_batches(&pipeline, trial.variant == FUSED, trial.stream);
     });

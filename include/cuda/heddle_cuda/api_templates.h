@@ -205,6 +205,18 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, Item 
                                                        threads);
 }
 
+template <class Item>
+cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, Item *kernel,
+                                           const cudaLaunchConfig_t *config) {
+    return ::cudaOccupancyMaxActiveClusters(clusters, (const void *)kernel, config);
+}
+
+template <class Item>
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *blocks, Item *kernel,
+                                                 const cudaLaunchConfig_t *config) {
+    return ::cudaOccupancyMaxPotentialClusterSize(blocks, (const void *)kernel, config);
+}
+
 // The largest block that keeps the most threads resident, and the grid that then fills the chip.
 template <class Item, class SharedBytesOfBlock>
 cudaError_t
