@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/vector.h"
 
 enum { READ_STEP = 1 << 16, LARGEST_FILE_BYTES = 1 << 30 };
@@ -16,39 +18,118 @@ enum { READ_STEP = 1 << 16, LARGEST_FILE_BYTES = 1 << 30 };
 char *file_read(Arena *arena, const char *path, size_t *size) {
     FILE *file = fopen(path, "rb");
     if (!file) fail_input("cannot read %s: %s", path, strerror(errno));
+    struct stat status = {0};
+    fstat(fileno(file), &status);
+    bool is_too_large = status.st_size > LARGEST_FILE_BYTES;
     VECTOR(char) bytes = {0};
-    do {
+    while (!is_too_large && !feof(file) && !ferror(file)) {
         VECTOR_RESERVE(arena, bytes, bytes.count + READ_STEP + 1);
         bytes.count += (uint32_t)fread(bytes.items + bytes.count, 1, READ_STEP, file);
-    } while (!feof(file) && !ferror(file) && bytes.count < LARGEST_FILE_BYTES);
-    int cause = ferror(file) ? errno : feof(file) ? 0 : EFBIG;
+        is_too_large = bytes.count > LARGEST_FILE_BYTES;
+    }
+    int cause = ferror(file) ? errno : 0;
     fclose(file);
+    if (is_too_large) fail_input("cannot read %s: Heddle reads files of at most 1 GiB", path);
     if (cause) fail_input("cannot read %s: %s", path, strerror(cause));
     if (size) *size = bytes.count;
     return bytes.items;
 }
 
-static bool write_in_place(const char *path, const void *bytes, size_t size) {
-    FILE *file = fopen(path, "wb");
-    if (!file) return false;
-    bool written = fwrite(bytes, 1, size, file) == size;
-    return fclose(file) == 0 && written;
+size_t byte_order_mark_length(const char *text) {
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-static bool write_and_rename(const char *path, const void *bytes, size_t size) {
+char *file_read_text(Arena *arena, const char *path) {
+    size_t size;
+    char *text = file_read(arena, path, &size);
+    if (strlen(text) != size)
+        fail_input("%s is not UTF-8 text; if it is UTF-16, save it again as UTF-8", path);
+    return text + byte_order_mark_length(text);
+}
+
+static void require_written(bool is_written, const char *path) {
+    if (!is_written) fail_input("cannot write %s: %s", path, strerror(errno));
+}
+
+static bool put(FILE *file, const void *bytes, size_t size) {
+    return file && fwrite(bytes, 1, size, file) == size && fflush(file) == 0;
+}
+
+void file_create(const char *path, const void *bytes, size_t size) {
+    FILE *file = fopen(path, "wbe");
+    bool is_written = put(file, bytes, size);
+    require_written(file && fclose(file) == 0 && is_written, path);
+}
+
+void file_append(const char *path, const char *text) {
+    struct stat old;
+    require_written(stat(path, &old) == 0, path);
+    FILE *file = fopen(path, "abe");
+    bool is_written = put(file, text, strlen(text));
+    if (file && fclose(file) == 0 && is_written) return;
+    int cause = errno;
+    if (file && truncate(path, old.st_size) != 0) cause = errno;
+    fail_input("cannot write %s: %s", path, strerror(cause));
+}
+
+// The length of the path's folder, with its slash.
+static int folder_length(const char *path) {
+    return (int)(basename(path) - path);
+}
+
+// `old` is NULL if there is no such file yet.
+static bool write_and_rename(const char *path, const struct stat *old, const void *bytes,
+                             size_t size) {
     char resolved[PATH_MAX], draft[PATH_MAX + 32];
     if (realpath(path, resolved)) path = resolved; // a symbolic link stays a link
-    snprintf(draft, sizeof draft, "%s.%d.part", path, (int)gettid());
-    if (write_in_place(draft, bytes, size) && rename(draft, path) == 0) return true;
+    // Process numbers would collide between machines that share a folder.
+    uint64_t chance;
+    if (getentropy(&chance, sizeof chance) != 0) return false;
+    snprintf(draft, sizeof draft, "%.*s.heddle-%016" PRIx64, folder_length(path), path, chance);
+    FILE *file = fopen(draft, "wbxe");
+    if (!file) return false;
+    if (old) fchmod(fileno(file), old->st_mode & 0777); // some file systems have no permissions
+    bool is_written = put(file, bytes, size) && fdatasync(fileno(file)) == 0;
+    if (fclose(file) == 0 && is_written && rename(draft, path) == 0) return true;
     int cause = errno;
     unlink(draft);
     errno = cause;
     return false;
 }
 
-void file_write(const char *path, const void *bytes, size_t size) {
+// Standard output or error, if it goes to this file, as it does to /dev/stdout.
+static FILE *stream_to(const struct stat *file) {
+    FILE *const streams[] = {stdout, stderr};
     struct stat status;
-    bool is_stream = stat(path, &status) == 0 && !S_ISREG(status.st_mode); // such as /dev/stdout
-    if (!(is_stream ? write_in_place : write_and_rename)(path, bytes, size))
-        fail_input("cannot write %s: %s", path, strerror(errno));
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        if (fstat(fileno(streams[i]), &status) == 0 && status.st_dev == file->st_dev &&
+            status.st_ino == file->st_ino)
+            return streams[i];
+    return NULL;
+}
+
+void file_write(const char *path, const void *bytes, size_t size) {
+    struct stat old;
+    if (stat(path, &old) != 0)
+        require_written(write_and_rename(path, NULL, bytes, size), path);
+    else if (stream_to(&old))
+        require_written(put(stream_to(&old), bytes, size), path);
+    else if (S_ISREG(old.st_mode))
+        require_written(access(path, W_OK) == 0 && write_and_rename(path, &old, bytes, size), path);
+    else
+        file_create(path, bytes, size);
+}
+
+void file_require_writable(const char *path) {
+    struct stat old;
+    if (stat(path, &old) == 0) {
+        if (stream_to(&old)) return;
+        if (S_ISDIR(old.st_mode)) fail_input("cannot write %s: it is a folder", path);
+        require_written(access(path, W_OK) == 0, path);
+        if (!S_ISREG(old.st_mode)) return;
+    }
+    char resolved[PATH_MAX], folder[PATH_MAX];
+    const char *file = realpath(path, resolved) ? resolved : path;
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(file), file);
+    require_written(access(folder, W_OK) == 0, path);
 }

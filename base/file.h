@@ -8,5 +8,21 @@
 // The file's bytes, followed by a NUL. `size` may be NULL.
 char *file_read(Arena *arena, const char *path, size_t *size);
 
-// Replaces the file in one step, so that a failed or interrupted write leaves the old one whole.
+// The same for text, without a byte-order mark. Refuses a file that holds a NUL, as UTF-16 does.
+char *file_read_text(Arena *arena, const char *path);
+
+// 3 if the text starts with a byte-order mark, else 0.
+size_t byte_order_mark_length(const char *text);
+
+// Replaces the file in one step, so that a failed, interrupted or simultaneous write, or a crash of
+// the machine, leaves one whole version. The file keeps its permissions.
 void file_write(const char *path, const void *bytes, size_t size);
+
+// Adds the text whole, or leaves the file as it was.
+void file_append(const char *path, const char *text);
+
+// Writes a file that nothing reads yet, more cheaply.
+void file_create(const char *path, const void *bytes, size_t size);
+
+// Raises now if file_write would be refused, so that long work is not lost to a mistyped path.
+void file_require_writable(const char *path);

@@ -1,6 +1,5 @@
 #include "runtime/frontend/cache.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -91,16 +90,6 @@ bool cache_find(Arena *arena, CacheStep *step) {
     return path_exists(step->folder);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path) {
-    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 static bool is_older(const char *path, int days) {
     struct stat status;
     return lstat(path, &status) == 0 && time(NULL) - status.st_mtime > days * DAY_SECONDS;
@@ -111,17 +100,15 @@ static void sweep(Arena *arena, const char *root) {
     const char *stamp = arena_format(arena, "%s/.swept", root);
     if (path_exists(stamp) && !is_older(stamp, 1)) return;
     file_write(stamp, "", 0);
-    DIR *listing = opendir(root);
-    if (!listing) return;
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        const char *path = arena_format(arena, "%s/%s", root, entry->d_name);
-        int days = text_after(entry->d_name, DRAFT_PREFIX) ? KEPT_DRAFT_DAYS : KEPT_DAYS;
-        if (entry->d_name[0] == '.' || !is_older(path, days)) continue;
+    StringVector names = folder_names(arena, root);
+    VECTOR_EACH (name, names) {
+        const char *path = arena_format(arena, "%s/%s", root, *name);
+        if (!is_older(path, text_after(*name, DRAFT_PREFIX) ? KEPT_DRAFT_DAYS : KEPT_DAYS))
+            continue;
         // Renamed first, so that no run finds half a folder.
-        const char *doomed = arena_format(arena, "%s/" DRAFT_PREFIX "%s", root, entry->d_name);
-        if (rename(path, doomed) == 0) remove_tree(doomed);
+        const char *doomed = arena_format(arena, "%s/" DRAFT_PREFIX "%s", root, *name);
+        if (rename(path, doomed) == 0) folder_remove(doomed);
     }
-    closedir(listing);
 }
 
 static void make_folders(char *path) {
@@ -178,7 +165,8 @@ void cache_publish(Arena *arena, CacheStep *step) {
 }
 
 void cache_abandon(CacheStep *step) {
-    remove_tree(step->folder);
+    if (step->folder && text_after(basename(step->folder), DRAFT_PREFIX))
+        folder_remove(step->folder);
 }
 
 char *cache_product(Arena *arena, const CacheStep *step, const char *name) {

@@ -22,7 +22,8 @@ typedef struct {
 bool cache_find(Arena *arena, CacheStep *step);
 
 // After a miss: begin gives the step an empty folder. The caller fills it, lists the inputs, and
-// then publishes it, which changes its name, or abandons it.
+// then publishes it, which changes its name, or abandons it. Abandoning any other step does
+// nothing.
 void cache_begin(Arena *arena, CacheStep *step);
 void cache_publish(Arena *arena, CacheStep *step);
 void cache_abandon(CacheStep *step);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "runtime/frontend/cluster_dims.h"
@@ -58,11 +59,13 @@ static StringVector source_command(const Job *job) {
     const char *standard = options->standard ? options->standard + 1 : "++17";
 
     StringVector command = {0};
-    WORDS_ADD(
-        arena, &command, job->compiler->path, "-x", languages[job->language], job->source,
-        job->language == LANGUAGE_C ? "-std=gnu17" : arena_format(arena, "-std=gnu%s", standard),
-        "-isystem", headers, "-idirafter", arena_format(arena, "%s/heddle_cuda/fallback", headers),
-        "-MD", "-MT", "code", "-MF", job_path(job, RULE_FILE));
+    WORDS_ADD(arena, &command, job->compiler->path, "-x", languages[job->language], job->source,
+              job->language == LANGUAGE_C ? "-std=gnu17"
+                                          : arena_format(arena, "-std=gnu%s", standard),
+              "-idirafter", arena_format(arena, "%s/heddle_cuda/fallback", headers), "-MD", "-MT",
+              "code", "-MF", job_path(job, RULE_FILE));
+    const char *first = job->shields ? arena_format(arena, "%s/cuda", job->shields) : headers;
+    WORDS_ADD(arena, &command, "-isystem", first, "-isystem", headers);
     words_add_list(arena, &command, lenient_flags);
     WORDS_ADD(arena, &command, "-fsigned-char"); // so that a program means the same on Arm
     if (job->language == LANGUAGE_CUDA) {
@@ -70,7 +73,7 @@ static StringVector source_command(const Job *job) {
         WORDS_ADD(arena, &command, "--cuda-gpu-arch=sm_80", "-nocudainc", "-nocudalib",
                   arena_format(arena, "--cuda-path=%s", headers), "-Xclang",
                   "-target-sdk-version=11.5", "-Xclang", "-fcuda-allow-variadic-functions",
-                  "-include", arena_format(arena, "%s/cuda_runtime.h", headers));
+                  "-include", arena_format(arena, "%s/cuda_runtime.h", first));
         if (path_exists(job_path(job, TIDIED_FILE)))
             WORDS_ADD(arena, &command, "-Xclang", "-remap-file", "-Xclang",
                       arena_format(arena, "%s;%s", job->source, job_path(job, TIDIED_FILE)));
@@ -79,6 +82,7 @@ static StringVector source_command(const Job *job) {
         if (options->fast_math) WORDS_ADD(arena, &command, "-D__HEDDLE_FAST_MATH");
     }
     words_append(arena, &command, options->preprocessor);
+    words_append(arena, &command, job_header_flags(job));
     return command;
 }
 
@@ -191,7 +195,7 @@ static bool compile_device(Job *job) {
     ptx = cluster_dims_edit_ptx(arena, ptx, ir);
     job_write(job, PTX_FILE, ptx);
     // Newer clangs embed the file as it is, so it needs its own terminator.
-    file_write(job_path(job, EMBEDDED_FILE), ptx, strlen(ptx) + 1);
+    file_create(job_path(job, EMBEDDED_FILE), ptx, strlen(ptx) + 1);
     return true;
 }
 
@@ -240,6 +244,9 @@ static bool compile(Job *job) {
     if (job->language == LANGUAGE_CUDA) {
         // clang reads the copy under the source's own name.
         const char *tidied = tidy_launches(arena, file_read(arena, job->source, NULL));
+        if (tidied && strchr(job->source, ';'))
+            fail_input("%s: write its launches as <<< >>>, or move it to a path with no semicolon",
+                       job->source);
         if (tidied) job_write(job, TIDIED_FILE, tidied);
         if (!compile_device(job)) return false;
     }

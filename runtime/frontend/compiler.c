@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "runtime/frontend/process.h"
@@ -15,10 +16,11 @@ Language language_of(const char *path) {
         const char *extension;
         Language language;
     } table[] = {{".cu", LANGUAGE_CUDA},  {".c", LANGUAGE_C},      {".cpp", LANGUAGE_CXX},
-                 {".cc", LANGUAGE_CXX},   {".cxx", LANGUAGE_CXX},  {".C", LANGUAGE_CXX},
-                 {".o", LANGUAGE_OBJECT}, {".a", LANGUAGE_OBJECT}, {".so", LANGUAGE_OBJECT}};
+                 {".cc", LANGUAGE_CXX},   {".cxx", LANGUAGE_CXX},  {".o", LANGUAGE_OBJECT},
+                 {".a", LANGUAGE_OBJECT}, {".so", LANGUAGE_OBJECT}};
+    if (strcmp(path_extension(path), ".C") == 0) return LANGUAGE_CXX;
     for (size_t i = 0; i < COUNT_OF(table); i++)
-        if (strcmp(path_extension(path), table[i].extension) == 0) return table[i].language;
+        if (strcasecmp(path_extension(path), table[i].extension) == 0) return table[i].language;
     return LANGUAGE_UNKNOWN;
 }
 
@@ -46,7 +48,9 @@ static void add_option(Arena *arena, CompileOptions *options, const char *flag) 
     else if (strcmp(flag, "-rdc=true") == 0)
         options->relocatable = true;
     else if (strcmp(flag, "-x=cu") == 0)
-        options->all_cuda = true;
+        options->language = LANGUAGE_CUDA;
+    else if (strcmp(flag, "-x=c") == 0)
+        options->language = LANGUAGE_C;
     else
         VECTOR_PUSH(arena, options->host, flag);
 }
@@ -55,8 +59,6 @@ CompileOptions compile_options(Arena *arena, StringVector flags) {
     CompileOptions options = {0};
     WORDS_ADD(arena, &options.preprocessor, "-D__HEDDLE__");
     VECTOR_EACH (flag, flags) add_option(arena, &options, *flag);
-    WORDS_ADD(arena, &options.preprocessor,
-              arena_format(arena, "-I%s/include", frontend_data_folder(arena)));
     return options;
 }
 
@@ -79,6 +81,14 @@ Job job_create(Arena *arena, const Compiler *compiler, const char *kind) {
     return job;
 }
 
+StringVector job_header_flags(const Job *job) {
+    Arena *arena = job->arena;
+    StringVector flags = {0};
+    if (job->shields) WORDS_ADD(arena, &flags, arena_format(arena, "-I%s", job->shields));
+    WORDS_ADD(arena, &flags, arena_format(arena, "-I%s/include", frontend_data_folder(arena)));
+    return flags;
+}
+
 char *job_path(const Job *job, const char *product) {
     return cache_product(job->arena, &job->step, product);
 }
@@ -88,14 +98,21 @@ char *job_read(const Job *job, const char *product) {
 }
 
 void job_write(const Job *job, const char *product, const char *text) {
-    file_write(job_path(job, product), text, strlen(text));
+    file_create(job_path(job, product), text, strlen(text));
 }
 
 bool job_run_command(Job *job, StringVector command) {
-    bool succeeded = process_run(job->arena, command, job_path(job, "log"));
-    VECTOR_PUSH(job->arena, job->messages, job_read(job, "log"));
-    remove(job_path(job, "log"));
-    return succeeded;
+    const char *messages;
+    bool succeeded = process_run(job->arena, command, &messages);
+    VECTOR_PUSH(job->arena, job->messages, messages);
+    const char *cause = succeeded ? NULL
+                                  : text_match(job->arena, messages,
+                                               "(No space left on device|Disk quota exceeded)");
+    if (!cause) return succeeded;
+    cache_abandon(&job->step);
+    fail_input("cannot build in %s: %s; free some room, or set HEDDLE_CACHE and TMPDIR to another "
+               "disk",
+               path_folder(job->arena, job->step.folder), cause);
 }
 
 // Undoes make's escapes in place, and ends each name with a newline.
@@ -112,13 +129,24 @@ static void unescape_rule(char *rule) {
     *to = '\0';
 }
 
+// clang writes a backslash in a name as a slash, and an archive from Windows can leave such names.
+static void restore_backslashes(char *path) {
+    if (path_exists(path)) return;
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        *slash = path_exists(path) ? '/' : '\\';
+    }
+}
+
 void job_add_inputs(Job *job, const char *rule_product) {
     char *rule = strchr(job_read(job, rule_product), ':') + 1;
     unescape_rule(rule);
     StringVector paths = words_split(job->arena, rule, "\n");
-    VECTOR_EACH (path, paths)
+    VECTOR_EACH (path, paths) {
+        restore_backslashes((char *)*path);
         if (!words_contain(job->step.inputs, *path))
             VECTOR_PUSH(job->arena, job->step.inputs, *path);
+    }
     remove(job_path(job, rule_product));
 }
 

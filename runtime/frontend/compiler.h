@@ -22,7 +22,8 @@ typedef struct {
     StringVector header_folders;
     const char *standard;      // of C++, such as "c++17"; may be NULL
     const char *max_registers; // may be NULL
-    bool no_contraction, fast_math, relocatable, all_cuda;
+    bool no_contraction, fast_math, relocatable;
+    Language language; // of every source, if a flag says so
 } CompileOptions;
 
 CompileOptions compile_options(Arena *arena, StringVector flags);
@@ -36,6 +37,7 @@ typedef struct {
     Language language;
     bool has_clusters; // clang then poses as a compiler for sm_90
     CacheStep step;
+    const char *shields;   // see shield.h; NULL for none
     StringVector messages; // what the programs that it ran printed
 } Job;
 
@@ -59,6 +61,9 @@ Job job_create(Arena *arena, const Compiler *compiler, const char *kind);
 
 // Runs a command and keeps its messages. Returns whether it succeeded.
 bool job_run_command(Job *job, StringVector command);
+
+// The -I flags, in order, for the folder that holds heddle/.
+StringVector job_header_flags(const Job *job);
 
 char *job_path(const Job *job, const char *product);
 char *job_read(const Job *job, const char *product);

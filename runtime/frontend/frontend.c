@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "runtime/frontend/compiler.h"
+#include "runtime/frontend/shield.h"
 #include "runtime/frontend/words.h"
 
 // Products that say something about a compilation.
@@ -26,6 +28,7 @@ typedef struct {
     const char *executable;
     const char *failure; // NULL after success
     StringVector messages;
+    bool leaves_nvcc_untried;
 } Build;
 
 static const char *source_path(Arena *arena, const char *source) {
@@ -41,13 +44,13 @@ static void add_job(Build *build, const char *source) {
     const char *resolved = source_path(build->arena, source);
     Language language = language_of(source);
     if (language == LANGUAGE_OBJECT) return;
-    if (build->options.all_cuda) language = LANGUAGE_CUDA;
+    if (build->options.language) language = build->options.language;
     if (language == LANGUAGE_UNKNOWN) fail_input("%s is not a .cu, .c or .cpp file", source);
 
     Arena *arena = arena_child(build->arena); // a thread will have it to itself
     Job job = job_create(arena, &build->compiler, build->options.relocatable ? "part" : "whole");
     job.options = &build->options;
-    job.source = source[0] == '-' ? arena_format(arena, "./%s", source) : source;
+    job.source = path_as_operand(arena, source);
     job.language = language;
     WORDS_ADD(arena, &job.step.recipe, source, resolved, frontend_data_folder(arena));
     words_append(arena, &job.step.recipe, build->request->compile_flags);
@@ -73,11 +76,17 @@ static void run_job(void *context) {
     if (cache_find(job->arena, &job->step)) return;
     cache_begin(job->arena, &job->step);
     WORDS_ADD(job->arena, &job->step.inputs, job->source);
-    if (!job->compiler->compile(job)) {
+    bool is_compiled = job->compiler->compile(job);
+    if (!is_compiled && shield_headers(job)) {
+        job->messages.count = 0;
+        is_compiled = job->compiler->compile(job);
+    }
+    if (!is_compiled) {
         cache_abandon(&job->step);
         job->step.folder = NULL;
         return;
     }
+    shield_remove(job);
     if (job->language == LANGUAGE_CUDA && wants_linking(job))
         job_write(job, WANTS_LINKING_FILE, "");
     cache_publish(job->arena, &job->step);
@@ -95,7 +104,9 @@ static void compile_sources(Build *build, bool relocatable) {
     uint32_t count = build->jobs.count;
     HdError *errors = ARENA_NEW(build->arena, HdError, count);
 #pragma omp parallel for schedule(dynamic) if (count > 1)
-    for (uint32_t i = 0; i < count; i++) hd_protect(run_job, &build->jobs.items[i], &errors[i]);
+    for (uint32_t i = 0; i < count; i++)
+        if (!hd_protect(run_job, &build->jobs.items[i], &errors[i]))
+            cache_abandon(&build->jobs.items[i].step);
 
     for (uint32_t i = 0; i < count; i++) {
         const Job *job = &build->jobs.items[i];
@@ -133,7 +144,7 @@ static void link_objects(Build *build) {
     const Job *next = build->jobs.items;
     VECTOR_EACH (source, sources)
         WORDS_ADD(arena, &objects,
-                  language_of(*source) == LANGUAGE_OBJECT ? *source
+                  language_of(*source) == LANGUAGE_OBJECT ? path_as_operand(arena, *source)
                                                           : job_path(next++, OBJECT_FILE));
     const char *name = path_stem(arena, sources.items[0]);
     Job job = job_create(arena, &build->compiler, "link");
@@ -173,16 +184,27 @@ static const char *missing_toolkit_header(const Build *build) {
     return place ? text_match(arena, place, "/include/(.*)") : NULL;
 }
 
+// Why the program needs the toolkit, or NULL if clang stopped for any other reason. nvcc's code
+// gives other numbers, so it is no remedy for errors in general.
 static const char *reason_for_nvcc(const Build *refused) {
+    static const char *const lacking[] = {
+        "error: (use of undeclared identifier|unknown type name|no template named) "
+        "'(__[a-z]|cu(da)?[A-Z]|nv)[^']*'",
+        "error: no [a-z]+ named '[^']*' in namespace '(cooperative_groups|nvcuda|cuda)[':]"};
     Arena *arena = refused->arena;
     const char *header = missing_toolkit_header(refused);
     if (header) return arena_format(arena, "<%s> is part of the CUDA toolkit", header);
-    const char *error =
-        text_match(arena, words_join(arena, refused->messages, ""), "^(.*error: .*)$");
-    return arena_format(arena, "clang stops at \"%s\"", error ? error : refused->failure);
+    const char *messages = words_join(arena, refused->messages, "");
+    for (size_t i = 0; i < COUNT_OF(lacking); i++) {
+        const char *error = text_match(arena, messages, arena_format(arena, "(%s)", lacking[i]));
+        if (error)
+            return arena_format(arena, "Heddle's own headers lack %s",
+                                text_match(arena, error, "('[^']*')"));
+    }
+    return NULL;
 }
 
-// Tries clang, then nvcc. A step of the cache remembers that nvcc was needed, and why.
+// Tries clang, and nvcc only if the toolkit is needed. A step of the cache remembers that, and why.
 static Build *attempt_either(Arena *arena, const BuildRequest *request, Compiler clang,
                              Compiler nvcc, bool links) {
     Job choice = job_create(arena, &clang, links ? "choice" : "choice without link");
@@ -194,13 +216,15 @@ static Build *attempt_either(Arena *arena, const BuildRequest *request, Compiler
     Build *build = NULL;
     if (!cache_find(arena, &choice.step)) {
         Build *first = attempt(arena, request, clang, links);
-        if (!first->failure) return first;
+        const char *reason = first->failure ? reason_for_nvcc(first) : NULL;
+        first->leaves_nvcc_untried = !reason;
+        if (!reason) return first;
         build = attempt(arena, request, nvcc, links);
         if (build->failure) return missing_toolkit_header(first) ? build : first;
         cache_begin(arena, &choice.step);
         VECTOR_EACH (job, build->jobs)
             words_append(arena, &choice.step.inputs, job_own_inputs(job));
-        job_write(&choice, REASON_FILE, reason_for_nvcc(first));
+        job_write(&choice, REASON_FILE, reason);
         cache_publish(arena, &choice.step);
     }
     fprintf(stderr, "heddle: building with nvcc, because %s\n", job_read(&choice, REASON_FILE));
@@ -238,7 +262,9 @@ static Build *build_or_raise(Arena *arena, const BuildRequest *request, bool lin
     const char *call =
         text_match(arena, messages, "undefined reference to .((cu|npp|nccl|nvrtc)[A-Za-z0-9_]*)");
     if (call) fail_input("%s: Heddle does not provide %s", build->failure, call);
-    fail_input("%s", build->failure);
+    bool suggests = build->leaves_nvcc_untried && strstr(build->failure, "does not compile");
+    fail_input("%s%s", build->failure,
+               suggests ? " with clang; if only nvcc accepts it, add --compiler nvcc" : "");
 }
 
 static const char *compiler_version(Arena *arena, const Compiler *compiler) {

@@ -9,7 +9,7 @@ typedef struct {
     const char *compiler; // "clang", "nvcc", or NULL: clang, unless a source needs nvcc
     StringVector sources; // .cu, .c and .cpp files, and objects and libraries for the link
     // Each a whole word in gcc's spelling, such as "-Idir", "-DN=4" or "-ffp-contract=off", or one
-    // of nvcc's "-rdc=true", "--use_fast_math", "-maxrregcount=N" and "-x=cu".
+    // of nvcc's "-rdc=true", "--use_fast_math", "-maxrregcount=N" and "-x=cu", or "-x=c".
     StringVector compile_flags;
     StringVector link_flags; // "-lname" and "-Ldir"
 } BuildRequest;

@@ -71,6 +71,9 @@ const char *link_program(Job *job, const char *name, StringVector objects, Strin
     const char *library = frontend_library_folder(arena);
     StringVector command = {0};
     words_append(arena, &command, job->compiler->linker);
+#ifdef HEDDLE_SANITIZE
+    WORDS_ADD(arena, &command, HEDDLE_SANITIZE); // the sanitizers' runtime, which must load first
+#endif
     words_append(arena, &command, objects);
     WORDS_ADD(arena, &command, "-Wl,--as-needed");
     VECTOR_EACH (flag, flags)

@@ -18,6 +18,13 @@ static const char *quoted(Arena *arena, const char *word) {
     return word[0] == '-' ? text_replace(arena, word, ",", "\\,") : word;
 }
 
+// nvcc also hands on the whole path, and writes it into PTX as it is.
+static void require_plain_path(const char *path) {
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved) && strpbrk(resolved, "$`\"\\\n"))
+        fail_input("nvcc cannot take the $, `, \" or \\ in %s: move it, or use clang", resolved);
+}
+
 static void add_preprocessor_flag(Arena *arena, StringVector *command, const char *flag) {
     const char *option = text_match(arena, flag, "^(-isystem|-include)");
     if (option) flag = arena_format(arena, "%s=%s", option, text_after(flag, option));
@@ -46,6 +53,8 @@ static bool compile_for(Job *job, const char *architecture) {
     if (job->language != LANGUAGE_C && options->standard)
         WORDS_ADD(arena, &command, arena_format(arena, "-std=%s", options->standard));
     VECTOR_EACH (flag, options->preprocessor) add_preprocessor_flag(arena, &command, *flag);
+    StringVector header_flags = job_header_flags(job);
+    VECTOR_EACH (flag, header_flags) add_preprocessor_flag(arena, &command, *flag);
     VECTOR_EACH (flag, options->host)
         WORDS_ADD(arena, &command, "-Xcompiler", quoted(arena, *flag));
     if (!job_run_command(job, command)) return false;
@@ -60,6 +69,9 @@ static bool names_thrust(Arena *arena, const char *text) {
 // For sm_90, Thrust and CUB use bulk copies and barriers in memory, which Heddle does not run.
 static bool compile(Job *job) {
     Arena *arena = job->arena;
+    require_plain_path(job->source);
+    require_plain_path(job->step.folder);
+    VECTOR_EACH (folder, job->options->header_folders) require_plain_path(*folder);
     bool is_older = names_thrust(arena, file_read(arena, job->source, NULL));
     if (!compile_for(job, is_older ? "compute_80" : "compute_90")) return false;
     if (job->language != LANGUAGE_CUDA) return true;

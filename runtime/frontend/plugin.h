@@ -1,4 +1,4 @@
-// Building a user's C file into a shared library that the runtime can load.
+// Building a user's warp policy or scheduler into a shared library that the runtime can load.
 #pragma once
 
 #include "base/arena.h"

@@ -5,11 +5,13 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "runtime/frontend/words.h"
 
 static bool is_program(const char *path) {
@@ -28,7 +30,7 @@ const char *process_find(Arena *arena, const char *name) {
     return NULL;
 }
 
-bool process_run(Arena *arena, StringVector command, const char *log) {
+bool process_run(Arena *arena, StringVector command, const char **messages) {
     char **arguments = ARENA_NEW(arena, char *, command.count + 1);
     memcpy(arguments, command.items, command.count * sizeof *arguments);
 
@@ -36,10 +38,11 @@ bool process_run(Arena *arena, StringVector command, const char *log) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (log) {
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC,
-                                         0666);
-        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    // In memory, so that a full disk cannot swallow the message about it.
+    int log = messages ? memfd_create("messages", MFD_CLOEXEC) : -1;
+    if (messages) {
+        posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
     }
     pid_t child;
     int cause = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
@@ -49,6 +52,10 @@ bool process_run(Arena *arena, StringVector command, const char *log) {
     int status;
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR) fail_internal("cannot wait for %s: %s", arguments[0], strerror(errno));
+    if (messages) {
+        *messages = file_read(arena, arena_format(arena, "/proc/self/fd/%d", log), NULL);
+        close(log);
+    }
     if (WIFSIGNALED(status))
         fail_input("%s was stopped: %s", arguments[0], strsignal(WTERMSIG(status)));
     return WEXITSTATUS(status) == 0;

@@ -8,6 +8,6 @@
 // The path of a program, looked up in PATH unless `name` has a slash. NULL if there is none.
 const char *process_find(Arena *arena, const char *name);
 
-// Runs a command, with its output and errors in the file `log` unless that is NULL. Returns whether
-// it succeeded.
-bool process_run(Arena *arena, StringVector command, const char *log);
+// Runs a command, and returns whether it succeeded. Its output and errors become `messages`, unless
+// that is NULL.
+bool process_run(Arena *arena, StringVector command, const char **messages);

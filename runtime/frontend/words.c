@@ -1,7 +1,11 @@
 #include "runtime/frontend/words.h"
 
+#include <dirent.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -83,4 +87,31 @@ const char *path_extension(const char *path) {
 
 bool path_exists(const char *path) {
     return access(path, F_OK) == 0;
+}
+
+const char *path_as_operand(Arena *arena, const char *path) {
+    return *path == '-' || *path == '@' ? arena_format(arena, "./%s", path) : path;
+}
+
+StringVector folder_names(Arena *arena, const char *folder) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    StringVector names = {0};
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            VECTOR_PUSH(arena, names, arena_format(arena, "%s", entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *folder) {
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }

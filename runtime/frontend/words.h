@@ -30,3 +30,12 @@ char *path_folder(Arena *arena, const char *path);
 char *path_stem(Arena *arena, const char *path);
 const char *path_extension(const char *path);
 bool path_exists(const char *path);
+
+// The same file, spelled so that no compiler takes it for an option or a file of options.
+const char *path_as_operand(Arena *arena, const char *path);
+
+// What a folder holds, in order, without hidden files. Nothing if it cannot be read.
+StringVector folder_names(Arena *arena, const char *folder);
+
+// Removes the folder and all in it, as far as it can.
+void folder_remove(const char *folder);

@@ -1,6 +1,5 @@
 // Bundled workloads. workloads/NAME/ has a `description`, sources, and perhaps a file `flags` of
 // words for the compiler and the linker, in which any other word names one more source.
-#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,14 +16,9 @@ static void add_source(Arena *arena, BuildRequest *request, const char *folder, 
 }
 
 static void add_folder(Arena *arena, BuildRequest *request, const char *folder) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, alphasort);
-    for (int i = 0; i < count; i++) {
-        if (language_of(entries[i]->d_name) != LANGUAGE_UNKNOWN)
-            add_source(arena, request, folder, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
+    StringVector names = folder_names(arena, folder);
+    VECTOR_EACH (name, names)
+        if (language_of(*name) != LANGUAGE_UNKNOWN) add_source(arena, request, folder, *name);
 }
 
 // A build without Assimp, or a user who asks, leaves the importer out.
@@ -35,7 +29,7 @@ static bool leaves_out_assimp(const BuildRequest *request) {
 static void add_flags(Arena *arena, BuildRequest *request, const char *folder) {
     const char *path = arena_format(arena, "%s/flags", folder);
     if (!path_exists(path)) return;
-    StringVector lines = words_split(arena, file_read(arena, path, NULL), "\r\n"), flags = {0};
+    StringVector lines = words_split(arena, file_read_text(arena, path), "\r\n"), flags = {0};
     VECTOR_EACH (line, lines) {
         const char *uncommented = arena_string(arena, *line, strcspn(*line, "#"));
         StringVector words = words_split(arena, uncommented, " \t");
@@ -67,5 +61,5 @@ StringVector frontend_workload_words(Arena *arena, const char *name, const char 
     const char *path =
         arena_format(arena, "%s/workloads/%s/%s", frontend_data_folder(arena), name, file);
     if (strchr(name, '/') || !path_exists(path)) return (StringVector){0};
-    return words_split(arena, file_read(arena, path, NULL), " \t\r\n");
+    return words_split(arena, file_read_text(arena, path), " \t\r\n");
 }

@@ -106,6 +106,50 @@ static void bad_sources_are_refused_by_name(void **state) {
     }
 }
 
+static void macros_of_any_name_stay_out_of_the_headers(void **state) {
+    temporary_file(*state, "sizes.h", "#define T int\r\n  #  define count 20\n#define max(a, b) a");
+    Compilation each = compilation(*state, "macros.cu",
+                                   "#define N 300\n"
+                                   "#include \"sizes.h\"\n"
+                                   "#include <cooperative_groups.h>\n"
+                                   "#include <cooperative_groups/reduce.h>\n"
+                                   "#include <cuda_fp16.h>\n"
+                                   "#include <heddle/coro.h>\n"
+                                   "#include <heddle/task_queue.h>\n"
+                                   "__global__ void k(T *p) {\n"
+                                   "    *p = N + count + n + size + width + pool + x + max(1, 2);\n"
+                                   "}\n");
+    WORDS_ADD(*state, &each.request.compile_flags, "-Dn=4000", "-Dsize=50000", "-Dwidth=600000",
+              "-Dpool=7000000", "-Dx=80000000");
+    compile(&each);
+    assert_contains(each.ptx, "87654321");
+    StringVector inputs = frontend_compile(*state, &each.request).inputs;
+    VECTOR_EACH (input, inputs) assert_true(path_exists(*input));
+}
+
+static void nvcc_is_tried_only_for_what_the_toolkit_has(void **state) {
+    Arena *arena = *state;
+    const char *runs = temporary_file(arena, "nvcc runs", "");
+    const char *script = arena_format(arena, "#!/bin/sh\necho run >> '%s'\nexit 1\n", runs);
+    const char *nvcc = temporary_file(arena, "failing-nvcc", script);
+    chmod(nvcc, 0777);
+    setenv("HEDDLE_NVCC", nvcc, 1);
+    Compilation each = compilation(arena, "typo.cu", "int main() { return x; }");
+    each.request.compiler = NULL;
+    assert_raises(compile, &each, HD_ERROR_INPUT, "with clang; if only nvcc accepts it");
+    assert_string_equal(file_read(arena, runs, NULL), "");
+
+    temporary_file(arena, "typo.cu", "__global__ void k() { __unheard_of(); }");
+    assert_raises(compile, &each, HD_ERROR_INPUT, "does not compile");
+    assert_string_equal(file_read(arena, runs, NULL), "run\n");
+
+    each = compilation(arena, "a\"b.cu", "");
+    each.request.compiler = "nvcc";
+    assert_raises(compile, &each, HD_ERROR_INPUT, "nvcc cannot take");
+    assert_string_equal(file_read(arena, runs, NULL), "run\n");
+    unsetenv("HEDDLE_NVCC");
+}
+
 static void only_launches_are_tidied(void **state) {
     assert_string_equal(tidy_launches(*state, "k << <n >> 1, t >> > (x);"),
                         "k <<< n >> 1, t >>>  (x);");
@@ -163,6 +207,8 @@ int main(void) {
         cmocka_unit_test(a_ban_on_unrolling_reaches_the_ptx),
         cmocka_unit_test(a_cast_to_a_vector_moves_it_whole),
         cmocka_unit_test(bad_sources_are_refused_by_name),
+        cmocka_unit_test(macros_of_any_name_stay_out_of_the_headers),
+        cmocka_unit_test(nvcc_is_tried_only_for_what_the_toolkit_has),
         cmocka_unit_test(only_launches_are_tidied),
         cmocka_unit_test(a_workload_has_its_sources_and_flags),
         cmocka_unit_test(nvcc_options_take_every_spelling),
