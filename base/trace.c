@@ -61,17 +61,18 @@ static void put_runs(Writer *writer, const Trace *runs, uint32_t count) {
     }
 }
 
-void trace_save(Arena *arena, const char *path, const Trace *runs, uint32_t count) {
+void *trace_pack(Arena *arena, const char *path, const Trace *runs, uint32_t count, size_t *size) {
     Writer measured = {0};
     put_runs(&measured, runs, count);
     if (measured.size > MOST_BYTES)
-        fail_input("cannot write %s: %u runs are too many for one trace", path, count);
+        fail_input("cannot write %s: a trace holds at most 1 GiB; record fewer than %u runs", path,
+                   count);
     Arena *scratch = arena_child(arena);
     Writer writer = {ARENA_NEW(scratch, char, measured.size), 0};
     put_runs(&writer, runs, count);
 
     size_t room = ZSTD_compressBound(writer.size);
-    Preamble *preamble = arena_allocate(scratch, sizeof *preamble + room, 1, ALIGNMENT);
+    Preamble *preamble = arena_allocate(arena, sizeof *preamble + room, 1, ALIGNMENT);
     ZSTD_CCtx *packer = ZSTD_createCCtx();
     ENSURE(packer);
     ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
@@ -81,7 +82,16 @@ void trace_save(Arena *arena, const char *path, const Trace *runs, uint32_t coun
     ENSURE(!ZSTD_isError(packed));
     *preamble = (Preamble){.format = TRACE_FORMAT, .run_count = count, .packed_bytes = packed};
     memcpy(preamble->magic, magic, sizeof magic);
-    file_write(path, preamble, sizeof *preamble + packed);
+    arena_destroy(scratch);
+    *size = sizeof *preamble + packed;
+    return preamble;
+}
+
+void trace_save(Arena *arena, const char *path, const Trace *runs, uint32_t count) {
+    Arena *scratch = arena_child(arena);
+    size_t size;
+    const void *bytes = trace_pack(scratch, path, runs, count, &size);
+    file_write(path, bytes, size);
     arena_destroy(scratch);
 }
 
@@ -144,22 +154,28 @@ static Preamble read_preamble(const char *path, const char *bytes, size_t size) 
     return preamble;
 }
 
-void trace_load(Arena *arena, const char *path, TraceVector *runs) {
-    Arena *scratch = arena_child(arena);
-    size_t size;
-    const char *bytes = file_read(scratch, path, &size);
+void trace_unpack(Arena *arena, const char *path, const void *bytes, size_t size,
+                  TraceVector *runs) {
     Preamble preamble = read_preamble(path, bytes, size);
-    const char *packed = bytes + sizeof preamble;
+    const char *packed = (const char *)bytes + sizeof preamble;
     size -= sizeof preamble;
 
     Reader reader = {.path = path, .left = ZSTD_getFrameContentSize(packed, size)};
-    require(&reader, reader.left <= MOST_BYTES && preamble.run_count > 0);
+    // A block of 128 KiB takes at least 4 bytes.
+    require(&reader, reader.left <= MIN((size_t)MOST_BYTES, size << 15) && preamble.run_count > 0);
     reader.next = arena_allocate(arena, reader.left, 1, ALIGNMENT);
     require(&reader, ZSTD_decompress(reader.next, reader.left, packed, size) == reader.left);
-    arena_destroy(scratch);
     for (uint32_t i = 0; i < preamble.run_count; i++) {
         Trace run = take_run(&reader);
         VECTOR_PUSH(arena, *runs, run);
     }
     require(&reader, reader.left == 0);
+}
+
+void trace_load(Arena *arena, const char *path, TraceVector *runs) {
+    Arena *scratch = arena_child(arena);
+    size_t size;
+    const char *bytes = file_read(scratch, path, &size);
+    trace_unpack(arena, path, bytes, size, runs);
+    arena_destroy(scratch);
 }

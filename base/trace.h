@@ -204,5 +204,10 @@ bool trace_is_file(const char *path);
 // Adds the file's runs. Raises if it is foreign, truncated, damaged or of another version.
 void trace_load(Arena *arena, const char *path, TraceVector *runs);
 
+// The same two on a file's bytes in memory. `path` is for messages.
+void *trace_pack(Arena *arena, const char *path, const Trace *runs, uint32_t count, size_t *size);
+void trace_unpack(Arena *arena, const char *path, const void *bytes, size_t size,
+                  TraceVector *runs);
+
 // trace_check.c. Whether every index in the run is within its table, and its times are in order.
 bool trace_is_sound(const Trace *trace);

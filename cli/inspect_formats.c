@@ -3,15 +3,14 @@
 #include <string.h>
 
 #include "cli/inspect.h"
+#include "runtime/frontend/words.h"
 
-// For the inside of a quoted label.
+// For the inside of a quoted label, where Graphviz also reads entities.
 static const char *escaped(Arena *arena, const char *text) {
-    char *result = ARENA_NEW(arena, char, 2 * strlen(text) + 1), *next = result;
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\') *next++ = '\\';
-        *next++ = *text;
-    }
-    return result;
+    static const char *const spellings[][2] = {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        text = text_replace(arena, text, spellings[i][0], spellings[i][1]);
+    return text;
 }
 
 static void print_graph(Arena *arena, const InspectedKernel *kernel, uint32_t graph) {

@@ -1,29 +1,25 @@
 // heddle list
 #include "cli/list.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "cli/options.h"
+#include "runtime/frontend/words.h"
 #include "sched/sched.h"
 
 static void list_workloads(Table *table, const Options *options) {
     (void)options;
     Arena *arena = table->arena;
     const char *folder = arena_format(arena, "%s/workloads", frontend_data_folder(arena));
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, alphasort);
+    StringVector names = folder_names(arena, folder);
     SourceCache files = {0};
-    for (int i = 0; i < count; i++) {
-        const char *name = arena_format(arena, "%s", entries[i]->d_name);
+    VECTOR_EACH (name, names) {
         const char *description = text_source_line(
-            arena, &files, arena_format(arena, "%s/%s/description", folder, name), 1);
-        if (*description) TABLE_ADD(table, name, description);
-        free(entries[i]);
+            arena, &files, arena_format(arena, "%s/%s/description", folder, *name), 1);
+        if (*description) TABLE_ADD(table, *name, description);
     }
-    free((void *)entries);
 }
 
 static void list_gpus(Table *table, const Options *options) {

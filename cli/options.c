@@ -1,15 +1,13 @@
 #include "cli/options.h"
 
-#include <errno.h>
 #include <getopt.h>
-#include <libgen.h>
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "cli/assertions.h"
 #include "cli/pictures.h"
 #include "runtime/frontend/compiler.h"
@@ -88,14 +86,10 @@ static void take_compiler_flag(const Use *use) {
 
 // A long run must not be lost to a mistyped path.
 static void take_output(const Use *use) {
-    struct stat status;
-    bool exists = stat(use->value, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        fail_input("cannot write %s: it is a folder", use->value);
-    const char *folder =
-        arena_format(use->arena, "%s/", dirname(arena_format(use->arena, "%s", use->value)));
-    if (access(exists ? use->value : folder, W_OK) != 0)
-        fail_input("cannot write %s: %s", use->value, strerror(errno));
+    if (language_of(use->value) != LANGUAGE_UNKNOWN && language_of(use->value) != LANGUAGE_OBJECT &&
+        access(use->value, F_OK) == 0)
+        fail_input("%s %s would overwrite a source file", use->spelling, use->value);
+    file_require_writable(use->value);
     take_text(use);
 }
 

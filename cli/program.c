@@ -16,7 +16,7 @@ static bool is_source(const char *path) {
 }
 
 bool is_ptx(const char *path) {
-    return strcmp(path_extension(path), ".ptx") == 0;
+    return strcasecmp(path_extension(path), ".ptx") == 0;
 }
 
 static bool is_file(const char *path) {
@@ -82,7 +82,7 @@ UnitVector program_ptx(Arena *arena, const Options *options) {
         paths = is_built ? (StringVector){0} : frontend_ptx(arena, &program.request);
     }
     VECTOR_EACH (path, paths)
-        VECTOR_PUSH(arena, units, (PtxUnit){*path, file_read(arena, *path, NULL), 0});
+        VECTOR_PUSH(arena, units, (PtxUnit){*path, file_read_text(arena, *path), 0});
     if (!units.count) fail_input("%s has no PTX", options->operands.items[0]);
     return units;
 }

@@ -224,9 +224,12 @@ int command_sweep(Arena *arena, const Options *options) {
         sweep_print_jobs(arena, options, &left);
         return 0;
     }
-    if (sweep.is_resumable) sweep_table_save(&sweep.table, options->csv);
+    if (sweep.is_resumable) sweep_table_merge(&sweep.table, options->csv);
     int interruption = options->merge ? 0 : run_points(&sweep, &left);
-    if (options->csv) sweep_table_save(&sweep.table, options->csv);
+    if (sweep.is_resumable)
+        sweep_table_merge(&sweep.table, options->csv);
+    else if (options->csv)
+        sweep_table_save(&sweep.table, options->csv);
     if (options->json) sweep_table_save_json(&sweep.table, options->json);
     if (options->plot) plot(&sweep);
     if (!options->quiet) print_table(&sweep);

@@ -1,10 +1,12 @@
 #include "cli/sweep_table.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -13,7 +15,7 @@
 enum { FINGERPRINT_LENGTH = 16 };
 
 // A spreadsheet would take a cell that begins with one of these for a formula.
-static const char formula_starts[] = "=+-@'";
+static const char formula_starts[] = "=+-@\t'";
 
 SweepTable sweep_table_create(Arena *arena, StringVector keys, MetricChoice metrics) {
     SweepTable table = {.arena = arena, .keys = keys, .metrics = metrics};
@@ -116,6 +118,7 @@ const char *sweep_csv_line(Arena *arena, StringVector cells) {
     StringVector fields = {0};
     VECTOR_EACH (cell, cells) {
         const char *text = *cell;
+        if (strpbrk(text, "\r\n")) fail_input("a sweep's keys and values cannot hold a line break");
         if (*text && strchr(formula_starts, *text) && !is_number(text))
             text = arena_format(arena, "'%s", text);
         if (strpbrk(text, ",\""))
@@ -152,9 +155,9 @@ static void read_line(SweepTable *table, const char *path, uint32_t number, Stri
     if (number == 1) {
         if (strcmp(sweep_csv_line(arena, cells), sweep_csv_line(arena, table->headings)) == 0)
             return;
-        fail_input(
-            "%s:1: these are not this sweep's columns; remove the file, or give another --csv",
-            path);
+        fail_input("%s:1: these are not this sweep's columns, with commas between; remove the "
+                   "file, or give another --csv",
+                   path);
     }
     bool is_whole =
         cells.count == table->headings.count && strlen(VECTOR_LAST(cells)) == FINGERPRINT_LENGTH;
@@ -169,12 +172,13 @@ static void read_line(SweepTable *table, const char *path, uint32_t number, Stri
 
 void sweep_table_read(SweepTable *table, const char *path) {
     if (!path_exists(path)) return;
-    char *rest = file_read(table->arena, path, NULL);
-    if (text_after(rest, "\xef\xbb\xbf")) rest += 3;
+    char *rest = file_read_text(table->arena, path);
     for (uint32_t number = 1; rest; number++) {
-        char *line = strsep(&rest, "\n");
-        line[strcspn(line, "\r")] = '\0';
-        if (*line) read_line(table, path, number, cells_of(table->arena, line), !rest);
+        size_t length = strcspn(rest, "\r\n");
+        char *line = arena_string(table->arena, rest, length);
+        rest = rest[length] ? rest + length + (text_after(rest + length, "\r\n") ? 2 : 1) : NULL;
+        if (line[strspn(line, " \t,")])
+            read_line(table, path, number, cells_of(table->arena, line), !rest);
     }
 }
 
@@ -188,11 +192,40 @@ void sweep_table_save(const SweepTable *table, const char *path) {
     arena_destroy(scratch);
 }
 
-void sweep_table_append(const SweepTable *table, const SweepRow *row, const char *path) {
-    FILE *out = fopen(path, "ae");
-    bool is_written = out && fputs(sweep_csv_line(table->arena, row->cells), out) >= 0;
-    if (!out || fclose(out) != 0 || !is_written)
-        fail_input("cannot write %s: %s", path, strerror(errno));
+typedef struct {
+    SweepTable *table;
+    const SweepRow *row;
+    const char *path;
+} Update;
+
+// Sweeps may share a file, so each changes it under a lock. The lock is on the folder, since saving
+// replaces the file. Where a file system has no locks, the change is made all the same.
+static void update_alone(void (*change)(void *context), Update update) {
+    int folder = open(path_folder(update.table->arena, update.path), O_RDONLY | O_CLOEXEC);
+    flock(folder, LOCK_EX);
+    HdError error;
+    bool is_changed = hd_protect(change, &update, &error);
+    close(folder);
+    if (!is_changed) hd_raise(&error);
+}
+
+static void merge(void *context) {
+    const Update *update = context;
+    sweep_table_read(update->table, update->path);
+    sweep_table_save(update->table, update->path);
+}
+
+void sweep_table_merge(SweepTable *table, const char *path) {
+    update_alone(merge, (Update){table, NULL, path});
+}
+
+static void append(void *context) {
+    const Update *update = context;
+    file_append(update->path, sweep_csv_line(update->table->arena, update->row->cells));
+}
+
+void sweep_table_append(SweepTable *table, const SweepRow *row, const char *path) {
+    update_alone(append, (Update){table, row, path});
 }
 
 static json_t *cell_json(const char *heading, const char *cell) {

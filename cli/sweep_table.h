@@ -41,5 +41,8 @@ void sweep_table_read(SweepTable *table, const char *path);
 const char *sweep_csv_line(Arena *arena, StringVector cells);
 
 void sweep_table_save(const SweepTable *table, const char *path);
-void sweep_table_append(const SweepTable *table, const SweepRow *row, const char *path);
+void sweep_table_append(SweepTable *table, const SweepRow *row, const char *path);
 void sweep_table_save_json(const SweepTable *table, const char *path);
+
+// Saves, with the rows that other sweeps have added to the file meanwhile.
+void sweep_table_merge(SweepTable *table, const char *path);

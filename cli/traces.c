@@ -67,7 +67,7 @@ void traces_save(Arena *arena, const Options *options, const TraceVector *traces
     }
     if (!traces->count && (options->trace || options->chrome))
         fputs("heddle: warning: no trace is written, since the program did not use the simulator "
-              "or did not end normally\n",
+              "or was killed\n",
               stderr);
     if (!traces->count) return;
     if (options->trace) trace_save(arena, options->trace, traces->items, traces->count);

@@ -140,6 +140,16 @@ void context_close(void) {
     calls_after_fault = 0;
 }
 
+void context_salvage(void) {
+    if (owner != getpid()) return;
+    static HdError ignored;
+    // A crash within a call may have left the device half changed.
+    if (pthread_mutex_trylock(&lock) == 0 && context.device && !context.sticky_error)
+        hd_protect(synchronize, NULL, &ignored);
+    reporter_clear_progress();
+    tracing_save();
+}
+
 // This runs after the program's own exit handlers and destructors, which may still use the device.
 __attribute__((destructor)) static void finish_program(void) {
     if (owner != getpid()) return;

@@ -54,6 +54,9 @@ cudaError_t context_finish(HdEvent event, double *seconds);
 // Finishes queued work and drops the device, with all that lives on it.
 void context_close(void);
 
+// After a crash on the host: runs the launches that were queued, and saves the trace.
+void context_salvage(void);
+
 // Errors (errors.c)
 
 // Returns `error`, and keeps the reason for the warning that follows if the program ignores it.

@@ -128,6 +128,9 @@ static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
                              MAX_STACK_BYTES);
         context.device->reserve_stack(context.device, (uint32_t)value);
     }
+    if (limit == cudaLimitMallocHeapSize && value > context.device->info.memory_bytes)
+        return fail_call(cudaErrorMemoryAllocation, "a heap of %zu bytes exceeds the device",
+                         value);
     preferences.limits[limit] = value;
     return cudaSuccess;
 }

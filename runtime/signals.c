@@ -1,16 +1,24 @@
 #include "runtime/signals.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "runtime/context.h"
 #include "runtime/memory.h"
 #include "runtime/reporter.h"
 
-static _Atomic int pending;
+// After a crash on the host, queued launches and the trace have this long to finish.
+enum { SALVAGE_SECONDS = 10 };
+
+static _Atomic int pending, crash;
 
 static void end_by(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
     signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
 }
 
@@ -20,19 +28,35 @@ static void on_interrupt(int number, siginfo_t *info, void *unused) {
     if (!context_current_call()) end_by(number);
 }
 
-// Formatting is not safe in every handler, but this process is ending anyway.
-static void on_crash(int number, siginfo_t *info, void *unused) {
-    (void)unused;
+static void explain_address(const void *address) {
     char where[256];
     const char *call = context_current_call();
-    if (memory_explain_host_access((uintptr_t)info->si_addr, where, sizeof where))
-        dprintf(STDERR_FILENO, "heddle: error: host code used address %p, %s\n", info->si_addr,
-                where);
+    if (memory_explain_host_access((uintptr_t)address, where, sizeof where))
+        dprintf(STDERR_FILENO, "heddle: error: host code used address %p, %s\n", address, where);
     else if (call)
         dprintf(STDERR_FILENO,
                 "heddle: error: %s could not reach host address %p; if the program passed it no "
                 "bad pointer or size, this is a bug in Heddle\n",
-                call, info->si_addr);
+                call, address);
+}
+
+static void on_alarm(int unused) {
+    (void)unused;
+    end_by(crash);
+}
+
+// Little of this is safe in a handler, but the process is ending anyway. The alarm ends it if the
+// crash has left a lock held, and another crash ends it at once.
+static void on_crash(int number, siginfo_t *info, void *unused) {
+    (void)unused;
+    int first = 0;
+    if (!atomic_compare_exchange_strong(&crash, &first, number)) {
+        end_by(first);
+    }
+    signal(SIGALRM, on_alarm);
+    alarm(SALVAGE_SECONDS);
+    if (number == SIGSEGV) explain_address(info->si_addr);
+    context_salvage();
     end_by(number);
 }
 
@@ -45,7 +69,8 @@ static void install(int number, void (*handler)(int, siginfo_t *, void *)) {
 void signals_install(void) {
     install(SIGINT, on_interrupt);
     install(SIGTERM, on_interrupt);
-    install(SIGSEGV, on_crash);
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+    for (size_t i = 0; i < COUNT_OF(crashes); i++) install(crashes[i], on_crash);
 }
 
 bool signals_pending(void) {

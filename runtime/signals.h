@@ -1,6 +1,6 @@
 // Signals in the program's process. Ctrl-C or a time-out during device work is held back until the
 // simulator has said where its warps are. A crash gets a word on its cause where the runtime knows
-// it.
+// it, and loses neither queued launches nor the trace.
 #pragma once
 
 #include <stdbool.h>

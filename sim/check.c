@@ -381,7 +381,7 @@ void check_global(Sm *sm, const Warp *warp, const Access *access,
             check_race(&visit, history);
         }
         uint8_t *written = allocation->backing->written;
-        if (!written) continue;
+        if (!written || allocation->backing->written_pages[offset / WRITTEN_PAGE_BYTES]) continue;
         // A wide load may take in a struct's padding, so one written byte is enough.
         if (access->kind != ACCESS_STORE && !memchr(written + offset, 1, access->size))
             report_unwritten(&visit);

@@ -4,12 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 #include "sim/cache.h"
 
 // From this size, memory is mapped, so that what is never touched costs nothing.
 enum { MAPPED_BYTES = 1 << 18 };
+
+// Beyond this size an allocation may well be sparse, and huge pages would multiply its cost.
+enum { LARGEST_DENSE_BYTES = 1 << 30 };
 
 void memory_open(Memory *memory, Arena *arena, uint64_t capacity, bool tracks_writes) {
     *memory = (Memory){.capacity = capacity, .tracks_writes = tracks_writes};
@@ -26,7 +30,7 @@ static uint8_t *map_zeros(HdAddress address, uint64_t bytes) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED_NOREPLACE : 0);
     void *mapped = mmap((void *)address, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
-    madvise(mapped, bytes, MADV_HUGEPAGE);
+    madvise(mapped, bytes, bytes <= LARGEST_DENSE_BYTES ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return mapped;
 }
 
@@ -46,6 +50,7 @@ static void drop_backing(HeapBlock *block) {
     if (!backing) return;
     unmap(host_address(block), backing->bytes, backed_bytes(block));
     unmap(0, backing->written, backed_bytes(block));
+    free(backing->written_pages);
     free(backing);
 }
 
@@ -60,9 +65,10 @@ static bool add_backing(Memory *memory, HeapBlock *block) {
     backing->bytes = map_zeros(host_address(block), backed_bytes(block));
     if (!backing->bytes) return false;
     backing->serial = memory->allocation_count++;
-    if (memory->tracks_writes && block->allocation.kind == HD_MEMORY_DEVICE)
-        backing->written = map_zeros(0, backed_bytes(block));
-    return true;
+    if (!memory->tracks_writes || block->allocation.kind != HD_MEMORY_DEVICE) return true;
+    backing->written = map_zeros(0, backed_bytes(block));
+    backing->written_pages = calloc(1, divide_up(backed_bytes(block), WRITTEN_PAGE_BYTES));
+    return backing->written && backing->written_pages;
 }
 
 HdAddress memory_allocate(Memory *memory, HeapName name, uint64_t bytes, HdMemoryKind kind,
@@ -114,18 +120,57 @@ uint8_t *memory_view(const Memory *memory, HdAddress address, uint64_t bytes) {
     return ((const Backing *)block->backing)->bytes + offset;
 }
 
-static uint8_t *written_flags(const Memory *memory, HdAddress address) {
+void memory_fill(uint8_t *view, uint8_t value, uint64_t bytes) {
+    uint64_t page = (uint64_t)getpagesize(), head = -(uintptr_t)view % page;
+    if (value == 0 && bytes >= MAPPED_BYTES) {
+        uint64_t middle = (bytes - head) / page * page;
+        if (madvise(view + head, middle, MADV_DONTNEED) == 0) {
+            memset(view, 0, head);
+            view += head + middle;
+            bytes -= head + middle;
+        }
+    }
+    memset(view, value, bytes);
+}
+
+// A place among an allocation's flags. It has no backing where all counts as written.
+typedef struct {
+    const Backing *backing;
+    uint64_t offset;
+} Flags;
+
+static Flags flags_at(const Memory *memory, HdAddress address) {
     const HeapBlock *block = memory_find(memory, address);
-    uint8_t *written = block ? ((const Backing *)block->backing)->written : NULL;
-    return written ? written + (address - block->allocation.address) : NULL;
+    if (!block || !((const Backing *)block->backing)->written) return (Flags){0};
+    return (Flags){block->backing, address - block->allocation.address};
+}
+
+static uint64_t rest_of_page(Flags flags) {
+    return WRITTEN_PAGE_BYTES - flags.offset % WRITTEN_PAGE_BYTES;
+}
+
+// Neither range may leave its page, unless the source counts as written.
+static void copy_flags(Flags to, Flags from, uint64_t bytes) {
+    uint8_t *page_flag = &to.backing->written_pages[to.offset / WRITTEN_PAGE_BYTES];
+    uint8_t *flags = to.backing->written + to.offset;
+    if (!from.backing || from.backing->written_pages[from.offset / WRITTEN_PAGE_BYTES]) {
+        *page_flag |= bytes == WRITTEN_PAGE_BYTES;
+        if (!*page_flag) memset(flags, 1, bytes);
+        return;
+    }
+    if (*page_flag) memset(flags - to.offset % WRITTEN_PAGE_BYTES, 1, WRITTEN_PAGE_BYTES);
+    *page_flag = 0;
+    memmove(flags, from.backing->written + from.offset, bytes);
 }
 
 void memory_note_written(const Memory *memory, HdAddress address, uint64_t bytes,
                          HdAddress source) {
     if (!memory->tracks_writes) return;
-    uint8_t *to = written_flags(memory, address), *from = written_flags(memory, source);
-    if (to && from)
-        memmove(to, from, bytes);
-    else if (to)
-        memset(to, 1, bytes);
+    Flags to = flags_at(memory, address), from = flags_at(memory, source);
+    while (to.backing && bytes) {
+        uint64_t step = MIN(bytes, rest_of_page(to));
+        if (from.backing) step = MIN(step, rest_of_page(from));
+        copy_flags(to, from, step);
+        to.offset += step, from.offset += step, bytes -= step;
+    }
 }

@@ -4,12 +4,14 @@
 #include "sim/heap.h"
 
 typedef struct {
-    uint8_t *bytes;   // in whole lines
-    uint8_t *written; // with --check init, a flag for each byte; NULL where the host can write
+    uint8_t *bytes; // in whole lines
+    // With --check init, a flag for each byte; NULL where the host can write. A byte is also
+    // written if its page's flag is set, which spares the host the flags of a large fill.
+    uint8_t *written, *written_pages;
     uint32_t serial;
 } Backing;
 
-enum { REMEMBERED_FREES = 256 };
+enum { REMEMBERED_FREES = 256, WRITTEN_PAGE_BYTES = 1 << 16 };
 
 typedef struct {
     Heap heaps[HEAP_COUNT];
@@ -34,6 +36,9 @@ const HeapBlock *memory_find(const Memory *memory, HdAddress address);
 
 // The host's view of a range, or NULL unless it lies within one allocation.
 uint8_t *memory_view(const Memory *memory, HdAddress address, uint64_t bytes);
+
+// Like memset on a view, but a large range of zeros gives its host memory back.
+void memory_fill(uint8_t *view, uint8_t value, uint64_t bytes);
 
 // Records, for --check init, that a range holds what `source` does: 0 stands for the host.
 void memory_note_written(const Memory *memory, HdAddress address, uint64_t bytes, HdAddress source);

@@ -43,9 +43,9 @@ static char *next_line(char *buffer, int size, void *context) {
     Reader *reader = context;
     if (!*reader->rest) return NULL;
     const char *start = reader->rest + strspn(reader->rest, " \t");
-    const char *end = strchrnul(start, '\n');
-    snprintf(buffer, (size_t)size, "%.*s", (int)strcspn(start, ";#\n"), start);
-    reader->rest = *end ? end + 1 : end;
+    const char *end = start + strcspn(start, "\r\n");
+    snprintf(buffer, (size_t)size, "%.*s", (int)strcspn(start, ";#\r\n"), start);
+    reader->rest = end + (*end != '\0') + (strncmp(end, "\r\n", 2) == 0);
     reader->line++;
     return buffer;
 }
@@ -73,7 +73,8 @@ static bool read_heading(Reader *reader, const char *key, const char *value) {
     if (strcmp(key, "base") == 0) return read_base(reader, value);
     if (strcmp(key, "format") == 0)
         return strtol(value, NULL, 10) == MODEL_FORMAT ||
-               refuse(reader, "model.format must be 1; a higher one needs a newer Heddle");
+               refuse(reader,
+                      "model.format must be the plain number 1; a higher one needs a newer Heddle");
     reader->has_product |= strcmp(key, "product") == 0;
     if (strcmp(key, "product") == 0)
         snprintf(model->product, sizeof model->product, "%s", value);
@@ -123,10 +124,8 @@ typedef struct {
 
 static void load_file(void *context) {
     FileLoad *load = context;
-    size_t size;
-    const char *text = file_read(load->arena, load->path, &size);
-    if (strlen(text) != size)
-        fail_input("%s is not UTF-8 text; if it is UTF-16, save it again as UTF-8", load->path);
+    const char *text = file_read_text(load->arena, load->path);
+    if (!strchr(text, '=')) fail_input("%s is no GPU model: it has no key = value", load->path);
     load->model = read_text(load->path, text, "h100");
 }
 

@@ -74,7 +74,7 @@ static uint64_t run_copy(const Streams *streams, const Work *work) {
         uint64_t to = copy->to + row * copy->to_pitch, from = copy->from + row * copy->from_pitch;
         uint8_t *target = view(chip, to, copy->bytes, to_device);
         if (is_fill)
-            memset(target, (int)copy->from, copy->bytes);
+            memory_fill(target, (uint8_t)copy->from, copy->bytes);
         else
             memmove(target, view(chip, from, copy->bytes, from_device), copy->bytes);
         if (!to_device) continue;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 const char *text_count(Arena *arena, double count) {
     if (isnan(count)) return ABSENT;
     const char *digits = arena_format(arena, "%.0f", count);
@@ -125,12 +127,11 @@ void text_print_heading(FILE *out, const char *format, ...) {
 }
 
 static StringVector read_lines(Arena *arena, const char *path) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     StringVector lines = {0};
     FILE *file = fopen(path, "r");
     char *line = NULL;
     for (size_t size = 0; file && getline(&line, &size, file) > 0;) {
-        char *start = line + (strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0);
+        char *start = line + byte_order_mark_length(line);
         for (char *at = start; *at; at++)
             if ((unsigned char)*at < ' ') *at = ' ';
         start += strspn(start, " ");

@@ -3,6 +3,9 @@
 // device provides are services.
 #include "isa/lower/lower.h"
 
+// CUDA allows a thread 512 KiB. A scheduler may hold a frame beside the arrays that it saves.
+enum { MOST_LOCAL_MIB = 4 };
+
 typedef struct {
     Routine *routine;
     uint32_t *slot_offsets;
@@ -32,9 +35,10 @@ static void lay_out_frame(Resolver *resolver) {
         size = round_up(size, MAX(function->slots.items[i].alignment, 1));
         resolver->slot_offsets[i] = (uint32_t)size;
         size += function->slots.items[i].size;
-        if (size > INT32_MAX / 2)
-            ir_refuse(routine->module, function->origin, "'%s' needs too much local memory",
-                      function->name);
+        if (size > MOST_LOCAL_MIB << 20)
+            ir_refuse(routine->module, function->origin,
+                      "'%s' needs over %d MiB of local memory for each thread", function->name,
+                      MOST_LOCAL_MIB);
     }
     routine->frame_bytes = (uint32_t)round_up(size, 4);
 }

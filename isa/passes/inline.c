@@ -6,6 +6,9 @@
 // Past this many instructions, ir_optimise leaves calls as they are.
 enum { LARGEST_FUNCTION = 200000 };
 
+// Past this many, inlining that cannot be left out is refused.
+enum { MOST_INLINED = 1000000 };
+
 typedef struct {
     bool is_listed, is_judged, is_recursive;
     IndexVector callees;
@@ -18,7 +21,7 @@ typedef struct {
     CallNode *nodes;
     InlineFilter *wanted;
     void *context;
-    bool changed;
+    uint32_t added; // instructions
 } Inliner;
 
 static const IndexVector *callees_of(Inliner *inliner, uint32_t index) {
@@ -128,7 +131,12 @@ static void expand_block(Inliner *inliner, uint32_t index) {
             function->blocks.items[index].insts = (InstVector){old.insts.items, at, at};
             function->blocks.items[index].successors = (IndexVector){0};
         }
-        is_split = inliner->changed = true;
+        is_split = true;
+        inliner->added += count_insts(ir_callee(inliner->module, &inst));
+        if (inliner->added > MOST_INLINED)
+            ir_refuse(inliner->module, function->origin,
+                      "with its calls inlined, '%s' has over %d instructions", function->name,
+                      MOST_INLINED);
         expand_call(&builder, &inst);
     }
     function->blocks.items[builder.block].successors = old.successors;
@@ -139,13 +147,13 @@ static bool inline_calls(IrModule *module, IrFunction *function, InlineFilter *w
     Arena *scratch = arena_child(module->arena);
     Inliner inliner = {
         module, function, scratch, ARENA_NEW(scratch, CallNode, module->functions.count),
-        wanted, context,  false};
+        wanted, context,  0};
     // The function's own calls are listed while it is still whole.
     for (uint32_t i = 0; i < module->functions.count; i++)
         if (module->functions.items[i] == function) callees_of(&inliner, i);
     for (uint32_t i = 0; i < function->blocks.count; i++) expand_block(&inliner, i);
     arena_destroy(scratch);
-    return inliner.changed;
+    return inliner.added > 0;
 }
 
 void ir_inline(IrModule *module, IrFunction *function, InlineFilter *wanted, void *context) {

@@ -1,45 +1,55 @@
 #include "tests/support/command.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/vector.h"
+#include "runtime/frontend/words.h"
 
 enum { NOT_FOUND = 127 };
 
-static char folder[] = "/tmp/heddle-test-XXXXXX";
+static const char *folder;
 static json_t *documents; // keeps every parsed report until exit
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
+static void clean_up(void) {
+    folder_remove(folder);
+    json_decref(documents);
 }
 
-static void clean_up(void) {
-    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    json_decref(documents);
+// CTest names the same folder each time, so that the build cache knows the sources written there.
+static void make_folder(Arena *arena) {
+    static char fresh[] = "/tmp/heddle-test-XXXXXX";
+    folder = getenv("HEDDLE_TEST_FOLDER");
+    if (folder) {
+        folder_remove(folder);
+        mkdir(path_folder(arena, folder), 0777);
+        assert_int_equal(mkdir(folder, 0777), 0);
+    } else {
+        assert_non_null(folder = mkdtemp(fresh));
+    }
 }
 
 const char *temporary_file(Arena *arena, const char *name, const char *text) {
     if (!documents) {
-        assert_non_null(mkdtemp(folder));
+        make_folder(arena);
         documents = json_array();
         atexit(clean_up);
     }
     const char *path = arena_format(arena, "%s/%s", folder, name);
-    if (text) file_write(path, text, strlen(text));
+    if (text) file_create(path, text, strlen(text));
     return path;
 }
 
-Ran command_run(Arena *arena, const char *const *words) {
-    const char *out = temporary_file(arena, ".out", ""), *err = temporary_file(arena, ".err", "");
+Started command_start(Arena *arena, const char *const *words) {
+    static int count;
+    const char *out = temporary_file(arena, arena_format(arena, ".%d.out", ++count), "");
+    const char *err = temporary_file(arena, arena_format(arena, ".%d.err", count), "");
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -48,15 +58,21 @@ Ran command_run(Arena *arena, const char *const *words) {
     pid_t child;
     int failure = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (failure)
-        return (Ran){NOT_FOUND, "", arena_format(arena, "%s: %s", words[0], strerror(failure)),
-                     NULL};
+    if (!failure) return (Started){child, out, err};
+    return (Started){0, "", arena_format(arena, "%s: %s", words[0], strerror(failure))};
+}
 
+Ran command_finish(Arena *arena, Started started) {
+    if (!started.process) return (Ran){NOT_FOUND, started.out, started.err, NULL};
     int status = 0;
-    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(waitpid(started.process, &status, 0), started.process);
     return (Ran){.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
-                 .out = file_read(arena, out, NULL),
-                 .err = file_read(arena, err, NULL)};
+                 .out = file_read(arena, started.out, NULL),
+                 .err = file_read(arena, started.err, NULL)};
+}
+
+Ran command_run(Arena *arena, const char *const *words) {
+    return command_finish(arena, command_start(arena, words));
 }
 
 Ran command_run_json(Arena *arena, const char *const *words) {

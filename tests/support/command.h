@@ -17,7 +17,16 @@ typedef struct {
 // Runs the program words[0], found on the PATH, with empty input. NULL ends the words.
 Ran command_run(Arena *arena, const char *const *words);
 
-// The same for a command of heddle's, with "--json FILE" after its first argument.
+// The two halves of that, for programs that run side by side.
+typedef struct {
+    int process; // 0 if it could not start
+    const char *out, *err;
+} Started;
+
+Started command_start(Arena *arena, const char *const *words);
+Ran command_finish(Arena *arena, Started started);
+
+// The same as command_run for a command of heddle's, with "--json FILE" after its first argument.
 Ran command_run_json(Arena *arena, const char *const *words);
 
 #define COMMAND(arena, ...) command_run(arena, (const char *const[]){__VA_ARGS__, NULL})

@@ -59,7 +59,8 @@ static Ran search_file(Arena *arena, const char *text) {
 
 static void graphs_are_read_from_files(void **state) {
     static const char *const same[] = {
-        "\xef\xbb\xbf# a path, and a pair\r\n0\t1\r\n\r\n2,1,0.5\r\n3 4",
+        "\xef\xbb\xbf# a path, and a pair\r\n0\t1\r\n\r\n2,1,0.5\r\n3 4", "0 1\r2 1\r3 4\r",
+        "\"from\";\"to\"\r\n\"0\";\"1\"\r\n2;1\r\n;\r\n3;4\r\n",
         "%%MatrixMarket matrix coordinate real symmetric\n%\n5 5 3\n2 1 1.5\n3 2 -1\n5 4 2\n"};
     static const char *const bad[][2] = {
         {"0 1\n2 -1\n", "a graph:2: expected a whole number"},

@@ -1,12 +1,12 @@
 // Indexing a run, and looking things up in it.
+#include "base/file.h"
 #include "viz/views/views.h"
 
 enum { TAB_STOP = 4 };
 
 // Tabs become spaces, and a byte-order mark and carriage returns are dropped.
 static StringVector split_source(Arena *arena, const char *text) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (strncmp(text, byte_order_mark, 3) == 0) text += 3;
+    text += byte_order_mark_length(text);
     StringVector lines = {0};
     while (*text) {
         char line[512];

@@ -62,9 +62,9 @@ typedef struct {
 } Reader;
 
 static unsigned long read_number(Reader *reader, unsigned long least, unsigned long most) {
-    char *text = reader->rest + strspn(reader->rest, " \t,");
+    char *text = reader->rest + strspn(reader->rest, " \t,;\"");
     unsigned long number = strtoul(text, &reader->rest, 10);
-    if (!isdigit((unsigned char)*text) || !strchr(" \t,\r\n", *reader->rest) || number < least ||
+    if (!isdigit((unsigned char)*text) || !strchr(" \t,;\"", *reader->rest) || number < least ||
         number > most)
         die("%s:%zu: expected a whole number from %lu to %lu", reader->path, reader->line, least,
             most);
@@ -75,7 +75,7 @@ static unsigned long read_number(Reader *reader, unsigned long least, unsigned l
 static void read_line(Reader *reader) {
     static const char banner[] = "%%MatrixMarket";
     Edges *edges = &reader->edges;
-    reader->rest += strspn(reader->rest, " \t\r\n");
+    reader->rest += strspn(reader->rest, " \t,;\"");
     if (reader->line == 1 && strncasecmp(reader->rest, banner, strlen(banner)) == 0) {
         for (char *letter = reader->rest; *letter; letter++)
             *letter = (char)tolower((unsigned char)*letter);
@@ -84,6 +84,8 @@ static void read_line(Reader *reader) {
         reader->is_matrix = true;
     }
     if (strchr("#%", *reader->rest)) return;
+    // A spreadsheet's first row names the columns.
+    if (reader->line == 1 && isalpha((unsigned char)*reader->rest)) return;
     if (reader->is_matrix && !reader->has_size) {
         edges->vertex_count = (uint32_t)read_number(reader, 1, MOST_VERTICES);
         if (read_number(reader, 1, MOST_VERTICES) != edges->vertex_count)
@@ -103,9 +105,13 @@ Network network_read(const char *path) {
     FILE *file = fopen(path, "r");
     char *text = NULL;
     for (size_t room = 0; file && getline(&text, &room, file) >= 0;) {
-        bool has_mark = reader.line++ == 0 && strncmp(text, "\xef\xbb\xbf", 3) == 0;
-        reader.rest = text + (has_mark ? 3 : 0);
-        read_line(&reader);
+        bool has_mark = reader.line == 0 && strncmp(text, "\xef\xbb\xbf", 3) == 0;
+        char *lines = text + (has_mark ? 3 : 0);
+        do { // a carriage return alone also ends a line
+            reader.line++;
+            reader.rest = strsep(&lines, "\r\n");
+            read_line(&reader);
+        } while (lines && *lines && *lines != '\n');
     }
     if (!file || ferror(file)) die("cannot read %s: %s", path, strerror(errno));
     free(text);

@@ -53,13 +53,12 @@ void picture_finish(const Picture *picture, const Vec3 *sums) {
             levels[3 * i + channel] = display_level(component(mean, channel));
     }
 
-    FILE *file = fopen(picture->output, "wb");
+    Output output = output_open(picture->output);
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = picture->width,
                        .height = picture->height,
                        .format = PNG_FORMAT_RGB};
-    if (!file || !png_image_write_to_stdio(&image, file, 0, levels, 0, NULL) || fclose(file) != 0)
-        die("cannot write %s: %s", picture->output, strerror(errno));
+    output_close(output, png_image_write_to_stdio(&image, output.file, 0, levels, 0, NULL));
     free(levels);
 
     printf("mean radiance %.5f\n", total / (double)pixels);

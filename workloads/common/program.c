@@ -2,11 +2,14 @@
 #include "program.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 void die(const char *format, ...) {
     va_list arguments;
@@ -22,6 +25,29 @@ void *resize(void *memory, size_t count, size_t size) {
     void *resized = reallocarray(memory, count ? count : 1, size);
     if (!resized) die("out of memory for %zu items of %zu bytes", count, size);
     return resized;
+}
+
+Output output_open(const char *path) {
+    Output output = {.path = path};
+    struct stat status;
+    if (lstat(path, &status) != 0 || S_ISREG(status.st_mode)) {
+        size_t size = strlen(path) + sizeof ".2147483647.part";
+        output.draft = resize(NULL, size, 1);
+        snprintf(output.draft, size, "%s.%d.part", path, (int)getpid());
+    }
+    output.file = fopen(output.draft ? output.draft : path, "wb");
+    if (!output.file) die("cannot write %s: %s", path, strerror(errno));
+    return output;
+}
+
+void output_close(Output output, int is_written) {
+    if (fclose(output.file) != 0 || !is_written ||
+        (output.draft && rename(output.draft, output.path) != 0)) {
+        int cause = errno;
+        if (output.draft) remove(output.draft);
+        die("cannot write %s: %s", output.path, strerror(cause));
+    }
+    free(output.draft);
 }
 
 static void add_option(Options *options, Option option) {

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,6 +16,17 @@ __attribute__((noreturn, format(printf, 1, 2))) void die(const char *format, ...
 
 // Like reallocarray, but dies where that would fail.
 void *resize(void *memory, size_t count, size_t size);
+
+// A file that takes the place of `path` only once it is whole. Closing dies, and leaves the old
+// file, unless `is_written` and the disk took it all.
+typedef struct {
+    FILE *file;
+    const char *path;
+    char *draft; // NULL for a device, a pipe or a link, which is written directly
+} Output;
+
+Output output_open(const char *path);
+void output_close(Output output, int is_written);
 
 // `--name VALUE`. An option sets `text` if it has one, and otherwise `number`: to the value's
 // index among `choices` if there are any, or else to a whole number from `least` to `most`.

@@ -153,8 +153,8 @@ static void save_maps(const Flight *flight, const uint32_t *maps) {
     image.width = MAP_SIZE;
     image.height = MAP_SIZE * flight->frames;
     image.format = PNG_FORMAT_RGBA;
-    if (!png_image_write_to_file(&image, flight->output, 0, maps, 0, NULL))
-        die("cannot write %s: %s", flight->output, image.message);
+    Output output = output_open(flight->output);
+    output_close(output, png_image_write_to_stdio(&image, output.file, 0, maps, 0, NULL));
 }
 
 static void allocate(Flight *flight) {

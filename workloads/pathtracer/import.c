@@ -16,6 +16,7 @@ Mesh mesh_import(const char *path) {
 #include <assimp/config.h>
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,7 +143,11 @@ static enum aiReturn text_seek(struct aiFile *file, size_t offset, enum aiOrigin
 
 static struct aiFile *text_open(struct aiFileIO *files, const char *path, const char *mode) {
     (void)files;
-    FILE *stream = fopen(path, mode);
+    size_t length = strlen(path); // Assimp keeps the blanks that end an mtllib line
+    while (length && isblank((unsigned char)path[length - 1])) length--;
+    char *name = strndup(path, length);
+    FILE *stream = fopen(name, mode);
+    free(name);
     if (!stream) return NULL;
     TextFile *text = resize(NULL, 1, sizeof *text);
     *text =

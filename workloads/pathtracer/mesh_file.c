@@ -31,13 +31,11 @@ void mesh_save(const Mesh *mesh, const char *path) {
     Header header = {MAGIC,      VERSION, mesh->face_count, mesh->material_count, mesh->has_sky,
                      mesh->view, 0};
     header.checksum = checksum_of(&header, mesh);
-    FILE *file = fopen(path, "wb");
-    if (!file || fwrite(&header, sizeof header, 1, file) != 1 ||
-        fwrite(mesh->materials, sizeof(Material), mesh->material_count, file) !=
-            mesh->material_count ||
-        fwrite(mesh->faces, sizeof(Face), mesh->face_count, file) != mesh->face_count ||
-        fclose(file) != 0)
-        die("cannot write %s: %s", path, strerror(errno));
+    Output output = output_open(path);
+    fwrite(&header, sizeof header, 1, output.file);
+    fwrite(mesh->materials, sizeof(Material), mesh->material_count, output.file);
+    fwrite(mesh->faces, sizeof(Face), mesh->face_count, output.file);
+    output_close(output, !ferror(output.file));
 }
 
 static FILE *open_scene(const char *path) {

@@ -32,6 +32,7 @@ int main(int count, char **words) {
     if (!strcmp(way, "bad-launch")) fill<3><<<1, 2000>>>(values);
     if (!strcmp(way, "queued")) greet<<<1, 1>>>();
     if (!strcmp(way, "crash")) abort();
+    if (!strcmp(way, "launch-and-crash")) fill<3><<<1, 32>>>(values), raise(SIGFPE);
     if (!strcmp(way, "sleep")) pause();
     if (!strcmp(way, "lacking")) return cudaUserObjectRetain(nullptr, 0);
     if (!strcmp(way, "host-access")) return *(volatile int *)values;

@@ -1,0 +1,95 @@
+// Files as people save and name them, and labels that would mean something to a reader of reports.
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "runtime/frontend/words.h"
+#include "tests/support/command.h"
+
+#define ENDINGS (SOURCE_DIR "/tests/cli/programs/endings.cu")
+#define ODD_FOLDER "@a é,'b'\\c"
+#define ODD_SOURCE ODD_FOLDER "/-\"d\" $(touch x) <u>.CU"
+
+// The text as editors of Windows, of old Macs and of the untidy leave it.
+static StringVector ways_to_save(Arena *arena, const char *text) {
+    StringVector ways = {0};
+    WORDS_ADD(arena, &ways, text_replace(arena, text, "\n", "\r\n"),
+              text_replace(arena, text, "\n", "\r"), arena_format(arena, "\xef\xbb\xbf%s", text),
+              arena_string(arena, text, strlen(text) - 1), arena_format(arena, "%s \t\n\n", text),
+              text_replace(arena, text, " ", "\t"));
+    return ways;
+}
+
+static void model_files_read_alike(void **state) {
+    StringVector ways = ways_to_save(*state, "[model]\n base = toy\n[chip] ; few\n sms = 3\n");
+    VECTOR_EACH (text, ways) {
+        const char *path = temporary_file(*state, "my gpü, 1.ini", *text);
+        Ran ran = HEDDLE_JSON(*state, "run", ENDINGS, "--gpu", path, "--quiet");
+        assert_int_equal(json_number_at(ran.json, "model/chip.sms"), 3);
+    }
+    Ran ran = HEDDLE(*state, "run", ENDINGS, "--gpu", temporary_file(*state, "empty.ini", ""));
+    assert_contains(ran.err, "empty.ini is no GPU model");
+}
+
+static void ptx_reads_alike(void **state) {
+    const char *clean = SOURCE_DIR "/tests/fuzz/seeds/mixed_widths.ptx";
+    Ran expected = HEDDLE(*state, "inspect", clean);
+    assert_status(expected, 0);
+    StringVector ways = ways_to_save(*state, file_read(*state, clean, NULL));
+    VECTOR_EACH (text, ways)
+        assert_string_equal(HEDDLE(*state, "inspect", temporary_file(*state, "é 1.PTX", *text)).out,
+                            expected.out);
+    const char *wide = temporary_file(*state, "wide.ptx", NULL);
+    file_create(wide, "\xff\xfe.\0v\0", 6);
+    assert_contains(HEDDLE(*state, "inspect", wide).err, "save it again as UTF-8");
+}
+
+static void sweep_files_read_alike(void **state) {
+    const char *path = temporary_file(*state, "sweep é.csv", NULL);
+    const char *words[] = {HEDDLE_COMMAND, "sweep", ENDINGS, "--gpu=toy", "--vary=chip.sms=1,2",
+                           "--csv",        path,    NULL,    NULL};
+    assert_status(command_run(*state, words), 0);
+    const char *clean = file_read(*state, path, NULL);
+    StringVector ways = ways_to_save(*state, clean);
+    WORDS_ADD(*state, &ways, arena_format(*state, "%s,,,\n", clean));
+    words[COUNT_OF(words) - 2] = "--merge";
+    VECTOR_EACH (text, ways) {
+        file_create(path, *text, strlen(*text));
+        assert_status(command_run(*state, words), 0);
+        assert_string_equal(file_read(*state, path, NULL), clean);
+    }
+}
+
+static void paths_and_labels_stay_text(void **state) {
+    Arena *arena = *state;
+    assert_int_equal(chdir(temporary_file(arena, "", NULL)), 0);
+    mkdir(ODD_FOLDER, 0777);
+    temporary_file(arena, ODD_FOLDER "/value.h", "#define VALUE 7");
+    temporary_file(arena, ODD_SOURCE,
+                   "#include <heddle/coro.h>\n#include \"value.h\"\n"
+                   "__global__ void k() { HD_SUSPEND(\"=A1&lt;\\\"\\\\N<u>\"); }\n"
+                   "int main() { k<<<1, 1>>>(); return VALUE; }\n");
+    Ran ran = HEDDLE_JSON(arena, "run", (ODD_SOURCE), "--gpu=toy", "--sched=wavefront:pool=32",
+                          "--csv", "-é.csv", "--html", "-é.html");
+    assert_status(ran, 7);
+    assert_false(path_exists("x"));
+    assert_string_equal(json_string_at(ran.json, "program"), ODD_SOURCE);
+    assert_contains(file_read(arena, "-é.csv", NULL), ",\"'=A1&lt;\"\"\\N<u>\",");
+    const char *page = file_read(arena, "-é.html", NULL);
+    assert_contains(page, "=A1&amp;lt;\"\\N&lt;u&gt;");
+    assert_null(strstr(page, "<u>"));
+    assert_contains(HEDDLE(arena, "inspect", (ODD_SOURCE), "--dot").out,
+                    "label=\"=A1&amp;lt;\\\"\\\\N<u>\\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(model_files_read_alike),
+        cmocka_unit_test(ptx_reads_alike),
+        cmocka_unit_test(sweep_files_read_alike),
+        cmocka_unit_test(paths_and_labels_stay_text),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
