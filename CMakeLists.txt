@@ -34,6 +34,7 @@ if(HEDDLE_ASSIMP)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Sanitize.cmake)
 include(cmake/Heddle.cmake)
 include(cmake/Cuda.cmake)
 
@@ -47,4 +48,8 @@ include(cmake/Package.cmake)
 if(HEDDLE_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+
+if(COMMAND heddle_tune_sanitizers)
+    heddle_tune_sanitizers()
 endif()

@@ -11,6 +11,13 @@
 
 enum { FIRST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20 };
 
+// AddressSanitizer sees an overrun only if each allocation has a chunk of its own.
+#ifdef HEDDLE_SANITIZE
+enum { SHARES_CHUNKS = 0 };
+#else
+enum { SHARES_CHUNKS = 1 };
+#endif
+
 typedef struct Chunk {
     struct Chunk *older;
 } Chunk;
@@ -71,7 +78,10 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, size_t alignment) 
     if (size && count > PTRDIFF_MAX / 2 / size)
         fail_input("out of host memory: could not allocate %zu items of %zu bytes", count, size);
     size_t bytes = count * size, padded = bytes + alignment;
-    if (padded > arena->chunk_bytes / 2) return aligned(add_chunk(arena, padded), alignment);
+    if (!SHARES_CHUNKS || padded > arena->chunk_bytes / 2) {
+        size_t slack = alignment - MIN(alignment, sizeof(Chunk));
+        return aligned(add_chunk(arena, bytes + slack), alignment);
+    }
     if (padded > (size_t)(arena->end - arena->next)) {
         arena->next = add_chunk(arena, arena->chunk_bytes);
         arena->end = arena->next + arena->chunk_bytes;

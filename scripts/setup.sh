@@ -46,13 +46,27 @@ install_packages() {
     install_missing "libclc-${version%%.*}"
 }
 
-# Configures build/ for an optimised build. Arguments go to CMake.
-configure() {
-    CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$root/build" --log-level=WARNING \
-        -DCMAKE_BUILD_TYPE=Release "$@"
+build_folder=$root/build
+build_options=(-DCMAKE_BUILD_TYPE=Release)
+
+# Makes `configure` and `build` work on build-sanitize/, with ASan and UBSan.
+use_sanitizers() {
+    install_packages
+    local version
+    version=$(clang -dumpversion)
+    install_packages "libclang-rt-${version%%.*}-dev" "libomp-${version%%.*}-dev" "llvm-${version%%.*}"
+    build_folder=$root/build-sanitize
+    build_options=(-DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+        "-DHEDDLE_TEST_CACHE=$root/build/test-cache")
 }
 
-# Builds one target.
+# Configures the build. Arguments go to CMake.
+configure() {
+    CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$build_folder" --log-level=WARNING \
+        "${build_options[@]}" "$@"
+}
+
+# Builds the named targets.
 build() {
-    cmake --build "$root/build" --parallel "$(nproc)" --target "$1"
+    cmake --build "$build_folder" --parallel "$(nproc)" --target "$@"
 }

@@ -1,6 +1,9 @@
 # Each FOLDER/NAME_test.c is a cmocka program and the CTest test FOLDER.NAME.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+set(HEDDLE_TEST_CACHE ${PROJECT_BINARY_DIR}/test-cache CACHE PATH
+    "Where the tests keep their files and builds. Builds of one checkout may share it in turn.")
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC heddle_all PkgConfig::CMOCKA PkgConfig::PNG)
@@ -22,7 +25,8 @@ foreach(source ${tests})
     endif()
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES
-        ENVIRONMENT HEDDLE_CACHE=${PROJECT_BINARY_DIR}/test-cache TIMEOUT 600)
+        ENVIRONMENT "HEDDLE_CACHE=${HEDDLE_TEST_CACHE};HEDDLE_TEST_FOLDER=${HEDDLE_TEST_CACHE}/${name}"
+        TIMEOUT 900)
 endforeach()
 
 # The longest test starts first, so that it does not end alone.

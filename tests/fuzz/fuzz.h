@@ -8,6 +8,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
+// A file of mutators/ defines the first, and libFuzzer the second. Both return the new length.
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t length, size_t room);
+
 // Whether a reader takes its input. It may refuse it, but may not fail in any other way.
 static inline bool fuzz_accepts(void (*read)(void *context), void *context) {
     HdError error;
