@@ -127,6 +127,10 @@ static int run_points(Sweep *sweep, const SweepGrid *left) {
         if (!sweep->options->quiet || !sweep_succeeded(&sweep->table, row))
             fprintf(stderr, "heddle: %s %s: %s\n", label, describe(sweep, point),
                     outcome_of(sweep, row));
+        // Such as a launch that did not fit this point's GPU. A failure has shown its own already.
+        if (sweep_succeeded(&sweep->table, row))
+            VECTOR_EACH (warning, trial.report.warnings)
+                fprintf(stderr, "heddle: warning: %s: %s\n", describe(sweep, point), *warning);
         arena_destroy(scratch);
     }
     return 0;

@@ -52,6 +52,15 @@ static void a_point_that_fails_is_a_row_and_the_rest_run(void **state) {
     }
 }
 
+static void a_point_whose_launch_was_ignored_warns(void **state) {
+    const char *source = temporary_file(
+        *state, "wide.cu", "__global__ void k() {}\nint main() { k<<<1, 1024>>>(); }\n");
+    Ran ran = HEDDLE(*state, "sweep", source, "--vary", "gpu=toy,mini");
+    assert_status(ran, 0);
+    assert_contains(ran.err, "warning: gpu=toy: ");
+    assert_null(strstr(ran.err, "warning: gpu=mini"));
+}
+
 static void an_interrupted_sweep_goes_on_where_it_stopped(void **state) {
     const char *csv = temporary_file(*state, "résumé 1.csv", NULL);
     const char *log = temporary_file(*state, "starts", "");
@@ -181,6 +190,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_row_is_what_run_gives),
         cmocka_unit_test(a_point_that_fails_is_a_row_and_the_rest_run),
+        cmocka_unit_test(a_point_whose_launch_was_ignored_warns),
         cmocka_unit_test(an_interrupted_sweep_goes_on_where_it_stopped),
         cmocka_unit_test(other_results_are_neither_mixed_in_nor_lost),
         cmocka_unit_test(mistakes_are_refused_before_anything_runs),
