@@ -45,18 +45,18 @@ static cudaError_t check_size(const Kernel *kernel, dim3 grid, HdDim shape) {
     return cudaSuccess;
 }
 
-static cudaError_t find_shape(const Kernel *kernel, const cudaLaunchConfig_t *config,
-                              HdDim *shape) {
+static cudaError_t find_shape(const HdDeviceInfo *device, const Kernel *kernel,
+                              const cudaLaunchConfig_t *config, HdDim *shape) {
     const uint32_t *sides = kernel->cluster_shape;
     dim3 attribute = clusters_asked(config), grid = config->gridDim;
     HdDim asked = {attribute.x, attribute.y, attribute.z},
           required = {sides[0], sides[1], sides[2]};
     *shape = is_given(asked) ? asked : required;
     if (!is_given(*shape)) return cudaSuccess;
-    if (!context.device->info.max_cluster_blocks) {
+    if (!device->max_cluster_blocks) {
         if (blocks_in(*shape) > 1)
             fail_input("%s is launched in thread block clusters, which the %s does not have",
-                       kernel->name, context.device->info.name);
+                       kernel->name, device->name);
         *shape = (HdDim){0, 0, 0};
         return cudaSuccess;
     }
@@ -70,13 +70,13 @@ static cudaError_t find_shape(const Kernel *kernel, const cudaLaunchConfig_t *co
     return check_size(kernel, grid, *shape);
 }
 
-cudaError_t clusters_check(const Kernel *kernel, const cudaLaunchConfig_t *config, HdDim *shape) {
-    TRY(find_shape(kernel, config, shape));
+cudaError_t clusters_check(const HdDeviceInfo *device, const Kernel *kernel,
+                           const cudaLaunchConfig_t *config, HdDim *shape) {
+    TRY(find_shape(device, kernel, config, shape));
     if (!is_given(*shape) && kernel->declared_cluster.is_explicit)
         return fail_call(cudaErrorInvalidClusterSize,
                          "%s is declared with __cluster_dims__(), so its launch must give a shape",
                          kernel->name);
-    const HdDeviceInfo *device = &context.device->info;
     if (blocks_in(*shape) <= device->max_cluster_blocks) return cudaSuccess;
     return fail_call(cudaErrorInvalidClusterSize,
                      "%s has clusters of %u blocks, and those of the %s have at most %u",
@@ -129,7 +129,7 @@ static cudaError_t begin_query(const void *function, const cudaLaunchConfig_t *c
         return fail_call(cudaErrorNotSupported, "the %s does not have thread block clusters",
                          device->name);
     TRY(modules_find_kernel(function, kernel));
-    return find_shape(*kernel, config, shape);
+    return find_shape(device, *kernel, config, shape);
 }
 
 static cudaError_t count_clusters(int *clusters, const void *function,

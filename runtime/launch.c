@@ -130,7 +130,7 @@ static void submit(void *argument) {
 static cudaError_t prepare(const cudaLaunchConfig_t *config, const void *function, void **arguments,
                            Kernel **kernel, HdDim *cluster) {
     TRY(modules_find_kernel(function, kernel));
-    TRY(clusters_check(*kernel, config, cluster));
+    TRY(clusters_check(&context.device->info, *kernel, config, cluster));
     TRY(launch_check_shape(context.device, *kernel, config));
     TRY(check_attributes(*kernel, config, *cluster));
     return pack_arguments(*kernel, arguments);

@@ -93,17 +93,19 @@ typedef struct {
 typedef struct {
     size_t size;
     HdDim grid, block;
-    size_t dynamic_shared_bytes; // may be all that the model allows; there is nothing to opt in to
+    HdDim cluster; // in blocks; zeros for what the kernel declares, which may be no clusters
+    uint32_t dynamic_shared_bytes;
     const HdArgument *arguments;
     size_t argument_count;
 } HdLaunchOptions;
 
 static inline HdLaunchOptions hd_launch_defaults(void) {
-    HdLaunchOptions options = {sizeof options, {1, 1, 1}, {1, 1, 1}, 0, NULL, 0};
+    HdLaunchOptions options = {sizeof options, {1, 1, 1}, {1, 1, 1}, {0, 0, 0}, 0, NULL, 0};
     return options;
 }
 
 // Runs a kernel to its end. It is named as in the PTX, or as in the source where that is unique.
+// It may have all the shared memory, and the largest clusters, that CUDA lets a kernel opt in to.
 //
 // Unless `result` is NULL, the caller frees what it is set to. That is NULL after any error but
 // HD_ERROR_FAULT. A race or a read of unwritten memory leaves the GPU usable. After any other

@@ -4,6 +4,7 @@
 #include "base/demangle.h"
 #include "base/file.h"
 #include "isa/ptx.h"
+#include "runtime/clusters.h"
 #include "runtime/launch.h"
 #include "runtime/library/library.h"
 
@@ -132,6 +133,7 @@ static const Kernel *find_kernel(Arena *scratch, HdProgram *program, const char 
     Kernel *kernel = modules_compile(device, program->loaded, program->code, functions[index]);
     kernel->max_dynamic_shared_bytes =
         device->info.shared_per_block_opt_in - kernel->info.static_shared_bytes;
+    kernel->allows_large_clusters = true;
     return program->kernels[index] = kernel;
 }
 
@@ -165,20 +167,35 @@ static dim3 as_dim3(HdDim size) {
     return (dim3){size.x, size.y, size.z};
 }
 
+// Applies CUDA's rules, and returns the shape of the clusters.
+static HdDim check_shape(const HdDevice *device, const Kernel *kernel,
+                         const HdLaunchOptions *options) {
+    HdDim cluster = options->cluster;
+    cudaLaunchAttribute attribute = {cudaLaunchAttributeClusterDimension,
+                                     {.clusterDim = {cluster.x, cluster.y, cluster.z}}};
+    cudaLaunchConfig_t config = {as_dim3(options->grid),
+                                 as_dim3(options->block),
+                                 options->dynamic_shared_bytes,
+                                 NULL,
+                                 &attribute,
+                                 1};
+    if (clusters_check(&device->info, kernel, &config, &cluster) != cudaSuccess ||
+        launch_check_shape(device, kernel, &config) != cudaSuccess)
+        fail_input("%s", errors_reason());
+    return cluster;
+}
+
 static void queue_launch(void *argument) {
     Launching *call = argument;
     HdLaunchOptions options = hd_launch_defaults();
     library_take_struct(&options, sizeof options, call->options,
                         offsetof(HdLaunchOptions, argument_count) + sizeof options.argument_count);
     const Kernel *kernel = find_kernel(call->scratch, call->program, call->name);
-    cudaLaunchConfig_t config = {.gridDim = as_dim3(options.grid),
-                                 .blockDim = as_dim3(options.block),
-                                 .dynamicSmemBytes = options.dynamic_shared_bytes};
-    if (launch_check_shape(call->program->gpu->device, kernel, &config) != cudaSuccess)
-        fail_input("%s", errors_reason());
+    HdDim cluster = check_shape(call->program->gpu->device, kernel, &options);
     HdLaunch launch = {.grid = options.grid,
                        .block = options.block,
-                       .dynamic_shared_bytes = (uint32_t)options.dynamic_shared_bytes,
+                       .cluster = cluster,
+                       .dynamic_shared_bytes = options.dynamic_shared_bytes,
                        .arguments = pack_arguments(call->scratch, kernel, &options),
                        .argument_bytes = kernel->argument_bytes};
     sched_launch(kernel->module, kernel->symbol, &launch);

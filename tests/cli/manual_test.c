@@ -70,7 +70,8 @@ static void links_lead_somewhere_and_the_readme_lists_each_page(void **state) {
     for (size_t i = 0; i < pages.gl_pathc; i++) {
         const char *page = pages.gl_pathv[i];
         check_links(*state, arena_format(*state, "./%s", page));
-        if (text_match(*state, page, "^(docs/[^/]*)$")) assert_contains(readme, page);
+        if (text_match(*state, page, "^(docs/[^/]*)$") && !strstr(readme, page))
+            fail_msg("README.md's table of pages lacks %s", page);
     }
     globfree(&pages);
 }

@@ -19,7 +19,7 @@
 #define assert_refused(call, part) assert_fails(call, HD_ERROR_INPUT, part)
 
 static const char kernels[] =
-    ".version 7.0\n.target sm_80\n.address_size 64\n"
+    ".version 7.8\n.target sm_90\n.address_size 64\n"
     ".extern .func __heddle_suspend(.param .b64 label); .global .b8 label[2] = {97, 0};\n"
     ".visible .global .u32 _ZN4game5scoreE = 5; .visible .const .u32 step = 1;\n"
     ".visible .entry _Z3addv() { .reg .b32 s; ld.const.u32 s, [step];\n"
@@ -33,6 +33,8 @@ static const char kernels[] =
     ".visible .entry racing() { .shared .b32 word; .reg .b32 id; mov.u32 id, %tid.x;\n"
     "    st.shared.u32 [word], id; bar.sync 0; ld.shared.u32 id, [word];\n"
     "    st.global.u32 [_ZN4game5scoreE], id; ret; }\n"
+    ".visible .entry ranks() { .reg .b32 r; mov.u32 r, %cluster_ctarank;\n"
+    "    red.global.add.u32 [_ZN4game5scoreE], r; ret; }\n"
     ".visible .entry spin() { again: bra again; }\n"
     ".visible .entry lacking() { .reg .b32 r; unheard.of r; ret; }\n";
 
@@ -175,6 +177,19 @@ static void a_marked_kernel_runs_under_the_scheduler(void **state) {
     hd_gpu_close(loaded.gpu);
 }
 
+static void blocks_run_in_clusters(void **state) {
+    (void)state;
+    Loaded loaded = load_kernels((HdGpuOptions){0});
+    HdLaunchOptions options = hd_launch_defaults();
+    options.grid.x = 8;
+    options.cluster = (HdDim){4, 1, 1};
+    assert_ok(hd_program_launch(loaded.program, "ranks", &options, NULL));
+    assert_int_equal(score(loaded), 5 + 2 * (0 + 1 + 2 + 3));
+    options.cluster.x = 3;
+    assert_refused(hd_program_launch(loaded.program, "ranks", &options, NULL), "do not divide");
+    hd_gpu_close(loaded.gpu);
+}
+
 static void options_reach_the_simulator(void **state) {
     (void)state;
     const char *set[] = {"chip.sms=3", NULL};
@@ -285,6 +300,7 @@ int main(void) {
         cmocka_unit_test(gpus_on_several_threads_count_as_they_do_alone),
         cmocka_unit_test(two_gpus_share_no_memory_and_no_fault),
         cmocka_unit_test(a_marked_kernel_runs_under_the_scheduler),
+        cmocka_unit_test(blocks_run_in_clusters),
         cmocka_unit_test(options_reach_the_simulator),
         cmocka_unit_test(a_refusal_leaves_the_gpu_usable),
         cmocka_unit_test(bad_options_and_null_pointers_are_refused),
