@@ -27,16 +27,13 @@ const char *symbol_name(const Printer *printer, Operand symbol) {
     }
 }
 
-static uint32_t printed_target(const IrModule *module) {
-    VECTOR_EACH (function, module->functions)
-        if (module->target < 90 && ptx_cluster_use(*function)) return 90;
-    return module->target ? MAX(70, MIN(module->target, 90)) : 80;
-}
-
 static void print_header(FILE *out, const IrModule *module) {
+    bool has_clusters = false;
+    VECTOR_EACH (function, module->functions) has_clusters |= ptx_cluster_use(*function) != NULL;
+    uint32_t target = module->target ? MAX(70, MIN(module->target, 90)) : 80;
     // All that the IR can say is in PTX 8.0 for sm_90, so a newer driver is never needed.
     fprintf(out, ".version %s\n.target sm_%u\n.address_size 64\n\n",
-            module->ptx_version >= 80 ? "8.0" : "7.8", printed_target(module));
+            has_clusters || module->ptx_version >= 80 ? "8.0" : "7.8", has_clusters ? 90 : target);
     for (uint32_t i = 0; i < module->files.count; i++) {
         fprintf(out, ".file %u \"", i + 1);
         for (const uint8_t *at = (const uint8_t *)module->files.items[i]; *at; at++)
