@@ -41,11 +41,17 @@ int report_exit_status(const Report *report) {
 
 const char *fault_kind_name(HdFaultKind kind) {
     static const char *const names[] = {
-        [HD_FAULT_ADDRESS] = "address",   [HD_FAULT_MISALIGNED] = "misaligned",
-        [HD_FAULT_STACK] = "stack",       [HD_FAULT_ASSERT] = "assert",
-        [HD_FAULT_TRAP] = "trap",         [HD_FAULT_DEADLOCK] = "deadlock",
-        [HD_FAULT_WATCHDOG] = "watchdog", [HD_FAULT_INTERRUPTED] = "interrupted",
-        [HD_FAULT_RACE] = "race",         [HD_FAULT_UNINITIALISED] = "uninitialised",
+        [HD_FAULT_ADDRESS] = "address",
+        [HD_FAULT_MISALIGNED] = "misaligned",
+        [HD_FAULT_STACK] = "stack",
+        [HD_FAULT_ASSERT] = "assert",
+        [HD_FAULT_TRAP] = "trap",
+        [HD_FAULT_DEADLOCK] = "deadlock",
+        [HD_FAULT_WATCHDOG] = "watchdog",
+        [HD_FAULT_INTERRUPTED] = "interrupted",
+        [HD_FAULT_FIBER] = "fiber",
+        [HD_FAULT_RACE] = "race",
+        [HD_FAULT_UNINITIALISED] = "uninitialised",
     };
     return kind < COUNT_OF(names) && names[kind] ? names[kind] : "other";
 }

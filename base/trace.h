@@ -10,8 +10,9 @@
 enum {
     TRACE_FORMAT = 1,
     TRACE_LANES = 32,
-    TRACE_STALLS = 13, // in the order of the stall metrics
-    TRACE_PARTS = 9,   // subroutines that samples tell apart, and last the scheduler
+    TRACE_STALLS = 17,      // in the order of the stall metrics
+    TRACE_FIBER_STALLS = 4, // the last of those
+    TRACE_PARTS = 9,        // subroutines that samples tell apart, and last the scheduler
     TRACE_SCHEDULER_PART = TRACE_PARTS - 1,
     TRACE_WAITS = 4,
     TRACE_LIMITS = 4,
@@ -32,6 +33,7 @@ typedef struct {
     TraceText program, label, gpu;
     uint32_t sm_count, slot_count, scheduler_count, clock_mhz;
     uint32_t detailed_sm;
+    uint32_t pool_rows, padding; // an SM's, for fibers
     uint64_t omitted_launches;
 } TraceHeader;
 
@@ -74,7 +76,15 @@ typedef enum {
     TRACE_DRAM_BYTES,
     TRACE_FIRST_STALL,
     TRACE_FIRST_PART = TRACE_FIRST_STALL + TRACE_STALLS, // warp instructions
-    TRACE_SERIES = TRACE_FIRST_PART + TRACE_PARTS,
+    // What fiber kernels held, summed over cycles. Full rows are among the shared ones.
+    TRACE_FIBERS = TRACE_FIRST_PART + TRACE_PARTS,
+    TRACE_TEMPORARY_ROWS,
+    TRACE_SHARED_ROWS,
+    TRACE_FULL_ROWS,
+    TRACE_CROSSBAR_ROWS, // that crossed
+    // The fibers' own stalls again, counted while they last and not once they are over.
+    TRACE_FIRST_FIBER_WAIT,
+    TRACE_SERIES = TRACE_FIRST_FIBER_WAIT + TRACE_FIBER_STALLS + 1, // the last is padding
 } TraceSeries;
 
 // The chip's sums over a stretch of time. Each sample has a TraceLoad for each SM.

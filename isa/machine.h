@@ -57,6 +57,7 @@ typedef enum {
     UNIT_SPECIAL,  // reading special registers
     UNIT_CONSTANT, // constant loads
     UNIT_MEMORY,   // other loads, stores, atomics, shuffles
+    UNIT_ROWS,     // moves to and from a block's shared rows
     UNIT_CONTROL,
     UNIT_COUNT
 } Unit;
@@ -127,7 +128,17 @@ typedef struct {
     uint32_t dynamic_shared_offset; // shared addresses start at 0
     bool has_ranked_addresses;
     bool has_stack; // recursion or indirect calls: overrunning local memory is overflow
+
+    bool has_fibers; // and then:
+    uint32_t shared_rows, most_fibers;
+    uint32_t first_phase_rows; // the temporaries before any rescale
 } MachineKernel;
+
+typedef struct {
+    uint32_t pool_rows; // 0 on a GPU without fibers
+    uint32_t crossbar_latency;
+    bool rescales, has_shared_operands;
+} FiberTarget;
 
 // What lowering needs to know about a GPU.
 typedef struct {
@@ -138,6 +149,7 @@ typedef struct {
     uint32_t registers_per_sm, max_warps_per_sm;
     uint32_t register_granule; // a thread's registers are allotted in multiples of this
     uint32_t stack_bytes;      // local memory to set aside where has_stack
+    FiberTarget fibers;
 } MachineTarget;
 
 // Lowers a kernel with all that it calls. `module` is not changed. `addresses` has, for each of its

@@ -131,6 +131,7 @@ typedef enum {
     EFFECT_COLLECTIVE, // waits for the lanes in its mask
     EFFECT_CONVERGED,  // depends on which lanes run it together
     EFFECT_MATRIX,     // needs the whole warp
+    EFFECT_FIBER,      // needs the whole warp, and may wait for others
     EFFECT_BARRIER,
     EFFECT_CALL,
     EFFECT_TERMINATOR,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "isa/fiber.h"
 #include "isa/passes.h"
 #include "isa/ptx/spelling.h"
 
@@ -155,7 +156,7 @@ static bool counts_fit(const Inst *inst) {
         MatrixShape matrices = form_matrix_shape(form);
         return results == matrices.c && sources == matrices.a + matrices.b + matrices.c;
     }
-    default: return true;
+    default: return !is_fiber_op(form) || fiber_is_well_formed(inst);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "isa/fiber.h"
 #include "isa/passes.h"
 #include "sched/builtin.h"
 
@@ -92,6 +93,11 @@ static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
     SplitKernel *kernel = ARENA_NEW(module->arena, SplitKernel, 1);
     uint32_t index = module->marked ? ir_find_function(module->marked, name) : NONE;
     if (index != NONE && coro_is_coroutine(module->marked, index)) {
+        const Inst *fiber = fiber_find(module->marked, module->marked->functions.items[index]);
+        if (fiber)
+            ir_refuse(module->marked, fiber->origin,
+                      "heddle/fiber.h cannot be used in a kernel with suspend marks, because "
+                      "schedulers take threads out of their block; remove the marks");
         kernel->coroutine = coro_split(module->arena, module->marked, &module->labels, index);
         if (module->poison) coro_check(kernel->coroutine);
         kernel->job = describe_coroutine(module, kernel->coroutine);

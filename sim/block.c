@@ -4,6 +4,7 @@
 
 #include "sim/check.h"
 #include "sim/cluster.h"
+#include "sim/fiber/fiber.h"
 
 // The lowest free slot of the scheduler that has the fewest warps.
 static uint32_t free_slot(const Sm *sm) {
@@ -89,6 +90,7 @@ VECTORISED Block *sm_start_block(Sm *sm, const Arrival *arrival) {
     if (sm->is_checked) check_start_block(sm, block);
     sm->block_end = MAX(sm->block_end, (uint32_t)(block - sm->blocks) + 1);
     for (uint32_t index = 0; index < grid->occupancy.warps; index++) start_warp(sm, block, index);
+    if (grid->kernel->fibers) fiber_start_block(sm, block);
     return block;
 }
 
@@ -129,6 +131,7 @@ void sm_retire_warp(Sm *sm, Warp *warp) {
     Block *block = warp->block;
     sm_dismiss_warp(sm, warp);
     block->live_warps &= ~(1U << warp->index);
+    if (block->grid->kernel->fibers) fiber_exit(sm, block);
     if (block->live_warps)
         block_check_barriers(sm, block);
     else

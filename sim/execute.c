@@ -2,6 +2,7 @@
 #include "sim/check.h"
 #include "sim/chip.h"
 #include "sim/cluster.h"
+#include "sim/fiber/fiber.h"
 #include "sim/reorder.h"
 
 enum { LONGEST_SLEEP_NS = 1000000 };
@@ -217,6 +218,7 @@ static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     case ACTION_SLEEP: sleep_warp(sm, warp, step, mask); return true;
     case ACTION_OPEN_JOIN: warp_open_join(warp, step->inst.join); return true;
     case ACTION_REORDER: warp_reorder(sm, warp, step, mask); return true;
+    case ACTION_FIBER: return fiber_execute(sm, warp, step);
     case ACTION_SERVICE:
         warp_hold_for_quantum(sm, warp, STALL_LONG_SCOREBOARD);
         sm->serving |= UINT64_C(1) << warp->slot;

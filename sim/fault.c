@@ -4,6 +4,7 @@
 
 #include "base/demangle.h"
 #include "sim/chip.h"
+#include "sim/fiber/fiber.h"
 
 enum { LISTED_PLACES = 8, NULL_PAGE_BYTES = 65536 };
 
@@ -15,6 +16,9 @@ const char *place_text(Arena *arena, const HdKernel *kernel, uint32_t pc) {
 const char *thread_text(Arena *arena, const Grid *grid, uint64_t block, uint32_t thread) {
     HdDim outer = unflatten(block, grid->launch.grid),
           inner = unflatten(thread, grid->launch.block);
+    if (grid->kernel->fibers)
+        return arena_format(arena, "block (%u,%u,%u), fiber %u, lane %u", outer.x, outer.y, outer.z,
+                            thread / WARP_SIZE, thread % WARP_SIZE);
     return arena_format(arena, "block (%u,%u,%u), thread (%u,%u,%u)", outer.x, outer.y, outer.z,
                         inner.x, inner.y, inner.z);
 }
@@ -178,6 +182,7 @@ static uint32_t running_pc(const Warp *warp) {
 }
 
 static void count_warp(Census *census, const Warp *warp) {
+    if (warp->grid->kernel->fibers && fiber_is_waiting(warp)) return;
     count_lanes(census, warp, running_pc(warp), warp->mask, activities[PATH_READY]);
     for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++)
         count_lanes(census, warp, path->pc, path->mask, activities[path->state]);
@@ -219,8 +224,12 @@ void chip_stop_stuck(Chip *chip, const Grid *grid, HdFaultKind kind) {
     Arena *arena = grid->arena;
     Census census = take_census(chip, grid);
     Whereabouts first = census.count ? census.items[0] : (Whereabouts){0};
-    const char *message = arena_format(arena, "%s: %s", place_text(arena, grid->kernel, first.pc),
-                                       stuck_text(chip, grid, kind));
+    const Warp *fiber = NULL;
+    const char *waits = grid->kernel->fibers ? fiber_waits_text(chip, grid, &fiber) : "";
+    if (fiber && (kind == HD_FAULT_DEADLOCK || !census.count))
+        first = (Whereabouts){fiber->pc, fiber->index * WARP_SIZE, .block = fiber->block->number};
+    const char *message = arena_format(arena, "%s: %s%s", place_text(arena, grid->kernel, first.pc),
+                                       stuck_text(chip, grid, kind), waits);
     for (uint32_t i = 0; i < MIN(census.count, LISTED_PLACES); i++) {
         const Whereabouts *entry = &census.items[i];
         message = arena_format(arena, "%s\n  %s: %u thread%s %s, such as %s", message,

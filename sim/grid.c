@@ -28,6 +28,14 @@ static void copy_launch(Grid *grid, const HdLaunch *launch) {
 Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model) {
     const MachineKernel *code = launch->kernel->code;
     uint32_t threads = launch->block.x * launch->block.y * launch->block.z;
+    if (code->has_fibers && (threads != WARP_SIZE || launch->block.x != WARP_SIZE))
+        ir_refuse(launch->kernel->module->ir, launch->kernel->function->origin,
+                  "a kernel that uses heddle/fiber.h takes blocks of (32,1,1) threads, not "
+                  "(%u,%u,%u); hd_rescale gives a block more fibers",
+                  launch->block.x, launch->block.y, launch->block.z);
+    if (code->has_fibers && (launch->cluster.x || launch->kernel->function->cluster.shape[0]))
+        ir_refuse(launch->kernel->module->ir, launch->kernel->function->origin,
+                  "a kernel that uses heddle/fiber.h cannot be launched in clusters");
     Occupancy occupancy = occupancy_of(model, code, threads, launch->dynamic_shared_bytes);
     if (occupancy.blocks == 0 || occupancy.warps > WARP_SIZE)
         fail_input("a block of %s does not fit on an SM of %s: it has %u threads of %u registers, "
@@ -100,6 +108,8 @@ static void fill_thread_indices(Grid *grid) {
         if (++at.x == shape.x) at.x = 0, at.y++;
         if (at.y == shape.y) at.y = 0, at.z++;
     }
+    for (uint32_t i = 1; grid->kernel->fibers && i < grid->occupancy.warps; i++)
+        grid->thread_index[3 * i] = grid->thread_index[0];
 }
 
 void grid_prepare(Grid *grid, const Memory *memory, const GpuModel *model, uint32_t workers) {

@@ -23,6 +23,10 @@ typedef enum {
     STALL_NO_INSTRUCTION,
     STALL_SLEEPING,
     STALL_DRAIN,
+    STALL_BUSY_ROW, // from here on, only fibers
+    STALL_UNRELEASED_ROW,
+    STALL_CROSSBAR,
+    STALL_RESCALE,
     STALL_COUNT
 } Stall;
 
@@ -32,6 +36,12 @@ typedef struct {
     uint64_t instructions, lanes, warp_cycles, divergent;
     uint64_t requests, sectors, wavefronts, accessing_lanes;
 } StepTally;
+
+typedef struct {
+    uint64_t rescales, row_reads, row_writes, latched_rows, crossbar_rows, crossbar_wait_cycles;
+    // What blocks held, summed over their cycles.
+    uint64_t fiber_cycles, temporary_row_cycles, shared_row_cycles, full_row_cycles;
+} FiberCounts;
 
 // Each host thread has its own. All members are sums, so the total does not depend on the threads.
 typedef struct {
@@ -46,6 +56,7 @@ typedef struct {
     uint64_t l1_hits, l1_cycles, l2_sectors, l2_hits, l2_busy_hundredths;
     uint64_t dram_read_sectors, dram_write_sectors;
     uint64_t atomic_wait_cycles, finished_blocks;
+    FiberCounts fibers;
 } Counts;
 
 typedef struct {

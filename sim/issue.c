@@ -41,7 +41,8 @@ static inline void schedule(Sm *sm, Scheduler *scheduler, Warp *warp) {
 }
 
 void sm_schedule(Sm *sm, Warp *warp) {
-    if (!sm->timed) return;
+    // A fiber may end before its loads into shared rows are answered.
+    if (!sm->timed || !warp->live) return;
     Scheduler *scheduler = sm_scheduler(sm, warp);
     schedule(sm, scheduler, warp);
     scheduler->next = MIN(scheduler->next, warp->ready);

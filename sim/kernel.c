@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "isa/ptx.h"
+#include "sim/fiber/fiber.h"
 
 static Action action_of(Form form) {
     switch (form.op) {
@@ -36,6 +37,7 @@ static Action action_of(Form form) {
     case EFFECT_CONVERGED: return ACTION_ACTIVE_MASK;
     case EFFECT_COLLECTIVE:
     case EFFECT_MATRIX: return ACTION_COLLECTIVE;
+    case EFFECT_FIBER: return ACTION_FIBER;
     case EFFECT_BARRIER: return ACTION_BARRIER;
     default: fail_internal("lowering left %s in machine code", op_table[form.op].mnemonic);
     }
@@ -75,6 +77,18 @@ static void choose_prefetches(Step *step) {
     for (; count < COUNT_OF(step->rows); count++) step->rows[count] = step->rows[0];
 }
 
+void fill_step(Step *step, const MachineInst *inst, const GpuModel *model) {
+    step->inst = *inst;
+    step->action = (uint8_t)action_of(inst->form);
+    choose_prefetches(step);
+    step->pipe = (uint8_t)pipe_of(inst->unit);
+    step->latency = (uint8_t)model->latency[inst->unit];
+    step->interval = (uint8_t)interval_of(inst, model);
+    if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);
+    if (form_effect(inst->form) == EFFECT_MATRIX) step->access_bytes = MATRIX_ROW_BYTES;
+    if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
+}
+
 static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
     const MachineKernel *code = kernel->code;
     // One step more, since a warp looks at the step after its last.
@@ -82,16 +96,8 @@ static void decode(Arena *arena, HdKernel *kernel, const GpuModel *model) {
     for (uint32_t pc = 0; pc < code->code.count; pc++) {
         const MachineInst *inst = &code->code.items[pc];
         Step *step = &kernel->steps[pc];
-        step->inst = *inst;
-        step->action = (uint8_t)action_of(inst->form);
-        choose_prefetches(step);
-        step->pipe = (uint8_t)pipe_of(inst->unit);
-        step->latency = (uint8_t)model->latency[inst->unit];
-        step->interval = (uint8_t)interval_of(inst, model);
-        if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);
+        fill_step(step, inst, model);
         if (inst->form.op == OP_COPY) step->access_bytes = (uint8_t)copy_bytes(code, inst);
-        if (form_effect(inst->form) == EFFECT_MATRIX) step->access_bytes = MATRIX_ROW_BYTES;
-        if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
         kernel->has_fence |= step->action == ACTION_FENCE ||
                              (step->action == ACTION_MEMORY && inst->form.order >= ORDER_ACQUIRE);
         bool parts_lanes = step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO ||
@@ -136,6 +142,7 @@ HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const 
     kernel->function = module->ir->functions.items[index];
     kernel->code = machine_lower(arena, module->ir, index, module->layout.addresses, &target);
     decode(arena, kernel, model);
+    if (kernel->code->has_fibers) fiber_plan(arena, kernel, model);
     index_lines(arena, kernel);
     map_put(arena, &module->kernel_names, name, strlen(name), module->kernels.count);
     VECTOR_PUSH(arena, module->kernels, kernel);

@@ -25,6 +25,7 @@ typedef enum {
     ACTION_SLEEP,
     ACTION_SERVICE,
     ACTION_REORDER,
+    ACTION_FIBER,
     ACTION_TRAP,
 } Action;
 
@@ -41,12 +42,15 @@ typedef struct {
     uint8_t access_bytes; // of a memory instruction, for each lane
 } Step;
 
+typedef struct FiberPlan FiberPlan;
+
 struct HdKernel {
     const HdModule *module;
     const IrFunction *function;
     const MachineKernel *code;
     Step *steps;
-    uint32_t first_piece; // its code's place in the instruction caches; 0 until it is launched
+    uint32_t first_piece;    // its code's place in the instruction caches; 0 until it is launched
+    const FiberPlan *fibers; // NULL in an ordinary kernel
     bool has_fence;
     uint32_t *line_index; // for each pc, into `lines`
     VECTOR(Origin) lines;
@@ -68,5 +72,8 @@ HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const 
 
 // "read", "write" or "atomic": what an instruction does in a space.
 const char *access_name(Form form, Space space);
+
+// Works out all of a step that follows from its instruction alone.
+void fill_step(Step *step, const MachineInst *inst, const GpuModel *model);
 
 const char *kernel_file(const HdKernel *kernel, uint32_t pc);

@@ -3,6 +3,7 @@
 
 #include "sim/access.h"
 #include "sim/chip.h"
+#include "sim/fiber/fiber.h"
 #include "sim/trace.h"
 
 // While a fill is unanswered, CacheWay.arrival holds its outbox above its index there.
@@ -194,12 +195,13 @@ static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t c
     *answered |= UINT64_C(1) << slot;
 }
 
-static inline uint64_t answer_cycle(const Sm *sm, const Request *request) {
-    return sm->quantum_start + request->cycle + request->answer;
+const Request *sm_followed(const Sm *sm, const Follower *follower) {
+    const Outbox *outbox = &sm->outboxes[follower->request >> REQUEST_INDEX_BITS];
+    return &outbox->requests.items[follower->request % (1U << REQUEST_INDEX_BITS)];
 }
 
 static inline void take_answer(Sm *sm, const Request *request, uint32_t name, uint64_t *answered) {
-    uint64_t cycle = answer_cycle(sm, request);
+    uint64_t cycle = sm_answer_cycle(sm, request);
     if (request->warp == NO_WARP) {
         double bound = (double)(int64_t)cycle - sm->model->l2_queue_cycles;
         sm->send_free = MAX(sm->send_free, bound);
@@ -218,11 +220,10 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
 
 VECTORISED void sm_take_answers(Sm *sm) {
     uint64_t answered = 0;
+    if (sm->fibers) fiber_take_answers(sm);
     VECTOR_EACH (follower, sm->followers) {
-        const Outbox *outbox = &sm->outboxes[follower->request >> REQUEST_INDEX_BITS];
-        const Request *request =
-            &outbox->requests.items[follower->request % (1U << REQUEST_INDEX_BITS)];
-        answer(sm, follower->warp, follower->scoreboard, answer_cycle(sm, request), &answered);
+        const Request *request = sm_followed(sm, follower);
+        answer(sm, follower->warp, follower->scoreboard, sm_answer_cycle(sm, request), &answered);
     }
     for (uint32_t i = 0; i < sm->outbox_count; i++) {
         Outbox *outbox = &sm->outboxes[i];

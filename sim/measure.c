@@ -3,8 +3,8 @@
 
 #include "base/metrics.h"
 #include "sim/cache.h"
+#include "sim/fiber/fiber.h"
 #include "sim/gpc.h"
-#include "sim/grid.h"
 
 typedef struct {
     const Grid *grid;
@@ -156,6 +156,32 @@ static void measure_caches(Measurement *m, uint64_t cycles) {
     put(m, METRIC_DRAM_THROUGHPUT, 100 * ratio(dram_bytes, cycles) / dram_peak);
 }
 
+static void measure_fibers(Measurement *m) {
+    const HdKernel *kernel = m->grid->kernel;
+    const FiberCounts *counts = &m->counts->fibers;
+    put(m, METRIC_MOST_FIBERS, kernel->code->most_fibers);
+    put(m, METRIC_POOL_ROWS, fiber_block_rows(kernel));
+    put(m, METRIC_SHARED_ROWS, kernel->code->shared_rows);
+    put_count(m, METRIC_RESCALES, counts->rescales);
+    put_count(m, METRIC_ROW_READS, counts->row_reads);
+    put_count(m, METRIC_ROW_WRITES, counts->row_writes);
+    put_count(m, METRIC_CROSSBAR_ROWS, counts->crossbar_rows);
+    put_count(m, METRIC_LATCHED_ROWS, counts->latched_rows);
+}
+
+static void measure_fiber_time(Measurement *m, uint64_t active) {
+    const GpuModel *model = m->model;
+    const FiberCounts *counts = &m->counts->fibers;
+    put(m, METRIC_ACTIVE_FIBERS, ratio(counts->fiber_cycles, active));
+    put(m, METRIC_POOL_USED,
+        100 * ratio(counts->temporary_row_cycles + counts->shared_row_cycles,
+                    active * model->fiber_pool_rows));
+    put_count(m, METRIC_CROSSBAR_WAIT, counts->crossbar_wait_cycles);
+    put(m, METRIC_CROSSBAR_THROUGHPUT,
+        100 * ratio(counts->crossbar_rows, active * model->fiber_partitions) /
+            model->fiber_export_rows);
+}
+
 static void measure_length(Measurement *m, uint64_t cycles) {
     put_count(m, METRIC_CYCLES, cycles);
     put(m, METRIC_DURATION, 1000 * ratio(cycles, m->model->clock_mhz));
@@ -178,7 +204,8 @@ static void measure_time(Measurement *m, uint64_t cycles) {
         100 * ratio(m->pipe_cycles[UNIT_TENSOR], active * model->schedulers));
     put(m, METRIC_SM_THROUGHPUT,
         100 * ratio(busiest, cycles * model->sm_count * model->schedulers));
-    for (Stall stall = 0; stall < STALL_COUNT; stall++)
+    if (m->grid->kernel->fibers) measure_fiber_time(m, active);
+    for (Stall stall = 0; stall < (m->grid->kernel->fibers ? STALL_COUNT : STALL_BUSY_ROW); stall++)
         put(m, METRIC_FIRST_STALL + stall,
             ratio(stall == STALL_SELECTED ? issued : m->counts->stalls[stall], issued));
 }
@@ -238,6 +265,7 @@ void grid_report(Grid *grid, const GpuModel *model, const HdListener *listener, 
     measure_shape(&m);
     measure_instructions(&m);
     measure_accesses(&m);
+    if (grid->kernel->fibers) measure_fibers(&m);
     if (grid->timed) measure_caches(&m, end - grid->start);
     HdLaunchRecord record = {.kernel = grid->kernel->function->name,
                              .launch = &grid->launch,

@@ -127,6 +127,8 @@ void model_check(const GpuModel *model) {
     require(model, model->dram_fill_sectors != 3, "dram.fill_sectors must be 1, 2 or 4");
     require(model, model->registers / model->schedulers >= 16 * WARP_SIZE,
             "sm.registers must be at least 512 for each of sm.schedulers");
+    require(model, !model->has_fibers || model->fiber_pool_rows <= model->registers / WARP_SIZE,
+            "fiber.pool_rows must be at most sm.registers over 32");
 }
 
 const char *model_description(const GpuModel *model) {
@@ -167,6 +169,9 @@ MachineTarget model_target(const GpuModel *model) {
                             .max_warps_per_sm = model->max_warps,
                             .register_granule = model->register_granule,
                             .stack_bytes = model->stack_bytes};
+    if (model->has_fibers)
+        target.fibers = (FiberTarget){model->fiber_pool_rows, model->fiber_crossbar_latency,
+                                      model->fiber_rescaling, model->fiber_shared_operands};
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         target.latency[unit] = (uint16_t)model->latency[unit];
         target.interval[unit] = (uint16_t)model->interval[unit];

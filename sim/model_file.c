@@ -8,7 +8,8 @@
 #include "base/file.h"
 #include "sim/model.h"
 
-extern const char model_h100[], model_mini[], model_a100[], model_rtx2080ti[], model_toy[];
+extern const char model_h100[], model_mini[], model_a100[], model_rtx2080ti[], model_toy[],
+    model_h100_fiber[], model_mini_fiber[];
 
 static const struct {
     const char *name, *text;
@@ -16,9 +17,11 @@ static const struct {
                {"mini", model_mini},
                {"a100", model_a100},
                {"rtx2080ti", model_rtx2080ti},
-               {"toy", model_toy}};
+               {"toy", model_toy},
+               {"h100-fiber", model_h100_fiber},
+               {"mini-fiber", model_mini_fiber}};
 
-#define BUNDLED_NAMES "h100, mini, a100, rtx2080ti and toy"
+#define BUNDLED_NAMES "h100, mini, a100, rtx2080ti, toy, h100-fiber and mini-fiber"
 
 typedef struct {
     GpuModel model;

@@ -1,6 +1,7 @@
 #include "sim/occupancy.h"
 
 #include "sim/cache.h"
+#include "sim/fiber/fiber.h"
 
 enum { MAX_BLOCK_THREADS = 1024 };
 
@@ -27,6 +28,7 @@ Occupancy occupancy_of(const GpuModel *model, const MachineKernel *code, uint32_
                         .by_blocks = model->max_blocks};
     result.shared_bytes = (uint32_t)MIN(round_up(shared, model->shared_granule), UINT32_MAX);
     result.by_registers = warps_by_registers(model, code) / result.warps;
+    if (code->has_fibers) fiber_occupy(&result, model, code);
     result.by_shared = shared ? model->shared_bytes / result.shared_bytes : model->max_blocks;
     result.by_warps = model->max_warps / result.warps;
     result.blocks =

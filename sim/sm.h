@@ -19,6 +19,8 @@ enum {
 
 typedef struct Chip Chip;
 typedef struct BlockShadow BlockShadow;
+typedef struct FiberBlock FiberBlock;
+typedef struct FiberSm FiberSm;
 
 typedef struct {
     uint32_t arrived, waiting; // a bit for each warp of the block
@@ -37,6 +39,7 @@ struct Block {
     BlockShadow *shadow; // with --check
     Cluster *cluster;    // or NULL
     uint32_t rank;       // in its cluster
+    FiberBlock *fibers;  // once a fiber kernel has had the slot
     uint8_t slots[WARP_SIZE];
     Barrier barriers[BLOCK_BARRIERS];
 };
@@ -140,6 +143,7 @@ typedef struct {
     Block *blocks;
     uint32_t block_end;     // no block has used a slot from here on
     struct Sorter *sorters; // see sim/reorder.c
+    FiberSm *fibers;        // once it has run a fiber kernel
     SmFault fault;
 } Sm;
 
@@ -213,6 +217,11 @@ void copy_answered(Warp *warp, uint32_t scoreboard, uint64_t cycle);
 
 // sim/l1.c
 void sm_take_answers(Sm *sm);
+// The request whose fill a follower waits for, and when L2's answer to a request is back.
+const Request *sm_followed(const Sm *sm, const Follower *follower);
+static inline uint64_t sm_answer_cycle(const Sm *sm, const Request *request) {
+    return sm->quantum_start + request->cycle + request->answer;
+}
 void sm_clear_l1(Sm *sm);
 // Occupies the data path that L1 and shared memory share, and returns when the first pass starts.
 uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes);

@@ -25,6 +25,7 @@ Recorder *recorder_create(Arena *arena, const GpuModel *model, TraceOptions opti
                                            .slot_count = model->max_warps,
                                            .scheduler_count = model->schedulers,
                                            .clock_mhz = model->clock_mhz,
+                                           .pool_rows = model->fiber_pool_rows,
                                            .detailed_sm = options.sm};
     return recorder;
 }

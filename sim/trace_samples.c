@@ -2,6 +2,7 @@
 // are merged, so a long run takes no more room than a short one.
 #include <string.h>
 
+#include "sim/fiber/fiber.h"
 #include "sim/trace_state.h"
 
 enum { MOST_SAMPLES = 1024 };
@@ -15,12 +16,36 @@ static void add_counts(uint64_t *sums, const Counts *counts) {
         (counts->dram_read_sectors + counts->dram_write_sectors) * SECTOR_BYTES;
     for (Stall stall = 0; stall < STALL_COUNT; stall++)
         sums[TRACE_FIRST_STALL + stall] += counts->stalls[stall];
+    sums[TRACE_FIBERS] += counts->fibers.fiber_cycles;
+    sums[TRACE_TEMPORARY_ROWS] += counts->fibers.temporary_row_cycles;
+    sums[TRACE_SHARED_ROWS] += counts->fibers.shared_row_cycles;
+    sums[TRACE_FULL_ROWS] += counts->fibers.full_row_cycles;
+    sums[TRACE_CROSSBAR_ROWS] += counts->fibers.crossbar_rows;
+}
+
+// The tallies get a wait when it ends, so those that are under way are added here.
+static void add_fiber_waits(uint64_t *sums, const Chip *chip, const TracedGrid *traced) {
+    uint64_t *waits = sums + TRACE_FIRST_FIBER_WAIT;
+    VECTOR_EACH (sm, chip->active)
+        for (uint64_t slots = (*sm)->used_slots; slots; slots &= slots - 1) {
+            const Warp *warp = &(*sm)->warps[__builtin_ctzll(slots)];
+            if (!warp->live || warp->grid != traced->grid || warp->stall_reason < STALL_BUSY_ROW)
+                continue;
+            uint64_t until = warp->is_held ? chip->now : MIN(chip->now, warp->stalled_until);
+            waits[warp->stall_reason - STALL_BUSY_ROW] += until - MIN(until, warp->issued);
+        }
+    for (uint32_t i = 0; i < TRACE_FIBER_STALLS; i++)
+        waits[i] = MAX(waits[i] + sums[TRACE_FIRST_STALL + STALL_BUSY_ROW + i],
+                       traced->sampled[TRACE_FIRST_FIBER_WAIT + i]);
 }
 
 void samples_take_counts(Recorder *recorder, const Chip *chip, TracedGrid *traced) {
     if (!recorder->trace.samples.count) return;
     const TraceStep *steps = recorder->trace.steps.items + traced->first_step;
     bool has_parts = recorder->trace.kernels.items[traced->kernel].coroutine != NONE;
+    bool has_fibers = traced->grid->kernel->fibers;
+    if (has_fibers)
+        VECTOR_EACH (sm, chip->active) fiber_count_until(*sm, chip->now);
     uint64_t sums[TRACE_SERIES] = {0};
     for (uint32_t i = 0; i < chip->crew.limit; i++) {
         const Tally *tally = traced->grid->tallies[i];
@@ -32,6 +57,7 @@ void samples_take_counts(Recorder *recorder, const Chip *chip, TracedGrid *trace
             if (has_parts) sums[TRACE_FIRST_PART + trace_part(&steps[pc])] += counted->instructions;
         }
     }
+    if (has_fibers) add_fiber_waits(sums, chip, traced);
     sums[TRACE_FIRST_STALL + STALL_SELECTED] = sums[TRACE_INSTRUCTIONS];
     for (uint32_t i = 0; i < TRACE_SERIES; i++)
         VECTOR_LAST(recorder->trace.samples).sums[i] += (float)(sums[i] - traced->sampled[i]);

@@ -182,8 +182,8 @@ static void add_variant(Table *table, const Report *report, const char *name, do
     double cycles = metric[METRIC_CYCLES] > 0 ? time_of(report) : NAN;
     double busiest = metric[METRIC_SM_ACTIVE_CYCLES_MAX], traffic = loads_and_stores(report);
     double warp_cycles = 0, seconds = report_total(report).seconds;
-    for (Metric stall = METRIC_STALL_SELECTED; stall <= METRIC_STALL_DRAIN; stall++)
-        warp_cycles += metric[stall];
+    for (Metric stall = METRIC_STALL_SELECTED; stall <= METRIC_STALL_RESCALE; stall++)
+        if (stall <= METRIC_STALL_DRAIN || !isnan(metric[stall])) warp_cycles += metric[stall];
     TABLE_ADD(
         table, name, text_count(arena, cycles), text_seconds(arena, seconds > 0 ? seconds : NAN),
         text_fixed(arena, ratio_of(time_of(report), first_time), 2),

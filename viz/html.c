@@ -19,6 +19,7 @@ static const char *const captions[VIEW_COUNT] = {
     [VIEW_SOURCE] = "What the lines round the costliest one did in the whole run.",
     [VIEW_COROUTINE] = "How instances moved between subroutines, and what their frames held.",
     [VIEW_COMPARE] = "All runs on one time scale.",
+    [VIEW_FIBER] = "Active fibers, what they held of the register pool, and what they waited for.",
 };
 
 static void write_view(FILE *out, Arena *arena, Viewer *viewer, View view) {
@@ -46,6 +47,7 @@ static void write_run(FILE *out, Arena *arena, Viewer *viewer) {
     uint32_t costliest = viewer->kernel;
     write_view(out, arena, viewer, VIEW_CHIP);
     write_view(out, arena, viewer, VIEW_COROUTINE);
+    write_view(out, arena, viewer, VIEW_FIBER);
     bool shows_all = trace->kernels.count <= KERNELS_SHOWN && viewer->runs.count == 1;
     for (uint32_t kernel = 0; kernel < trace->kernels.count; kernel++) {
         if (!shows_all && kernel != costliest) continue;

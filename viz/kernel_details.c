@@ -137,6 +137,22 @@ static void print_resources(const Page *page) {
     print_section(page, "Resources", text);
 }
 
+static void print_fibers(const Page *page) {
+    Arena *arena = page->arena;
+    const double *metric = page->metric;
+    if (isnan(metric[METRIC_MOST_FIBERS])) return;
+    print_section(page, "Fibers",
+                  arena_format(arena, "up to %.0f a block, which takes %s rows, %s of them shared",
+                               metric[METRIC_MOST_FIBERS],
+                               text_count(arena, metric[METRIC_POOL_ROWS]),
+                               text_count(arena, metric[METRIC_SHARED_ROWS])));
+    if (isnan(metric[METRIC_ACTIVE_FIBERS])) return;
+    print_share(page, metric[METRIC_POOL_USED],
+                arena_format(arena, "of the pool, with %.1f fibers active on an SM",
+                             metric[METRIC_ACTIVE_FIBERS]));
+    print_share(page, metric[METRIC_CROSSBAR_THROUGHPUT], "of the crossbar's bandwidth");
+}
+
 static void print_stalls(const Page *page) {
     double total = 0;
     for (Metric stall = 0; stall < METRIC_COUNT; stall++)
@@ -286,6 +302,7 @@ void print_kernel_details(FILE *out, Arena *arena, const KernelSummary *summary)
     print_limit(&page);
     print_resources(&page);
     print_occupancy(&page);
+    print_fibers(&page);
     print_stalls(&page);
     print_divergence(&page);
     print_memory(&page);

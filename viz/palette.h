@@ -18,6 +18,12 @@ enum {
     WINE = 0x882255,
     PURPLE = 0xaa4499,
 
+    // From his "vibrant" scheme, for what only fibers do.
+    ORANGE = 0xee7733,
+    RED = 0xcc3311,
+    BLUE = 0x0077bb,
+    MAGENTA = 0xee3377,
+
     PAPER = 0xffffff,
     PANEL = 0xf3f4f7,
     SHADE = 0xe8eaef,

@@ -124,6 +124,7 @@ typedef enum {
     HD_FAULT_DEADLOCK,
     HD_FAULT_WATCHDOG,
     HD_FAULT_INTERRUPTED,
+    HD_FAULT_FIBER, // a misuse of heddle/fiber.h
     // The kernel runs on after these.
     HD_FAULT_RACE,
     HD_FAULT_UNINITIALISED,

@@ -122,15 +122,14 @@ HD_FIBER_FUNCTION void hd_rows_load(unsigned row, const T *address, unsigned rea
                                     bool in_bounds = true) {
     static_assert(sizeof(T) == 4 || sizeof(T) == 8 || sizeof(T) == 16, "load 4, 8 or 16 bytes");
     static_assert(STEP >= 1 && STEP <= 255, "the step is 1 to 255 rows");
-    heddle_fiber::load<sizeof(T) / 4, STEP, heddle_fiber::WORDS>(address, row, readers, in_bounds);
+    heddle_fiber::load<sizeof(T) / 4, STEP>(address, row, readers, in_bounds);
 }
 
 // The same for ldmatrix.x4 and ldmatrix.x4.trans, into 4 rows. `address` is in shared memory.
 template <bool TRANSPOSED = false>
 HD_FIBER_FUNCTION void hd_rows_load_matrices(unsigned row, const void *address,
                                              unsigned readers = HD_ANY_FIBER) {
-    using namespace heddle_fiber;
-    load<4, 1, TRANSPOSED ? TRANSPOSED_MATRICES : MATRICES>(address, row, readers, true);
+    heddle_fiber::load_matrices<1 + TRANSPOSED>(address, row, readers);
 }
 
 // Rows lie in the pool's partitions in groups of 4, and fiber f runs beside group f % 4 of every 16

@@ -10,14 +10,16 @@
 #define HD_FIBER_FUNCTION __device__ __forceinline__
 #endif
 
+// nvcc has ptxas check all PTX, and ptxas passes over a pragma that it does not know.
+#define HD_FIBER_PTX(text) ".pragma \"heddle " text ";\";"
+
 namespace heddle_fiber {
 
-enum { WORDS, MATRICES, TRANSPOSED_MATRICES };
 enum { A_IN_ROWS = 1, B_IN_ROWS = 2, SUMS_IN_ROWS = 4, TAKES_A = 8, TAKES_B = 16, TYPE_SHIFT = 5 };
 
 template <unsigned MOST>
 HD_FIBER_FUNCTION void rescale(unsigned count, unsigned &index, unsigned &lane) {
-    asm volatile("fiber.rescale {%0, %1}, {%2}, %3;"
+    asm volatile(HD_FIBER_PTX("fiber.rescale {%0, %1}, {%2}, %3")
                  : "=r"(index), "=r"(lane)
                  : "r"(count), "n"(MOST)
                  : "memory");
@@ -25,34 +27,34 @@ HD_FIBER_FUNCTION void rescale(unsigned count, unsigned &index, unsigned &lane) 
 
 HD_FIBER_FUNCTION bool has_shared_operands() {
     unsigned has;
-    asm volatile("fiber.has_shared_operands {%0}, {}, 0;" : "=r"(has));
+    asm volatile(HD_FIBER_PTX("fiber.has_shared_operands {%0}, {}, 0") : "=r"(has));
     return has;
 }
 
 template <unsigned COUNT> HD_FIBER_FUNCTION void reserve() {
-    asm volatile("rows.reserve {}, {}, %0;" ::"n"(COUNT));
+    asm volatile(HD_FIBER_PTX("rows.reserve {}, {}, %0")::"n"(COUNT));
 }
 
 HD_FIBER_FUNCTION void mark_busy(unsigned first, unsigned count) {
-    asm volatile("rows.mark_busy {}, {%0, 0, %1}, 0;" ::"r"(first), "r"(count));
+    asm volatile(HD_FIBER_PTX("rows.mark_busy {}, {%0, 0, %1}, 0")::"r"(first), "r"(count));
 }
 
 HD_FIBER_FUNCTION void release(unsigned first, unsigned count) {
-    asm volatile("rows.release {}, {%0, 0, %1}, 0;" ::"r"(first), "r"(count));
+    asm volatile(HD_FIBER_PTX("rows.release {}, {%0, 0, %1}, 0")::"r"(first), "r"(count));
 }
 
 template <unsigned COUNT, bool TAKES> HD_FIBER_FUNCTION void read(unsigned *to, unsigned row) {
 #pragma unroll
     for (unsigned i = 0; i + 4 <= COUNT; i += 4)
-        asm volatile("rows.read {%0, %1, %2, %3}, {%4, 0}, %5;"
+        asm volatile(HD_FIBER_PTX("rows.read {%0, %1, %2, %3}, {%4, 0}, %5")
                      : "=r"(to[i]), "=r"(to[i + 1]), "=r"(to[i + 2]), "=r"(to[i + 3])
                      : "r"(row + i), "n"((int)TAKES));
     if (COUNT & 2)
-        asm volatile("rows.read {%0, %1}, {%2, 0}, %3;"
+        asm volatile(HD_FIBER_PTX("rows.read {%0, %1}, {%2, 0}, %3")
                      : "=r"(to[COUNT & ~3U]), "=r"(to[(COUNT & ~3U) + 1])
                      : "r"(row + (COUNT & ~3U)), "n"((int)TAKES));
     if (COUNT & 1)
-        asm volatile("rows.read {%0}, {%1, 0}, %2;"
+        asm volatile(HD_FIBER_PTX("rows.read {%0}, {%1, 0}, %2")
                      : "=r"(to[COUNT - 1])
                      : "r"(row + COUNT - 1), "n"((int)TAKES));
 }
@@ -61,14 +63,16 @@ template <unsigned COUNT>
 HD_FIBER_FUNCTION void write(unsigned row, const unsigned *from, unsigned readers) {
 #pragma unroll
     for (unsigned i = 0; i + 4 <= COUNT; i += 4)
-        asm volatile("rows.write {}, {%0, 0, %1, %2, %3, %4, %5}, 0;" ::"r"(row + i), "r"(readers),
-                     "r"(from[i]), "r"(from[i + 1]), "r"(from[i + 2]), "r"(from[i + 3]));
+        asm volatile(HD_FIBER_PTX("rows.write {}, {%0, 0, %1, %2, %3, %4, %5}, 0")::"r"(row + i),
+                     "r"(readers), "r"(from[i]), "r"(from[i + 1]), "r"(from[i + 2]),
+                     "r"(from[i + 3]));
     if (COUNT & 2)
-        asm volatile("rows.write {}, {%0, 0, %1, %2, %3}, 0;" ::"r"(row + (COUNT & ~3U)),
-                     "r"(readers), "r"(from[COUNT & ~3U]), "r"(from[(COUNT & ~3U) + 1]));
+        asm volatile(
+            HD_FIBER_PTX("rows.write {}, {%0, 0, %1, %2, %3}, 0")::"r"(row + (COUNT & ~3U)),
+            "r"(readers), "r"(from[COUNT & ~3U]), "r"(from[(COUNT & ~3U) + 1]));
     if (COUNT & 1)
-        asm volatile("rows.write {}, {%0, 0, %1, %2}, 0;" ::"r"(row + COUNT - 1), "r"(readers),
-                     "r"(from[COUNT - 1]));
+        asm volatile(HD_FIBER_PTX("rows.write {}, {%0, 0, %1, %2}, 0")::"r"(row + COUNT - 1),
+                     "r"(readers), "r"(from[COUNT - 1]));
 }
 
 template <typename T, bool TAKES> HD_FIBER_FUNCTION T read_value(unsigned row) {
@@ -88,11 +92,21 @@ HD_FIBER_FUNCTION void write_value(unsigned row, const T &value, unsigned reader
     write<sizeof(T) / 4>(row, words, readers);
 }
 
-template <unsigned COUNT, unsigned STEP, unsigned LAYOUT>
+template <unsigned COUNT, unsigned STEP>
 HD_FIBER_FUNCTION void load(const void *address, unsigned row, unsigned readers, bool in_bounds) {
-    asm volatile("rows.load {}, {%0, %1, 0, %2, %3}, %4;" ::"l"(address), "r"(row), "r"(readers),
-                 "r"((unsigned)in_bounds), "n"(STEP | COUNT << 8 | LAYOUT << 12)
+    asm volatile(HD_FIBER_PTX("rows.load {}, {%0, %1, 0, %2, %3, %4}, 0")::"l"(address), "r"(row),
+                 "r"(readers), "r"((unsigned)in_bounds), "n"(STEP | COUNT << 8)
                  : "memory");
+}
+
+template <unsigned LAYOUT>
+HD_FIBER_FUNCTION void load_matrices(const void *address, unsigned row, unsigned readers) {
+    unsigned long long shared;
+    asm("cvta.to.shared.u64 %0, %1;" : "=l"(shared) : "l"(address));
+    asm volatile(
+        HD_FIBER_PTX("rows.load.shared {}, {%0, %1, 0, %2, 1, %3}, 0")::"r"((unsigned)shared),
+        "r"(row), "r"(readers), "n"(1 | 4 << 8 | LAYOUT << 12)
+        : "memory");
 }
 
 template <bool TAKEN> struct Fragments { unsigned first, step; };
@@ -125,9 +139,10 @@ HD_FIBER_FUNCTION void product(T (&sums)[M][N][4], unsigned i, unsigned j, const
                   "sums are float, or int for the 8-bit types");
     unsigned c[4];
     __builtin_memcpy(c, sums[i][j], sizeof c);
-    asm volatile("rows.mma {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %0, %1, %2, %3}, %10;"
-                 : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "n"(DETAIL));
+    asm volatile(
+        HD_FIBER_PTX("rows.mma {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %0, %1, %2, %3}, %10")
+        : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "n"(DETAIL));
     __builtin_memcpy(sums[i][j], c, sizeof c);
 }
 
@@ -136,8 +151,9 @@ HD_FIBER_FUNCTION void product(Fragments<false> sums, unsigned i, unsigned j, co
                                const unsigned *b) {
     unsigned c[4];
     name(c, sums, i * N + j);
-    asm volatile("rows.mma {}, {%0, %1, %2, %3, %4, %5, %6, 0, 0, 0}, %7;" ::"r"(a[0]), "r"(a[1]),
-                 "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "r"(c[0]), "n"(DETAIL | SUMS_IN_ROWS));
+    asm volatile(HD_FIBER_PTX("rows.mma {}, {%0, %1, %2, %3, %4, %5, %6, 0, 0, 0}, %7")::"r"(a[0]),
+                 "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "r"(c[0]),
+                 "n"(DETAIL | SUMS_IN_ROWS));
 }
 
 // A fragment is released by the last product that names it.
@@ -185,3 +201,5 @@ HD_FIBER_FUNCTION void copy(unsigned (&to)[COUNT][SIZE], Fragments<TAKEN> rows) 
 }
 
 } // namespace heddle_fiber
+
+#undef HD_FIBER_PTX

@@ -121,6 +121,7 @@ static bool has_field(const Inst *inst, uint32_t source, uint64_t value) {
         break;
     default: break;
     }
+    if (is_fiber_op(inst->form) && source) return true;
     if (has_address(inst->form)) return source == 0 && !has_wide_address(inst->form);
     return form_effect(inst->form) > EFFECT_ATOMIC;
 }
@@ -193,7 +194,8 @@ static void measure_room(Placer *placer) {
     for (uint32_t loop = 0; loop < flow->loops.count; loop++) {
         int32_t peak = 0;
         VECTOR_EACH (block, flow->loops.items[loop].blocks) peak = MAX(peak, pressure.peak[*block]);
-        placer->room[loop] = pressure.budget - peak - 2; // a pair for what stays in the loop
+        placer->room[loop] = pressure.budget[flow->loops.items[loop].header] - peak -
+                             2; // a pair for what stays in the loop
         if (flow->loops.items[loop].parent != NONE)
             placer->room[flow->loops.items[loop].parent] = 0;
     }

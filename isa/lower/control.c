@@ -194,7 +194,9 @@ static void count_stalls(const Coder *coder) {
         if (places->written) settled = MAX(settled, arrival.time);
         if (fixed) pipe_free[inst->unit] = now + coder->target->interval[inst->unit];
         uint64_t next = now + least_stall(coder, pc);
-        if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN) next = MAX(next, settled);
+        bool drains = inst->form.op == OP_RESCALE && coder->target->fibers.rescales;
+        if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN || drains)
+            next = MAX(next, settled);
         IndexVector targets = targets_of(kernel, inst);
         VECTOR_EACH (to, targets) next = earliest_start(coder, *to, arrivals, next, settled);
         if (falls_through(inst))

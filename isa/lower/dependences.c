@@ -92,9 +92,17 @@ static int64_t bytes_of(const Inst *access) {
     return (int64_t)words * MIN(type_bytes(access->form.type), 4);
 }
 
+// Shared rows order only each other, and what may wait for another warp.
+static bool passes_rows(const Inst *rows, const Inst *other) {
+    if (!is_fiber_op(rows->form) || rows->form.op == OP_RESCALE) return false;
+    if (is_plain_access(other)) return rows->form.op != OP_ROWS_LOAD || other->form.op == OP_LD;
+    return other->form.op == OP_SHFL || other->form.op == OP_LDMATRIX;
+}
+
 static bool may_swap(const Access *first, const Access *second) {
     const Inst *a = first->inst, *b = second->inst;
     if (only_reads(a) && only_reads(b)) return true;
+    if (passes_rows(a, b) || passes_rows(b, a)) return true;
     if (!is_plain_access(a) || !is_plain_access(b)) {
         // Nothing but another lane's stores could tell a load's order with a collective.
         const Inst *other = is_plain_access(a) ? b : a, *plain = other == a ? b : a;

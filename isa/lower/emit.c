@@ -259,6 +259,7 @@ void emit_program(Program *program) {
     VECTOR_EACH (code, kernel->code)
         if (code->form.op == OP_CALL && !code->source_count)
             code->target = entries->items[code->target];
-    kernel->row_count = MAX(kernel->row_count, 1);
+    // The last rows of a fiber hold operands on their way to or from shared rows.
+    kernel->row_count = MAX(kernel->row_count, 1) + (kernel->has_fibers ? PRODUCT_WORDS : 0);
     kernel->origins = emitter.origins.items;
 }

@@ -12,11 +12,17 @@ typedef struct {
     int32_t **before; // each of its instructions
     int32_t *peak;
     int32_t most;
-    int32_t budget; // how many could be live without a loss of occupancy
+    int32_t *budget; // how many could be live without a loss of occupancy
 } Pressure;
 
 Pressure pressure_measure(Arena *arena, const Routine *routine, const Flow *flow,
                           const Lives *lives);
+
+// How many may be live where `peak` must be, if a thread can be charged `bound` registers at most.
+int32_t pressure_budget(const Program *program, int32_t peak, uint32_t bound);
+
+// Where fibers are rescaled, each phase has a budget of its own.
+void budget_phases(Arena *arena, const Routine *routine, const Flow *flow, Pressure *pressure);
 
 // A set of registers that can be listed, and emptied, in time that follows its size.
 typedef struct {

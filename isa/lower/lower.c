@@ -21,6 +21,7 @@ const LowerPass lower_passes[] = {
     {"merge-tests", lower_merge_tests, true},
     {"select-words", lower_select_words, true},
     {"predicate", lower_predicate, true},
+    {"cut-phases", lower_cut_phases, false},
     {"find-uniform", lower_find_uniform, true},
     {"add-preheaders", lower_add_preheaders, true},
     {"place-constants", lower_place_constants, true},
@@ -28,6 +29,7 @@ const LowerPass lower_passes[] = {
     {"calls", lower_calls, false},
     {"allocate", lower_allocate, false},
     {"check-allocation", lower_check_allocation, false},
+    {"measure-phases", lower_measure_phases, false},
     {"finish-frame", lower_finish_frame, false},
     {"pad", lower_pad, true},
     {"drop-copies", lower_drop_copies, true},
@@ -36,9 +38,6 @@ const LowerPass lower_passes[] = {
     {"lay-out", lower_lay_out, false},
     {0},
 };
-
-// The fewest registers that a thread is charged, and that a bound may leave it.
-enum { FEWEST_CHARGED = 16, TIGHTEST_BOUND = 24 };
 
 // Hardware keeps wide values in aligned neighbours. ptxas leaves gaps where they cost no occupancy.
 enum { LOST_TO_ALIGNMENT = 2 };
@@ -97,6 +96,7 @@ MachineKernel *machine_lower(Arena *arena, const IrModule *module, uint32_t kern
     program.kernel->name = arena_format(arena, "%s", source->name);
 
     gather_program(&program, kernel);
+    survey_fibers(&program);
     VECTOR_EACH (index, program.order) {
         for (const LowerPass *pass = lower_passes; pass->name; pass++)
             if (!pass->optional || !pass_is_skipped(pass->name))

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "isa/builder.h"
+#include "isa/fiber.h"
 #include "isa/flow.h"
 #include "isa/machine.h"
 #include "isa/passes/common.h"
@@ -19,6 +20,9 @@ enum {
     UNIFORM_REGISTERS = 63,
     // A thread is charged for the stack pointer and two registers that the hardware keeps.
     RESERVED_REGISTERS = 3,
+    // The fewest registers that a thread is charged, and that a bound may leave it.
+    FEWEST_CHARGED = 16,
+    TIGHTEST_BOUND = 24,
     // Calls pass the return address in row 0, then this many words in rows, then the rest in
     // memory.
     ARGUMENT_ROWS = 12,
@@ -66,6 +70,9 @@ struct Program {
 // Finds, copies and optimises the functions that the kernel reaches, and lays out shared memory.
 void gather_program(Program *program, uint32_t kernel);
 
+// Refuses fibers on a GPU without them, or else fits the register limit to the pool.
+void survey_fibers(Program *program);
+
 // The service that a call of this declaration asks for, or MODE_NONE.
 Mode service_of(const IrFunction *callee);
 __attribute__((noreturn)) void refuse_undefined(const IrModule *module, const Inst *call);
@@ -91,6 +98,7 @@ void lower_clean(Routine *routine);
 void lower_merge_tests(Routine *routine);
 void lower_predicate(Routine *routine);
 void lower_select_words(Routine *routine);
+void lower_cut_phases(Routine *routine);
 void lower_find_uniform(Routine *routine);
 void lower_add_preheaders(Routine *routine);
 void lower_place_constants(Routine *routine);
@@ -98,6 +106,7 @@ void lower_schedule(Routine *routine);
 void lower_calls(Routine *routine);
 void lower_allocate(Routine *routine);
 void lower_check_allocation(Routine *routine);
+void lower_measure_phases(Routine *routine);
 void lower_finish_frame(Routine *routine);
 void lower_pad(Routine *routine);
 void lower_drop_copies(Routine *routine);

@@ -15,6 +15,11 @@ uint32_t occupancy_step(const Program *program, uint32_t registers) {
     return bound;
 }
 
+int32_t pressure_budget(const Program *program, int32_t peak, uint32_t bound) {
+    uint32_t extra = RESERVED_REGISTERS + COLOURING_SLACK;
+    return (int32_t)(MIN(occupancy_step(program, (uint32_t)peak + extra), bound) - extra);
+}
+
 static void measure_block(const IrFunction *function, const IrBlock *block, LiveSet *live,
                           int32_t *before) {
     for (uint32_t i = block->insts.count; i-- > 0;) {
@@ -45,8 +50,9 @@ Pressure pressure_measure(Arena *arena, const Routine *routine, const Flow *flow
             pressure.peak[*index] = MAX(pressure.peak[*index], before[i]);
         pressure.most = MAX(pressure.most, pressure.peak[*index]);
     }
-    uint32_t extra = RESERVED_REGISTERS + COLOURING_SLACK;
-    pressure.budget =
-        (int32_t)(occupancy_step(routine->program, (uint32_t)pressure.most + extra) - extra);
+    int32_t budget = pressure_budget(routine->program, pressure.most, NONE);
+    pressure.budget = ARENA_NEW(arena, int32_t, function->blocks.count);
+    VECTOR_EACH (index, flow->order) pressure.budget[*index] = budget;
+    budget_phases(arena, routine, flow, &pressure);
     return pressure;
 }

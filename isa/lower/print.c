@@ -53,6 +53,21 @@ static void print_operands(FILE *out, const MachineKernel *kernel, const Machine
     }
 }
 
+static void print_fiber_detail(FILE *out, const MachineInst *inst) {
+    Rescale rescale = rescale_of(inst->offset);
+    Op op = inst->form.op;
+    if (op == OP_RESCALE)
+        fprintf(out, " (up to %u fibers of %u rows, %u kept)", rescale.most, rescale.rows_each,
+                rescale.kept_rows);
+    if (op == OP_ROWS_RESERVE) fprintf(out, " %d", inst->offset);
+    if (op == OP_ROWS_READ && inst->offset) fputs(" (take)", out);
+    for (uint32_t i = 0; op == OP_ROWS_MMA && i < PRODUCT_MATRICES; i++)
+        if (inst->offset & PRODUCT_IN_ROWS << i)
+            fprintf(out, " (%s%c in rows)",
+                    i != PRODUCT_SUMS && inst->offset & PRODUCT_TAKES << i ? "take " : "",
+                    "ABC"[i]);
+}
+
 void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc) {
     const MachineInst *inst = &kernel->code.items[pc];
     for (uint32_t i = 0; i < SCOREBOARDS; i++)
@@ -69,6 +84,7 @@ void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc) {
     fputs(spell_vector_form(inst->form, is_matrix_access(inst->form) ? matrices : 1).text, out);
     print_operands(out, kernel, inst);
     if (inst->form.op == OP_SPECIAL) fprintf(out, ", %s", special_names[inst->offset]);
+    if (is_fiber_op(inst->form)) print_fiber_detail(out, inst);
     if (inst->form.op == OP_SWITCH) {
         for (int32_t i = 0; i < inst->offset; i++)
             fprintf(out, "%s%u", i ? ", " : " -> ", kernel->jump_table.items[inst->target + i]);

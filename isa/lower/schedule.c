@@ -132,7 +132,7 @@ void lower_schedule(Routine *routine) {
         IrBlock *block = &function->blocks.items[*index];
         if (block->insts.count < 3) continue;
         Scheduler scheduler = {dependences_of(arena, routine, *index, &lives.out[*index], mentions),
-                               program->target, pressure.budget,
+                               program->target, pressure.budget[*index],
                                .pressure = pressure.before[*index]};
         schedule_block(arena, scheduler, block);
     }

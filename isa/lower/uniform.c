@@ -14,14 +14,29 @@ static bool has_uniform_form(const Inst *inst) {
     return exists[inst->form.op] && is_integer(inst->form.type) && !ir_is_guarded(inst);
 }
 
+// Whether a source says which shared rows are meant, or for whom, and so must be uniform anyway.
+static bool steers_rows(const Inst *inst, const Operand *source) {
+    if (!is_fiber_op(inst->form)) return false;
+    uint32_t index = (uint32_t)(source - inst->sources);
+    switch (inst->form.op) {
+    case OP_ROWS_MMA: return fiber_names_row(inst, index);
+    case OP_ROWS_WRITE: return index < 3;
+    case OP_ROWS_LOAD: return index > has_wide_address(inst->form);
+    default: return true;
+    }
+}
+
 // Takes from `chosen` what this instruction rules out, and returns whether there was any.
 static bool rule_out(Bitset chosen, const Inst *inst) {
     bool possible = has_uniform_form(inst), changed = false;
+    // A fiber's index is uniform, and its lane is not.
+    if (inst->form.op == OP_RESCALE) return false;
     EACH_READ (source, inst) {
         possible &= bitset_has(chosen, source->index);
         bool is_offset =
             source == inst->sources && has_address(inst->form) && !has_wide_address(inst->form);
         if (form_effect(inst->form) == EFFECT_PURE || is_offset) continue;
+        if (steers_rows(inst, source)) continue;
         changed |= bitset_has(chosen, source->index);
         bitset_remove(chosen, source->index);
     }

@@ -63,6 +63,7 @@ static Unit unit_of(Form form) {
         return form.space == SPACE_CONST || form.space == SPACE_PARAM ? UNIT_CONSTANT : UNIT_MEMORY;
     case OP_ST:
     case OP_ATOM:
+    case OP_ROWS_LOAD:
     case OP_PREFETCH:
     case OP_LDMATRIX:
     case OP_STMATRIX:
@@ -77,14 +78,20 @@ static Unit unit_of(Form form) {
     case OP_CLOCK: return UNIT_INTEGER;
     case OP_VOTE:
     case OP_ACTIVEMASK: return UNIT_VOTE;
+    case OP_ROWS_MMA:
     case OP_MMA: return UNIT_TENSOR;
+    case OP_ROWS_RESERVE: return UNIT_UNIFORM;
+    case OP_ROWS_MARK:
+    case OP_ROWS_RELEASE:
+    case OP_ROWS_READ:
+    case OP_ROWS_WRITE: return UNIT_ROWS;
     default: return form_effect(form) == EFFECT_PURE ? pure_unit(form) : UNIT_CONTROL;
     }
 }
 
 bool unit_is_variable(Unit unit) {
     return unit == UNIT_MEMORY || unit == UNIT_CONSTANT || unit == UNIT_TRANSCENDENTAL ||
-           unit == UNIT_SPECIAL;
+           unit == UNIT_SPECIAL || unit == UNIT_ROWS;
 }
 
 // The least distances in ptxas's code for sm_90.
@@ -92,6 +99,11 @@ enum { GUARD_DELAY = 9, CROSSING_DELAY = 1 };
 
 uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
     if (has_address(form) && has_wide_address(form)) return target->global_latency;
+    if (form.op == OP_ROWS_MMA)
+        return latency_of(target, product_form(0), unit) + PRODUCT_COLLECT_CYCLES +
+               target->fibers.crossbar_latency;
+    if (form.op == OP_ROWS_READ)
+        return target->latency[unit] + MOST_MOVED_ROWS + target->fibers.crossbar_latency;
     if (unit != UNIT_MULTIPLY_WIDE) return target->latency[unit];
     // The pipe's figure is for a chain of high products, each of which is forwarded.
     return form.mode == MODE_WIDE ? target->latency[UNIT_MULTIPLY]

@@ -76,7 +76,7 @@ static inline bool is_access(const Inst *inst) {
 // Whether its first source is an address in memory, to which its offset is added.
 static inline bool has_address_source(Form form) {
     return form.op == OP_LD || form.op == OP_ST || form.op == OP_ATOM || form.op == OP_COPY ||
-           is_matrix_access(form);
+           form.op == OP_ROWS_LOAD || is_matrix_access(form);
 }
 
 // The elements of a load or store.

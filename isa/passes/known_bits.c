@@ -123,6 +123,7 @@ static Bits compute(const Inst *inst, const Bits *sources) {
 static Bits result_bits(const Finder *finder, uint32_t at) {
     const Value *value = &finder->values->items[at];
     const Inst *inst = value->inst;
+    if (inst->form.op == OP_RESCALE) return (Bits){.zeros = ~UINT64_C(31)}; // a fiber, or a lane
     if (!is_integer(inst->form.type) || inst->form.op == OP_SETP) return unknown;
     if (inst->form.op == OP_LD) return extended(unknown, inst->form.type);
     if (form_effect(inst->form) > EFFECT_IDENTITY || inst->form.flags || value->result ||

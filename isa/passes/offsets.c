@@ -1,6 +1,7 @@
 // Moves the constant terms of addresses into the accesses' offsets. A value that serves only to
 // make addresses is computed without its constant, its bias, which its readers then carry on. So
 // a[i + 1] and a[i + 2] come to share one base, once pass_share_values has run.
+#include "isa/fiber.h"
 #include "isa/passes/common.h"
 #include "isa/passes/facts.h"
 
@@ -40,6 +41,11 @@ static int64_t weight_of(const Inst *inst, uint32_t index) {
     }
 }
 
+// Whether a source is a row's number, beside a constant that can take its bias.
+static bool is_row_base(const Inst *inst, uint32_t index) {
+    return fiber_names_row(inst, index) && is_immediate(inst->sources[index + 1]);
+}
+
 static void find_exact(Folder *folder) {
     const Values *values = folder->values;
     for (uint32_t at = 0; at < values->count; at++) {
@@ -57,6 +63,7 @@ static void find_exact(Folder *folder) {
             bool carries = has_address_source(inst->form)
                                ? is_address
                                : weight_of(inst, i) && !bitset_has(folder->exact, at);
+            carries |= is_row_base(inst, i);
             if (source != NONE && !carries) bitset_add(folder->exact, source);
         }
     }
@@ -125,12 +132,18 @@ static void fold_into_access(Folder *folder, uint32_t at) {
     inst->offset += term.bias;
 }
 
-static void fold_into_destination(Folder *folder, uint32_t at) {
-    Operand *sources = folder->values->items[at].inst->sources;
-    if (!ir_is_register(sources[COPY_TO])) return;
-    Term term = term_of(folder, at, sources[COPY_TO], TYPE_B32);
-    take_source(folder, &sources[COPY_TO], term.operand);
-    sources[COPY_TO_OFFSET].value = (uint32_t)(sources[COPY_TO_OFFSET].value + (uint64_t)term.bias);
+// A base, and after it a constant.
+static void fold_into_pair(Folder *folder, uint32_t at, Operand *pair) {
+    if (!ir_is_register(pair[0])) return;
+    Term term = term_of(folder, at, pair[0], TYPE_B32);
+    take_source(folder, &pair[0], term.operand);
+    pair[1].value = (uint32_t)(pair[1].value + (uint64_t)term.bias);
+}
+
+static void fold_into_rows(Folder *folder, uint32_t at) {
+    Inst *inst = folder->values->items[at].inst;
+    for (uint32_t i = 0; i < inst->source_count; i++)
+        if (is_row_base(inst, i)) fold_into_pair(folder, at, inst->sources + i);
 }
 
 void view_fold_offsets(Values *values) {
@@ -139,7 +152,8 @@ void view_fold_offsets(Values *values) {
     find_exact(&folder);
     EACH_PLACE (at, values) {
         const Inst *inst = values->items[at].inst;
-        if (inst->form.op == OP_COPY) fold_into_destination(&folder, at);
+        if (inst->form.op == OP_COPY) fold_into_pair(&folder, at, inst->sources + COPY_TO);
+        if (is_fiber_op(inst->form)) fold_into_rows(&folder, at);
         if (has_address_source(inst->form))
             fold_into_access(&folder, at);
         else if (form_effect(inst->form) == EFFECT_PURE && is_integer(inst->form.type) &&

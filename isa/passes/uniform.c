@@ -43,6 +43,7 @@ static bool is_divergent_result(const Finder *finder, uint32_t at) {
                inst->sources[2].value != 31 || reads_divergent(finder, at, 1);
     case OP_VOTE:
     case OP_REDUX: return is_parted || reads_divergent(finder, at, 1);
+    case OP_RESCALE: return value->result != 0;
     case OP_BAR_RED:
     case OP_ACTIVEMASK: return is_parted || reads_divergent(finder, at, inst->source_count);
     default: return true;

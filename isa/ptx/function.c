@@ -167,6 +167,7 @@ static void read_directive(Reader *reader) {
         } while (lexer_accept(lexer, ','));
         lexer_expect(lexer, ';');
     } else if (lexer_accept_dotted(lexer, "pragma")) {
+        if (accept_hidden_instruction(reader)) return;
         if (read_pragma_is_nounroll(reader))
             build_inst(&reader->body->builder, PLAIN(OP_NOP, TYPE_NONE), NULL, 0, NULL, 0)->offset =
                 1;

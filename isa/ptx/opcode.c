@@ -213,6 +213,7 @@ static Opcode decode(Words words) {
         if (op == OP_MMA || op == OP_COPY || !take_name(&words, op_table[op].mnemonic)) continue;
         opcode.form.op = (uint8_t)op;
         opcode.read = operand_readers[op] ? operand_readers[op] : read_by_shape;
+        if (op_table[op].effect == EFFECT_FIBER) opcode.read = read_fiber;
         opcode.reads_carry = opcode.read == read_carrying;
     }
     if (!opcode.read || !take_suffixes(&words, &opcode) || form_problem(opcode.form))

@@ -434,6 +434,12 @@ static void print_special(Printer *printer, const Inst *inst) {
     statement(printer, inst, "selp.u32 %s, 1, 0, %s", result_text(printer, inst, 0), predicate);
 }
 
+static void print_fiber(Printer *printer, const Inst *inst) {
+    const char *sources = list_text(printer, inst, source_text, 0, inst->source_count);
+    statement(printer, inst, "%s {%s}, {%s}, %" PRId64, spell_form(inst->form).text,
+              list_text(printer, inst, result_text, 0, inst->result_count), sources, inst->offset);
+}
+
 void print_inst(Printer *printer, const Inst *inst, uint32_t block) {
     static void (*const printers[OP_COUNT])(Printer *, const Inst *) = {
         [OP_LD] = print_load,       [OP_ST] = print_store,       [OP_ATOM] = print_atomic,
@@ -445,6 +451,8 @@ void print_inst(Printer *printer, const Inst *inst, uint32_t block) {
     printer->scratch_used = 0;
     if (form_effect(inst->form) == EFFECT_TERMINATOR)
         print_terminator(printer, inst, block);
+    else if (form_effect(inst->form) == EFFECT_FIBER)
+        print_fiber(printer, inst);
     else
         (printers[op] ? printers[op] : print_by_shape)(printer, inst);
     for (uint32_t i = 0; printers[op] != print_carrying && i < inst->result_count; i++)

@@ -207,6 +207,11 @@ void emit_matrix_access(Reader *reader, Form form, Address address, OperandList 
 OperandReader read_halves, read_absolute_differences;
 OperandReader read_tile_access, read_tile_product;
 
+// fiber.c
+OperandReader read_fiber;
+// Reads the rest of a pragma, if its string is "heddle " and an instruction.
+bool accept_hidden_instruction(Reader *reader);
+
 // calls.c
 Symbol *declare_passed(Reader *reader, const Declaration *declaration);
 void clear_passed(Reader *reader, Symbol *symbol);

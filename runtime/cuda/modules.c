@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "isa/fiber.h"
 #include "isa/machine.h"
 #include "isa/ptx.h"
 #include "runtime/cuda/extract.h"
@@ -108,6 +109,11 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
     ptx_require_supported(module->ir, source);
     if (!gpu->device.info.max_cluster_blocks)
         ptx_refuse_clusters(module->ir, source, "which this GPU does not have");
+    const Inst *fiber = fiber_find(module->ir, source);
+    if (fiber)
+        ir_refuse(module->ir, fiber->origin,
+                  "this kernel uses heddle/fiber.h, and no real GPU has fibers; simulate it, with "
+                  "--device sim --gpu h100-fiber");
     Arena *scratch = arena_child(gpu->arena);
     Extract extract = extract_kernel(scratch, module->ir, index, module->layout.addresses);
     CuModule binary = compile(gpu, extract.module, source->name);

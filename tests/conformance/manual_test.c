@@ -72,7 +72,8 @@ static void print_tables(FILE *out, const Recording *recording) {
     }
     fputs("| instruction | types | suffixes | forms checked |\n| --- | --- | --- | --- |\n", out);
     for (Op op = 0; op < OP_COUNT; op++)
-        if (!(op_table[op].accepts & ACCEPTS_MACHINE)) print_row(out, op, usages[op]);
+        if (!(op_table[op].accepts & ACCEPTS_MACHINE) && op_table[op].effect != EFFECT_FIBER)
+            print_row(out, op, usages[op]);
 
     fputs("\n| kind | names |\n| --- | --- |\n", out);
     print_list(out, "*space*", space_names, SPACE_COUNT);

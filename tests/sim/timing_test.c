@@ -110,7 +110,7 @@ static void stalls_add_up_to_the_resident_warp_cycles(void **state) {
         assert_no_fault(run);
         const double *of = run.metrics.of;
         double stalls = 0, slots = of[METRIC_SM_ACTIVE_CYCLES] * run.model.sm_count;
-        for (Metric stall = METRIC_FIRST_STALL; stall < METRIC_COUNT; stall++) {
+        for (Metric stall = METRIC_FIRST_STALL; stall <= METRIC_STALL_DRAIN; stall++) {
             assert_true(of[stall] * of[METRIC_INSTRUCTIONS] <= (double)run.warp_cycles);
             stalls += of[stall] * of[METRIC_INSTRUCTIONS];
         }

@@ -39,9 +39,8 @@ void draw_scale(Viewer *viewer, Box box, const char *top) {
     if (box.h >= 26) draw_text(viewer->drawing, box.x - 6, bottom_of(box) - 5, pen, "0");
 }
 
-// From one share of the box's height up to another.
-static void draw_column(Viewer *viewer, const Columns *columns, Box box, uint32_t column,
-                        double from, double to, Colour colour) {
+void fill_column(Viewer *viewer, const Columns *columns, Box box, uint32_t column, double from,
+                 double to, Colour colour) {
     if (!(to > from)) return;
     float low = roundf(box.h * (float)fmin(from, 1)), high = roundf(box.h * (float)fmin(to, 1));
     draw_box(viewer->drawing,
@@ -59,7 +58,7 @@ void draw_occupancy(Viewer *viewer, const Columns *columns, Box box) {
     uint32_t slots = columns->trace->header.slot_count;
     draw_scale(viewer, box, "100%");
     for (uint32_t i = 0; i < columns->count; i++)
-        draw_column(viewer, columns, box, i, 0, warps_on_sm(columns, i) / slots, TEAL);
+        fill_column(viewer, columns, box, i, 0, warps_on_sm(columns, i) / slots, TEAL);
     uint32_t at = column_at_pointer(viewer, columns, box);
     if (at != NONE)
         TOOLTIP(viewer, "occupancy %.0f%%\n%.1f of %u warps on the average SM",
@@ -74,7 +73,7 @@ static double active_lanes(const Columns *columns, uint32_t column) {
 void draw_active_lanes(Viewer *viewer, const Columns *columns, Box box) {
     draw_scale(viewer, box, "32");
     for (uint32_t i = 0; i < columns->count; i++)
-        draw_column(viewer, columns, box, i, 0, active_lanes(columns, i) / TRACE_LANES, ROSE);
+        fill_column(viewer, columns, box, i, 0, active_lanes(columns, i) / TRACE_LANES, ROSE);
     uint32_t at = column_at_pointer(viewer, columns, box);
     if (at != NONE && active_lanes(columns, at) > 0)
         TOOLTIP(viewer, "%.1f of 32 lanes active\n%.2f warp instructions a cycle on the chip",
@@ -101,7 +100,7 @@ void draw_traffic(Viewer *viewer, const Columns *columns, Box box, Box legend) {
         TraceSeries series = levels[level].series;
         draw_legend(viewer, &legend, levels[level].colour, levels[level].name);
         for (uint32_t i = 0; i < columns->count; i++)
-            draw_column(viewer, columns, box, i, 0,
+            fill_column(viewer, columns, box, i, 0,
                         columns->sums[i][series] / columns->cycles / most, levels[level].colour);
         if (at != NONE)
             TOOLTIP(viewer, "%s\n%8.1f %s", viewer->tooltip,
@@ -122,7 +121,7 @@ void draw_shares(Viewer *viewer, const Columns *columns, Box box, uint32_t first
             if (!(totals[i] > 0)) continue;
             float below = heights[i];
             heights[i] += columns->sums[i][first + layer] / totals[i];
-            draw_column(viewer, columns, box, i, below, heights[i], colour_of(layer));
+            fill_column(viewer, columns, box, i, below, heights[i], colour_of(layer));
         }
     }
 }

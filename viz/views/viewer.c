@@ -13,7 +13,7 @@ static const struct {
     {"chip", "Chip", view_chip},          {"sm", "SM", view_sm},
     {"warp", "Warp", view_warp},          {"memory", "Memory", view_memory},
     {"source", "Source", view_source},    {"coroutine", "Coroutine", view_coroutine},
-    {"compare", "Compare", view_compare},
+    {"compare", "Compare", view_compare}, {"fiber", "Fiber", view_fiber},
 };
 
 const char *view_title(View view) {
@@ -29,6 +29,8 @@ static const char *lack_of(const Viewer *viewer, View view) {
         return trace->coroutines.count ? NULL : "No kernel of this run holds a suspend mark.";
     if (!trace->samples.count) return "No launch was timed. Record again without --functional.";
     if (view == VIEW_CHIP || view == VIEW_COMPARE) return NULL;
+    if (view == VIEW_FIBER)
+        return has_fibers(trace) ? NULL : "No timed kernel of this run uses heddle/fiber.h.";
     if (!trace->issues.count)
         return "The recorded SM ran nothing in the recorded cycles. "
                "Choose others with --trace-sm and --trace-window.";

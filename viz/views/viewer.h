@@ -8,7 +8,7 @@
 // Layouts need at least this much room; a smaller window is drawn at a smaller scale.
 enum { VIEWER_WIDTH = 1280, VIEWER_HEIGHT = 720 };
 
-#define VIEW_NAMES "chip|sm|warp|memory|source|coroutine|compare"
+#define VIEW_NAMES "chip|sm|warp|memory|source|coroutine|compare|fiber"
 
 typedef enum {
     VIEW_CHIP,
@@ -18,6 +18,7 @@ typedef enum {
     VIEW_SOURCE,
     VIEW_COROUTINE,
     VIEW_COMPARE,
+    VIEW_FIBER,
     VIEW_COUNT
 } View;
 

@@ -21,6 +21,9 @@ void view_memory(Viewer *viewer, Box box);
 void view_source(Viewer *viewer, Box box);
 void view_coroutine(Viewer *viewer, Box box);
 void view_compare(Viewer *viewer, Box box);
+void view_fiber(Viewer *viewer, Box box);
+
+bool has_fibers(const Trace *trace);
 
 // run.c: looking things up.
 Run run_index(Arena *arena, const Trace *trace);
@@ -126,6 +129,9 @@ typedef struct {
 Columns columns_create(Viewer *viewer, const Axis *axis, const Trace *trace, double origin);
 uint32_t column_at_pointer(const Viewer *viewer, const Columns *columns, Box box); // or NONE
 void draw_scale(Viewer *viewer, Box box, const char *top);
+// From one share of the box's height up to another.
+void fill_column(Viewer *viewer, const Columns *columns, Box box, uint32_t column, double from,
+                 double to, Colour colour);
 void draw_occupancy(Viewer *viewer, const Columns *columns, Box box);
 void draw_active_lanes(Viewer *viewer, const Columns *columns, Box box);
 void draw_traffic(Viewer *viewer, const Columns *columns, Box box, Box legend);

@@ -22,6 +22,10 @@ static const struct {
     {"instruction fetch", "fetch", FAINT},
     {"sleeping", "fence, sleep, exit", WINE},
     {"drain", "fence, sleep, exit", WINE},
+    {"busy row", "busy row", ORANGE},
+    {"unreleased row", "unreleased row", RED},
+    {"crossbar", "crossbar", BLUE},
+    {"rescale", "rescale", MAGENTA},
 };
 
 bool is_hovered(const Viewer *viewer, Box box) {

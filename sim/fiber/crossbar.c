@@ -1,0 +1,51 @@
+// The crossbar between the pool's partitions. Each has a port that exports rows at a fixed rate,
+// and an arbiter that grants it in order of request. Near rows need neither.
+#include "sim/fiber/state.h"
+
+// A block's first group of rows lies beside its first fiber.
+static uint32_t partition_of(const Turn *turn, uint32_t row) {
+    const GpuModel *model = turn->sm->model;
+    return (row / GROUP_ROWS + turn->warp->block->slots[0] % model->schedulers) %
+           model->fiber_partitions;
+}
+
+static uint32_t own_partition(const Turn *turn) {
+    return turn->warp->slot % turn->sm->model->schedulers % turn->sm->model->fiber_partitions;
+}
+
+// With more partitions than sub-cores, a sub-core has several beside it.
+bool row_is_near(const Turn *turn, uint32_t row) {
+    return partition_of(turn, row) % turn->sm->model->schedulers == own_partition(turn);
+}
+
+static void export_row(const Turn *turn, uint32_t partition, Passage *passage) {
+    passage->crosses = true;
+    turn->counts->crossbar_rows++;
+    if (!turn->sm->timed) return;
+    double *free = &turn->sm->fibers->port_free[partition];
+    double leaves = MAX(*free, (double)turn->sm->now);
+    *free = leaves + 1 / turn->sm->model->fiber_export_rows;
+    passage->granted = MAX(passage->granted, (uint64_t)leaves);
+}
+
+void crossbar_fetch(const Turn *turn, RowRange rows, Passage *passage) {
+    turn->counts->row_reads += rows.count;
+    EACH_ROW_OF(row, rows)
+    if (!row_is_near(turn, row)) export_row(turn, partition_of(turn, row), passage);
+}
+
+void crossbar_send(const Turn *turn, RowRange rows, Passage *passage) {
+    EACH_ROW_OF(row, rows)
+    if (!row_is_near(turn, row)) export_row(turn, own_partition(turn), passage);
+}
+
+uint64_t crossbar_stall(const Turn *turn, Passage passage, uint32_t allowed) {
+    uint64_t due = turn->sm->now + allowed;
+    if (passage.granted <= due) return 0;
+    uint64_t late = passage.granted - due;
+    turn->warp->stalled_until += late;
+    turn->warp->stall_reason = STALL_CROSSBAR;
+    turn->counts->crossbar_wait_cycles += late;
+    sm_scheduler(turn->sm, turn->warp)->pipe_free[turn->step->pipe] += late;
+    return late;
+}

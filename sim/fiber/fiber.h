@@ -1,0 +1,30 @@
+// FIBER: all that the rest of the simulator knows of it. A fiber is a Warp. A block holds a slot
+// for each that it may have, and a Warp with no live lanes is a fiber that is not active.
+#pragma once
+
+#include "sim/sm.h"
+
+// sim/fiber/plan.c. Finishes the steps of a kernel whose code has fibers, and gives it a plan.
+void fiber_plan(Arena *arena, HdKernel *kernel, const GpuModel *model);
+uint32_t fiber_block_rows(const HdKernel *kernel);
+// Puts the pool's part in place of the registers', in an occupancy of blocks of one warp.
+void fiber_occupy(Occupancy *occupancy, const GpuModel *model, const MachineKernel *code);
+
+// sim/fiber/phases.c. The block's slots all hold new warps, of which the first goes on.
+void fiber_start_block(Sm *sm, Block *block);
+// A fiber has exited. This may complete a rescale, and so make others live.
+void fiber_exit(Sm *sm, Block *block);
+// Counts the fibers and rows that the SM's blocks have held until `cycle`.
+void fiber_count_until(Sm *sm, uint64_t cycle);
+
+// sim/fiber/execute.c. Returns false if the warp stays at the instruction, or has ended there.
+bool fiber_execute(Sm *sm, Warp *warp, const Step *step);
+
+// sim/fiber/loads.c. Comes before the SM forgets the last quantum's requests.
+void fiber_take_answers(Sm *sm);
+
+// sim/fiber/stuck.c. Whether it is held for a row or at a rescale.
+bool fiber_is_waiting(const Warp *warp);
+// A line for each fiber of the grid's first block that waits on another, or "".
+// `first` gets the first such fiber.
+const char *fiber_waits_text(const Chip *chip, const Grid *grid, const Warp **first);
