@@ -12,7 +12,8 @@ execute_process(OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE
     COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)
 get_filename_component(runtime_folder ${runtime} DIRECTORY)
 add_compile_definitions(HEDDLE_SANITIZE="-Wl,--no-as-needed,${runtime},-rpath,${runtime_folder}")
-add_link_options(-fsanitize=address,undefined -shared-libsan LINKER:-rpath,${runtime_folder})
+add_link_options(-fsanitize=address,undefined -shared-libsan -fuse-ld=lld
+    LINKER:-rpath,${runtime_folder})
 # ASan finds all that object-size would.
 add_compile_options(-gline-tables-only -fsanitize=address,undefined -fno-sanitize=object-size
     -fno-sanitize-recover=all)
@@ -23,6 +24,7 @@ function(heddle_tune_sanitizers)
     foreach(folder base isa sim)
         target_compile_options(heddle_${folder} PRIVATE -O1)
     endforeach()
+    target_compile_options(heddle_sim PRIVATE -Wno-pass-failed) # checked loops do not vectorise
     # libFuzzer sees the paths that an input takes in these, and in the readers what it compares.
     foreach(folder base isa coro runtime viz)
         target_compile_options(heddle_${folder} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
@@ -36,4 +38,7 @@ function(heddle_tune_sanitizers)
     set_property(SOURCE isa/lanes/baseline.c isa/lanes/avx2.c isa/lanes/avx512.c
         TARGET_DIRECTORY heddle_isa APPEND PROPERTY COMPILE_OPTIONS
         -O1 -fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table)
+    # scripts/sanitize chooses the baseline loops.
+    set_property(SOURCE isa/lanes/avx2.c isa/lanes/avx512.c
+        TARGET_DIRECTORY heddle_isa APPEND PROPERTY COMPILE_OPTIONS -O0)
 endfunction()

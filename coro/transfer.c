@@ -186,8 +186,8 @@ static void move_words(Linker *linker, Op op, const FramePlace *place, const Ope
 }
 
 static Form conversion(Type to, Type from) {
-    return FORM(OP_CVT, type_of(KIND_UNSIGNED, type_bytes(to)),
-                .source_type = type_of(KIND_UNSIGNED, type_bytes(from)));
+    return FORM(OP_CVT, (uint8_t)type_of(KIND_UNSIGNED, type_bytes(to)),
+                .source_type = (uint8_t)type_of(KIND_UNSIGNED, type_bytes(from)));
 }
 
 // A field may be narrower than its register, whose other bits are then zero.

@@ -52,9 +52,9 @@ build_options=(-DCMAKE_BUILD_TYPE=Release)
 # Makes `configure` and `build` work on build-sanitize/, with ASan and UBSan.
 use_sanitizers() {
     install_packages
-    local version
-    version=$(clang -dumpversion)
-    install_packages "libclang-rt-${version%%.*}-dev" "libomp-${version%%.*}-dev" "llvm-${version%%.*}"
+    local major
+    major=$(clang -dumpversion | cut -d . -f 1)
+    install_packages "libclang-rt-$major-dev" "libomp-$major-dev" "llvm-$major" "lld-$major"
     build_folder=$root/build-sanitize
     build_options=(-DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
         "-DHEDDLE_TEST_CACHE=$root/build/test-cache")

@@ -7,8 +7,8 @@
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed) {
     static uint8_t content[1 << 17];
     uint8_t *frame = memchr(bytes, '\n', length);
-    if (!frame++ || seed % 8 == 0) return LLVMFuzzerMutate(bytes, length, room);
-    size_t heading = (size_t)(frame - bytes);
+    if (!frame || seed % 8 == 0) return LLVMFuzzerMutate(bytes, length, room);
+    size_t heading = (size_t)(++frame - bytes);
     size_t size = ZSTD_decompress(content, sizeof content, frame, length - heading);
     if (ZSTD_isError(size)) return LLVMFuzzerMutate(bytes, length, room);
     size = LLVMFuzzerMutate(content, size, sizeof content);
