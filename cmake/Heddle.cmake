@@ -15,6 +15,11 @@ target_compile_options(heddle_settings INTERFACE
     -ffp-contract=off -fno-semantic-interposition $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 target_link_libraries(heddle_settings INTERFACE m)
 
+# The SIMD levels above the baseline, for the files that are built once for each.
+set(HEDDLE_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+set(HEDDLE_AVX512 ${HEDDLE_AVX2}
+    -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
+
 # Every library at once, for the tests.
 add_library(heddle_all INTERFACE)
 

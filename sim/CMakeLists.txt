@@ -1,5 +1,9 @@
 heddle_library(sim heddle_isa PkgConfig::INIH OpenMP::OpenMP_C)
 target_compile_options(heddle_sim PRIVATE $<$<CONFIG:Release>:-O3>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(core/avx2.c PROPERTIES COMPILE_OPTIONS "${HEDDLE_AVX2}")
+    set_source_files_properties(core/avx512.c PROPERTIES COMPILE_OPTIONS "${HEDDLE_AVX512}")
+endif()
 
 foreach(model h100 mini a100 rtx2080ti toy h100-fiber mini-fiber)
     string(MAKE_C_IDENTIFIER model_${model} symbol)

@@ -1,7 +1,88 @@
 // A memory instruction: forming its addresses, and sending each lane to its space.
 #include "sim/access.h"
 
+#include "sim/rows.h"
 #include "sim/trace.h"
+
+static Spread spread_of(const Pattern *pattern, const uint32_t spans[2], uint32_t size,
+                        uint32_t mask) {
+    uint32_t span = MAX(spans[0], spans[1]), in_runs = 0;
+    if (span == 0) return SPREAD_NONE;
+    UNROLLED_CHUNKS (first) {
+        Words run = lane_numbers(first % HALF_WARP) * size + pattern->halves[first / HALF_WARP];
+        in_runs |= words_match(words_at(pattern->offsets.lane, first), run, first);
+    }
+    if ((in_runs & mask) == UINT32_MAX) return SPREAD_RUN;
+    return span <= LINE_BYTES - size ? SPREAD_LINE : SPREAD_SCATTERED;
+}
+
+// Returns the least address.
+OUT_OF_LINE static uint32_t learn(Pattern *pattern, const uint32_t *low, uint32_t offset,
+                                  uint32_t mask, uint32_t size) {
+    uint32_t leader = low[first_lane(mask)] + offset;
+    Words highest[2] = {{0}}, complements[2] = {{0}}, bits = {0};
+    UNROLLED_CHUNKS (first) {
+        Words address = words_at(low, first) + offset, none = {0};
+        size_t half = first / HALF_WARP;
+        highest[half] = words_max(highest[half], words_merged(address, none, mask, first));
+        complements[half] = words_max(complements[half], words_merged(~address, none, mask, first));
+    }
+    uint32_t leasts[2], mosts[2], spans[2];
+    for (uint32_t half = 0; half < 2; half++) {
+        bool has_lanes = (uint16_t)(mask >> half * HALF_WARP);
+        leasts[half] = has_lanes ? ~words_most(complements[half]) : leader;
+        mosts[half] = has_lanes ? words_most(highest[half]) : leader;
+        spans[half] = mosts[half] - leasts[half];
+    }
+    uint32_t least = MIN(leasts[0], leasts[1]);
+    UNROLLED_CHUNKS (first) {
+        Words address = words_merged(words_at(low, first) + offset, words_of(leader), mask, first);
+        words_put(pattern->offsets.lane, first, address - least);
+        bits |= address - least;
+    }
+    pattern->first = leader - least;
+    pattern->span = MAX(mosts[0], mosts[1]) - least;
+    pattern->halves[0] = leasts[0] - least;
+    pattern->halves[1] = leasts[1] - least;
+    pattern->spread = (uint8_t)spread_of(pattern, spans, size, mask);
+    pattern->is_contiguous =
+        pattern->spread == SPREAD_RUN && !pattern->first && pattern->halves[1] == HALF_WARP * size;
+    pattern->is_aligned = words_match(bits & (size - 1), words_of(0), 0) == chunk_mask(0);
+    pattern->passes = 0;
+    pattern->has_footprint = false;
+    return least;
+}
+
+void access_open(Access *access, const Sm *sm, const Warp *warp, const Step *step, AccessKind kind,
+                 uint32_t size) {
+    access->size = size;
+    access->kind = kind;
+    access->high = 0;
+    access->step = step;
+    access->pattern = &sm->memo->patterns[step->pattern];
+    access->tally = sm_tally(sm, warp->grid);
+    access->counted = &access->tally->steps[warp->pc];
+}
+
+void access_select(Access *access, const uint32_t *low, uint32_t offset, uint32_t mask) {
+    Pattern *pattern = access->pattern;
+    uint64_t key = (uint64_t)(access->size << 8 | access->kind) << 32 | mask;
+    uint32_t least = low[first_lane(mask)] + offset - pattern->first, agreeing = 0;
+    UNROLLED_CHUNKS (first)
+        agreeing |= words_match(words_at(low, first) + (offset - least),
+                                words_at(pattern->offsets.lane, first), first);
+    if (key != pattern->key || mask & ~agreeing || least + pattern->span < least) {
+        pattern->key = key;
+        least = learn(pattern, low, offset, mask, access->size);
+    }
+    UNROLLED_CHUNKS (first)
+        words_put(access->low, first, words_at(pattern->offsets.lane, first) + least);
+    access->mask = mask;
+    access->least = least;
+    access->most = least + pattern->span;
+    access->is_contiguous = pattern->is_contiguous;
+    access->is_aligned = pattern->is_aligned & !(least & (access->size - 1));
+}
 
 // The high word of a lane's address, with the offset added.
 static uint32_t high_word(const uint32_t *low, const uint32_t *high, int32_t offset,
@@ -9,18 +90,23 @@ static uint32_t high_word(const uint32_t *low, const uint32_t *high, int32_t off
     return high[lane] + (low[lane] + (uint32_t)offset < (uint32_t)offset) - (offset < 0);
 }
 
-// The lanes of `mask` whose high word is `wanted`.
-static uint32_t lanes_under(const uint32_t *low, const uint32_t *high, int32_t offset,
-                            uint32_t wanted, uint32_t mask) {
-    uint32_t lanes = 0;
-#pragma omp simd reduction(| : lanes)
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
-        lanes |= (uint32_t)(high_word(low, high, offset, lane) == wanted) << lane;
-    return lanes & mask;
+// Selects the lanes of `mask` whose addresses have the first one's high word.
+static void select_wide(Access *access, const uint32_t *low, const uint32_t *high, int32_t offset,
+                        uint32_t mask) {
+    uint32_t leader = first_lane(mask), group = 0;
+    access->high = high_word(low, high, offset, leader);
+    if (!(mask & ~row_matches(high, high[leader]))) {
+        access_select(access, low, (uint32_t)offset, mask);
+        bool carries_alike = access->least - (uint32_t)offset <= access->most - (uint32_t)offset;
+        if (carries_alike) return;
+    }
+    EACH_LANE (lane, mask)
+        group |= (uint32_t)(high_word(low, high, offset, lane) == access->high) << lane;
+    access_select(access, low, (uint32_t)offset, group);
 }
 
-__attribute__((noinline)) void access_refuse(Sm *sm, const Warp *warp, const Access *access,
-                                             Space space, uint32_t bytes) {
+OUT_OF_LINE void access_refuse(Sm *sm, const Warp *warp, const Access *access, Space space,
+                               uint32_t bytes) {
     EACH_LANE (lane, access->mask) {
         uint32_t address = access->low[lane];
         bool is_inside = (uint64_t)address + access->size <= bytes;
@@ -37,15 +123,18 @@ __attribute__((noinline)) void access_refuse(Sm *sm, const Warp *warp, const Acc
 static bool meets_pending_atomic(const Sm *sm, const uint32_t *low, const uint32_t *high,
                                  int32_t offset, uint32_t mask, uint32_t size) {
     uint32_t lane_words = (1U << MAX(size / 4, 1)) - 1;
+    const PendingLine *pending = NULL;
+    Line known = 0;
     EACH_LANE (lane, mask) {
         uint64_t address = ((uint64_t)high[lane] << 32 | low[lane]) + (uint64_t)(int64_t)offset;
-        const PendingLine *pending = store_buffer_find(&sm->stores, line_of(address));
+        if (line_of(address) != known) pending = store_buffer_find(&sm->stores, line_of(address));
+        known = line_of(address);
         if (pending && pending->atomic_words & lane_words << (address / 4 % 32)) return true;
     }
     return false;
 }
 
-bool access_waits_for_atomics(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+OUT_OF_LINE bool access_waits_for_atomics(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     const MachineInst *inst = &step->inst;
     warp->is_replaying =
         sm->stores.has_atomics && !warp->is_replaying &&
@@ -76,35 +165,35 @@ static Space space_under(uint32_t high) {
     return space >= SPACE_SHARED && space < SPACE_COUNT ? (Space)space : SPACE_GLOBAL;
 }
 
-VECTORISED bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
-
-    const MachineInst *inst = &step->inst;
-    Form form = inst->form;
-    bool is_wide = form.space == SPACE_GLOBAL || form.space == SPACE_GENERIC;
-    Access access; // access_select fills in the rest
-    access.size = step->access_bytes;
-    access.kind = form.op == OP_LD ? ACCESS_LOAD : form.op == OP_ST ? ACCESS_STORE : ACCESS_ATOMIC;
-    access.first_value = is_wide ? 2 : 1;
-    access.step = step;
-    access.tally = sm_tally(sm, warp->grid);
-    access.counted = &access.tally->steps[warp->pc];
-
-    const uint32_t *low = warp_source(warp, inst, 0), *high = warp_source(warp, inst, is_wide);
-    if (is_wide && access.kind != ACCESS_ATOMIC && (sm->stores.has_atomics || warp->is_replaying) &&
-        access_waits_for_atomics(sm, warp, step, mask))
+static bool access_wide(Sm *sm, Warp *warp, Access *access, uint32_t mask) {
+    const MachineInst *inst = &access->step->inst;
+    const uint32_t *low = warp_source(warp, inst, 0), *high = warp_source(warp, inst, 1);
+    access->first_value = 2;
+    if ((sm->stores.has_atomics || warp->is_replaying) && access->kind != ACCESS_ATOMIC &&
+        access_waits_for_atomics(sm, warp, access->step, mask))
         return false;
-    if (inst->result_count && (form.order != ORDER_WEAK || access.kind == ACCESS_ATOMIC))
-        warp->has_polled = true;
-    access.counted->accessing_lanes += lane_count(mask);
-
-    while (mask) {
-        access.high = is_wide ? high_word(low, high, inst->offset, first_lane(mask)) : 0;
-        uint32_t group = is_wide ? lanes_under(low, high, inst->offset, access.high, mask) : mask;
-        access_select(&access, low, (uint32_t)inst->offset, group);
-        access_space(sm, warp, &access,
-                     form.space == SPACE_GENERIC ? space_under(access.high) : form.space);
-        if (sm->fault.kind) return false;
-        mask &= ~access.mask; // global memory takes one allocation's lanes at a time
+    // Global memory takes one allocation's lanes at a time.
+    for (uint32_t rest = mask; rest && !warp->has_faulted; rest &= ~access->mask) {
+        select_wide(access, low, high, inst->offset, rest);
+        access_space(sm, warp, access,
+                     inst->form.space == SPACE_GENERIC ? space_under(access->high) : SPACE_GLOBAL);
     }
     return true;
+}
+
+bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+    const MachineInst *inst = &step->inst;
+    Space space = inst->form.space;
+    Access access;
+    access_open(&access, sm, warp, step, step->access_kind, step->access_bytes);
+    if (space == SPACE_GLOBAL || space == SPACE_GENERIC) {
+        if (!access_wide(sm, warp, &access, mask)) return false;
+    } else {
+        access.first_value = 1;
+        access_select(&access, warp_source(warp, inst, 0), (uint32_t)inst->offset, mask);
+        access_space(sm, warp, &access, space);
+    }
+    warp->has_polled |= step->polls;
+    access.counted->accessing_lanes += lane_count(mask);
+    return !warp->has_faulted;
 }

@@ -5,6 +5,7 @@
 
 #include "sim/check.h"
 #include "sim/cluster.h"
+#include "sim/core/core.h"
 #include "sim/trace.h"
 
 static const double progress_seconds = 0.1;
@@ -14,6 +15,7 @@ void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
     const GpuModel *model = chip->model = &chip->options.model;
     bool is_checked = options->check_races || options->check_init;
     memory_open(&chip->memory, arena, (uint64_t)model->dram_mib << 20, options->check_init);
+    chip->core = core_select();
     l2_open(&chip->l2, &chip->pool, model);
     // The checks keep one history for the whole chip.
     chip->crew = crew_create(is_checked ? 1 : options->threads);
@@ -58,11 +60,7 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle) {
     }
     chip->l2.is_used |= grid->timed;
     grid_prepare(grid, &chip->memory, chip->model, chip->crew.limit);
-    HdKernel *kernel = grid->launch.kernel;
-    if (!kernel->first_piece) {
-        kernel->first_piece = chip->code_pieces + 1;
-        chip->code_pieces += kernel->code->code.count / FETCH_STEPS + 1;
-    }
+    if (!grid->launch.kernel->first_piece) fetch_place(chip, grid->launch.kernel);
     grid->start = cycle;
     grid->first_dispatch = cycle + grid->launch_cycles;
     VECTOR_PUSH(chip->arena, chip->grids, grid);

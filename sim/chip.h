@@ -10,6 +10,7 @@
 
 typedef struct Checker Checker;
 typedef struct Network Network;
+typedef struct Core Core;
 
 typedef struct {
     Request *request;
@@ -20,6 +21,7 @@ typedef struct {
 // A host thread's own.
 typedef struct {
     _Alignas(64) Arena *arena;
+    AccessMemo *memo;
     VECTOR(Ordered) order;
     uint64_t work, latest;
     bool has_traffic;
@@ -34,6 +36,7 @@ struct Chip {
     Memory memory;
     L2 l2;
     Crew crew;
+    const Core *core;
     Worker *workers;
     Checker *checker; // with --check
     Sm *sms;
@@ -44,7 +47,8 @@ struct Chip {
     uint32_t longest_quantum;   // the model's own, which clusters may shorten
     uint64_t now;
     uint32_t code_pieces;
-    double fetch_load; // the share of SMs that have lately been waiting for instructions
+    bool code_overflows; // the instruction caches, so that pieces may be evicted
+    double fetch_load;   // the share of SMs that have lately been waiting for instructions
     double dispatch_clock;
     uint32_t dispatch_cursor;
     HdFaultKind fault;
@@ -62,6 +66,10 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle);
 // Runs until a grid ends, and returns it with its last cycle. Returns NULL on reaching `until`, and
 // after a fault.
 Grid *chip_run(Chip *chip, uint64_t until, uint64_t *end);
+
+// sim/phases.c: a worker's share of each of a quantum's two phases.
+PER_LEVEL void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers);
+PER_LEVEL void chip_run_slices(Chip *chip, uint32_t index);
 
 // sim/quantum.c
 void chip_run_quantum(Chip *chip);

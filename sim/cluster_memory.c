@@ -72,11 +72,10 @@ static void send(Sm *sm, Warp *warp, const Access *access, uint32_t rank) {
                          .pc = warp->pc,
                          .first_thread = warp->index * WARP_SIZE});
     Remote *remote = &VECTOR_LAST(port->requests);
-    EACH_LANE (lane, access->mask) {
-        if (access->kind == ACCESS_STORE) lane_store(warp, access, lane, remote->stored[lane]);
-        if (access->kind == ACCESS_ATOMIC)
-            remote->atomics[lane] = lane_atomic(warp, access, lane, NULL);
-    }
+    if (access->kind == ACCESS_STORE)
+        EACH_LANE (lane, access->mask) lane_store(warp, access, lane, remote->stored[lane]);
+    if (access->kind == ACCESS_ATOMIC) // `apply` gives them their targets
+        atomics_prepare(remote->atomics, warp, access, access->mask, warp->block->shared);
     count_packets(remote);
     const MachineInst *inst = &access->step->inst;
     if (inst->result_count) {
@@ -110,7 +109,7 @@ static uint32_t nearest_start(uint32_t address) {
 
 void access_cluster(Sm *sm, Warp *warp, const Access *access) {
     Access part = *access;
-    for (uint32_t rest = access->mask; rest && !sm->fault.kind; rest &= ~part.mask) {
+    for (uint32_t rest = access->mask; rest && !warp->has_faulted; rest &= ~part.mask) {
         uint32_t start = nearest_start(access->low[first_lane(rest)]), lanes = 0;
         EACH_LANE (lane, rest)
             lanes |= (uint32_t)(nearest_start(access->low[lane]) == start) << lane;
@@ -133,18 +132,19 @@ void access_cluster(Sm *sm, Warp *warp, const Access *access) {
 static void apply(Remote *remote, uint8_t *shared) {
     const Access *access = &remote->access;
     const MachineInst *inst = &access->step->inst;
+    uint32_t atomics = 0;
     EACH_LANE (lane, access->mask) {
         uint8_t *bytes = shared + access->low[lane];
-        if (access->kind == ACCESS_LOAD) {
+        if (access->kind == ACCESS_LOAD)
             lane_load(remote->warp, inst, lane, bytes);
-        } else if (access->kind == ACCESS_STORE) {
+        else if (access->kind == ACCESS_STORE)
             __builtin_memcpy(bytes, remote->stored[lane], access->size);
-        } else {
-            remote->atomics[lane].target = bytes;
-            atomic_apply(inst->form, SPACE_SHARED, &remote->atomics[lane]);
-            atomic_deliver(remote->warp, inst, &remote->atomics[lane]);
-        }
+        else
+            remote->atomics[atomics++].target = bytes;
     }
+    if (!atomics) return;
+    atomics_apply(remote->atomics, atomics, inst->form, SPACE_SHARED);
+    atomics_deliver(remote->atomics, atomics, remote->warp, inst);
 }
 
 static double occupy(double *free, uint64_t cycle, double work) {

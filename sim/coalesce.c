@@ -1,73 +1,80 @@
 // From lanes' addresses to lines, words and banks.
 #include "sim/access.h"
+#include "sim/rows.h"
 
-static void coalesce_run(uint32_t start, uint32_t bytes, Footprint *footprint) {
-    uint32_t last = start + bytes - 1, count = last / LINE_BYTES - start / LINE_BYTES + 1;
-    for (uint32_t i = 0; i < count; i++) {
-        footprint->lines[i] = start / LINE_BYTES + i;
-        footprint->words[i] = UINT32_MAX;
+// A bit for each lane whose line some other lane has too; at least one lane of each such line.
+static uint32_t shared_lines(const Row *lines) {
+    _Alignas(64) uint32_t ring[WARP_SIZE + HALF_WARP];
+    memcpy(ring, lines->lane, sizeof *lines);
+    memcpy(ring + WARP_SIZE, lines->lane, sizeof *lines / 2);
+    uint32_t lanes = 0;
+    UNROLLED_CHUNKS (first) {
+        Words own = words_at(lines->lane, first), nearest = words_of(0);
+#pragma GCC unroll 16
+        for (size_t turn = 1; turn <= HALF_WARP; turn++)
+            nearest = words_max(nearest, ~(own ^ words_from(ring + first + turn)));
+        lanes |= words_match(nearest, words_of(UINT32_MAX), first);
     }
-    footprint->words[0] <<= start / 4 % 32;
-    footprint->words[count - 1] &= UINT32_MAX >> (31 - last / 4 % 32);
-    footprint->count = count;
+    return lanes;
 }
 
-static inline uint32_t words_in_line(const Access *access, uint32_t line, uint32_t lane_words) {
-    uint32_t words = 0;
-#pragma omp simd reduction(| : words)
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
-        uint32_t address = access->low[lane];
-        words |= (lane_words << (address / 4 % 32)) & -(uint32_t)(address / LINE_BYTES == line);
+// Lines come in the order of their first lanes.
+static void coalesce_scattered(Row *lines, Row *words, uint32_t mask, Footprint *footprint) {
+    Row lanes;
+    UNROLLED_CHUNKS (first) {
+        Words unique = ~lane_numbers(first);
+        words_put(lines->lane, first,
+                  words_merged(words_at(lines->lane, first), unique, mask, first));
+        words_put(lanes.lane, first, words_of(1) << lane_numbers(first));
     }
-    return words;
+    uint32_t leaders = mask;
+    const Row own = *words;
+    for (uint32_t rest = shared_lines(lines), group; rest; rest &= ~group) {
+        group = row_matches(lines->lane, lines->lane[first_lane(rest)]);
+        words->lane[first_lane(group)] = row_any(own.lane, group);
+        lanes.lane[first_lane(group)] = group;
+        leaders &= ~(group & (group - 1));
+    }
+    row_compress(footprint->lines, lines->lane, leaders);
+    row_compress(footprint->words, words->lane, leaders);
+    row_compress(footprint->lanes, lanes.lane, leaders);
+    footprint->count = lane_count(leaders);
 }
 
-VECTORISED void coalesce(const Access *access, uint32_t mask, Footprint *footprint) {
+void coalesce(const Access *access, uint32_t mask, Footprint *footprint) {
     enum { FEW_LINES = 4 };
-    uint32_t lane_words = (1U << MAX(access->size / 4, 1)) - 1, count = 0;
-    uint32_t first = access->least / LINE_BYTES, last = access->most / LINE_BYTES;
-    if (mask == access->mask && access->is_contiguous) {
-        coalesce_run(access->least, WARP_SIZE * access->size, footprint);
+    uint32_t least = access->least / LINE_BYTES, most = access->most / LINE_BYTES;
+    Row lines, words;
+    UNROLLED_CHUNKS (first) {
+        Words address = words_at(access->low, first);
+        words_put(lines.lane, first, address / LINE_BYTES);
+        words_put(words.lane, first,
+                  words_of((1U << MAX(access->size / 4, 1)) - 1) << (address / 4 % 32));
+    }
+    footprint->bank_passes = 0;
+    if (mask != access->mask || most - least >= FEW_LINES) {
+        coalesce_scattered(&lines, &words, mask, footprint);
         return;
     }
-    if (mask == access->mask && last - first < FEW_LINES) {
-        for (uint32_t line = first; line <= last; line++) {
-            footprint->lines[count] = line;
-            footprint->words[count] = words_in_line(access, line, lane_words);
-            count += footprint->words[count] != 0;
-        }
-        footprint->count = count;
-        return;
-    }
-    // Neighbouring lanes mostly share a line, so their words gather in a register first.
-    uint8_t table[256] = {0}; // one more than a line's place in the footprint
-    while (mask) {
-        uint32_t line = access->low[first_lane(mask)] / LINE_BYTES, words = 0;
-        do {
-            words |= lane_words << (access->low[first_lane(mask)] / 4 % 32);
-            mask &= mask - 1;
-        } while (mask && access->low[first_lane(mask)] / LINE_BYTES == line);
-        uint8_t hash = (uint8_t)(spread(line) >> 24);
-        while (table[hash] && footprint->lines[table[hash] - 1] != line) hash++;
-        if (table[hash]) {
-            footprint->words[table[hash] - 1] |= words;
-            continue;
-        }
+    uint32_t count = 0;
+    for (uint32_t line = least; line <= most; line++) {
+        uint32_t lanes = row_matches(lines.lane, line) & mask;
         footprint->lines[count] = line;
-        footprint->words[count] = words;
-        table[hash] = (uint8_t)++count;
+        footprint->words[count] = row_any(words.lane, lanes);
+        footprint->lanes[count] = lanes;
+        count += lanes != 0;
     }
     footprint->count = count;
 }
 
-VECTORISED uint32_t bank_passes(const Footprint *footprint) {
-    _Alignas(64) uint32_t wanted[WARP_SIZE] = {0};
+uint32_t bank_passes(const Footprint *footprint) {
+    if (footprint->bank_passes) return footprint->bank_passes;
+    Words wanted[WARP_SIZE / CHUNK_LANES] = {{0}}, most = {0};
     for (uint32_t i = 0; i < footprint->count; i++)
-#pragma omp simd
-        for (uint32_t bank = 0; bank < WARP_SIZE; bank++)
-            wanted[bank] += footprint->words[i] >> bank & 1;
-    uint32_t most = 0;
-#pragma omp simd reduction(max : most)
-    for (uint32_t bank = 0; bank < WARP_SIZE; bank++) most = MAX(most, wanted[bank]);
-    return most;
+        UNROLLED_CHUNKS (first) {
+            Words *count = &wanted[first / CHUNK_LANES];
+            *count = words_merged(*count + 1, *count, footprint->words[i], first);
+        }
+    UNROLLED_CHUNKS (first) most = words_max(most, wanted[first / CHUNK_LANES]);
+    return words_most(most);
 }

@@ -65,9 +65,7 @@ static uint32_t lanes_within(Sm *sm, const Warp *warp, const Copy *copy, uint32_
     HdAddress first = copy->addresses[first_lane(mask)];
     const HeapBlock *block = memory_find(&sm->chip->memory, first);
     *allocation = (RecentAllocation){0};
-    if (block)
-        *allocation =
-            (RecentAllocation){block->allocation.address, block->allocation.bytes, block->backing};
+    if (block) *allocation = recent_allocation(block);
     uint32_t within = 0;
     EACH_LANE (lane, mask) {
         HdAddress address = copy->addresses[lane];
@@ -86,10 +84,10 @@ static uint32_t lanes_within(Sm *sm, const Warp *warp, const Copy *copy, uint32_
 
 static void move_bytes(Sm *sm, const Warp *warp, const Copy *copy,
                        const RecentAllocation *allocation) {
-    bool has_own_stores = sm->stores.allocations >> allocation->backing->serial % 64 & 1;
+    bool has_own_stores = sm->stores.allocations & allocation->bit;
     EACH_LANE (lane, copy->from.mask) {
         HdAddress address = copy->addresses[lane];
-        const uint8_t *from = allocation->backing->bytes + (address - allocation->address);
+        const uint8_t *from = allocation->host + (address - allocation->address);
         uint8_t *to = warp->block->shared + copy->to.low[lane];
         uint32_t bytes = copy->bytes_read[lane];
         if (bytes == 16)
@@ -113,16 +111,14 @@ static void check_reads(Sm *sm, const Warp *warp, const Copy *copy,
 }
 
 static void request_lines(Sm *sm, Warp *warp, const Access *from) {
-    Footprint footprint;
-    coalesce(from, from->mask, &footprint);
-    count_global(from, &footprint);
+    Line first = global_request(sm, from);
     if (sm->timed) {
         CopyGroups *groups = warp->copies;
         uint32_t group = groups->open % GROUPS, unanswered = warp->unanswered[NO_SCOREBOARD];
         uint64_t earlier = warp->scoreboards[NO_SCOREBOARD],
                  *hits = &warp->scoreboards[NO_SCOREBOARD];
         *hits = 0;
-        l1_load(sm, warp, from, &footprint, line_of((uint64_t)from->high << 32));
+        l1_load(sm, warp, from, &from->pattern->footprint, first);
         groups->arrivals[group] = MAX(groups->arrivals[group], *hits);
         groups->unanswered[group] += warp->unanswered[NO_SCOREBOARD] - unanswered;
         *hits = MAX(*hits, earlier);
@@ -157,14 +153,9 @@ static void write_banks(Sm *sm, const Access *to) {
 static uint32_t open_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask, Copy *copy) {
     const uint32_t *low = warp_source(warp, &step->inst, 0),
                    *high = warp_source(warp, &step->inst, 1);
-    Tally *tally = sm_tally(sm, warp->grid);
-    copy->to = (Access){.size = step->access_bytes,
-                        .kind = ACCESS_STORE,
-                        .step = step,
-                        .tally = tally,
-                        .counted = &tally->steps[warp->pc]};
-    copy->from = copy->to;
-    copy->from.kind = ACCESS_LOAD;
+    access_open(&copy->from, sm, warp, step, ACCESS_LOAD, step->access_bytes);
+    access_open(&copy->to, sm, warp, step, ACCESS_STORE, step->access_bytes);
+    copy->to.pattern = &sm->memo->patterns[(step->pattern + 1) % ACCESS_PATTERNS];
     access_select(&copy->to, copy_source(warp, step, COPY_TO),
                   copy_source(warp, step, COPY_TO_OFFSET)[0], mask);
     copy->bytes_read = copy_source(warp, step, COPY_READ);
@@ -185,7 +176,7 @@ static uint32_t open_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask, C
 static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     Copy copy;
     uint32_t readers = open_copy(sm, warp, step, mask, &copy);
-    if (sm->fault.kind || access_waits_for_atomics(sm, warp, step, readers) ||
+    if (warp->has_faulted || access_waits_for_atomics(sm, warp, step, readers) ||
         !access_own_shared(sm, warp, &copy.to))
         return false;
     copy.to.counted->accessing_lanes += lane_count(mask);

@@ -13,7 +13,9 @@ static void delay(Sm *sm, Warp *warp, uint32_t cycles, Stall reason) {
     warp->stall_reason = (uint8_t)reason;
 }
 
-void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault) {
+OUT_OF_LINE void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault) {
+    // The SM's other warps finish the quantum, as those of other SMs do.
+    sm->warps[warp->slot].is_held = sm->warps[warp->slot].has_faulted = true;
     if (sm->fault.kind) return;
     fault.warp = warp;
     fault.pc = warp->pc;
@@ -100,7 +102,7 @@ static uint32_t lane_target(const Warp *warp, const MachineInst *inst, uint32_t 
     return value < code->function_entries.count ? code->function_entries.items[value] : NONE;
 }
 
-static void jump_to(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+OUT_OF_LINE static void jump_to(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     const MachineInst *inst = &step->inst;
     Path paths[WARP_SIZE];
     uint32_t count = 0, pc = warp->pc;
@@ -231,7 +233,7 @@ static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     }
 }
 
-VECTORISED void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     switch (step->action) {
     case ACTION_BRANCH: branch(sm, warp, step, mask); break;
     case ACTION_JUMP_TO: jump_to(sm, warp, step, mask); break;

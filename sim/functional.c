@@ -10,12 +10,13 @@ enum {
 
 static inline bool can_run(const Sm *sm, const Warp *warp) {
     const Step *step = &warp->steps[warp->pc];
-    uint32_t waits = step->action == ACTION_EXIT ? UINT32_MAX : step->inst.waits;
-    return !warp->is_held && !(waits & warp->unanswered_mask) && !sm->fault.kind;
+    if (warp->is_held || sm->fault.kind) return false;
+    return !warp->unanswered_mask ||
+           (step->action != ACTION_EXIT && !(step->inst.waits & warp->unanswered_mask));
 }
 
 // Returns whether the warp ran at all.
-VECTORISED static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
+static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
     uint64_t end = sm->quantum_start + QUANTUM_STEPS * CYCLES_PER_STEP;
     uint64_t start = MAX(warp->stalled_until, sm->quantum_start), now = start;
     StepTally *counted = sm_tally(sm, warp->grid)->steps;
@@ -24,19 +25,30 @@ VECTORISED static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
         uint32_t lanes = lane_count(warp->mask);
         // Arithmetic needs no more checks while nothing is unanswered and no join is near.
         bool is_plain = !warp->unanswered_mask, has_joins = warp->join_count;
+        if (is_plain) {
+            const Step *last = step + step->straight;
+            StepTally *tally = &counted[warp->pc];
+            uint32_t mask = warp->mask;
+            now += (uint64_t)step->straight * CYCLES_PER_STEP;
+            warp->pc += step->straight;
+            for (; step < last; step++, tally++) {
+                tally->instructions++;
+                tally->lanes += lanes;
+                warp_compute(warp, &step->inst, mask);
+            }
+        }
         do {
             StepTally *tally = &counted[warp->pc];
             tally->instructions++;
             tally->lanes += lanes;
             now += CYCLES_PER_STEP;
-            uint32_t mask = warp_guarded(warp, &step->inst, warp->mask);
             if (step->action != ACTION_COMPUTE) {
                 sm->now = warp->stalled_until = now;
-                warp_execute(sm, warp, step, mask);
+                warp_execute(sm, warp, step, warp_guarded(warp, &step->inst, warp->mask));
                 now = warp->stalled_until;
                 break;
             }
-            if (mask) step->inst.run(&warp->file, &step->inst, mask);
+            warp_compute(warp, &step->inst, warp->mask);
             warp->pc++;
             if ((++step)->is_join & has_joins) {
                 warp_settle(sm, warp);

@@ -30,8 +30,6 @@ typedef enum {
     STALL_COUNT
 } Stall;
 
-typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_KINDS } AccessKind;
-
 typedef struct {
     uint64_t instructions, lanes, warp_cycles, divergent;
     uint64_t requests, sectors, wavefronts, accessing_lanes;

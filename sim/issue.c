@@ -1,43 +1,100 @@
 // The warp schedulers of a timed SM: who issues in each cycle, and why the others wait.
+//
+// Most steps are arithmetic, which concerns nothing outside its own warp and scheduler. So the
+// schedulers take turns in order of cycle only for the other steps, and between those each runs
+// ahead by itself. It times the arithmetic at once, and computes it when the warp next does
+// something else, in one go, while the registers are in the host's cache.
 #include <stddef.h>
+#include <string.h>
 
 #include "sim/chip.h"
+#include "sim/shorts.h"
 #include "sim/trace.h"
+#include "sim/waits.h"
+
+// A key orders a scheduler's warps. From the top, it has the cycle from the quantum's start, a bit
+// for a warp that the policy does not prefer, and the position. Scheduler.wake has just the cycle.
+enum { KEY_POSITIONS = 15, KEY_PASSED_OVER = 16, KEY_SHIFT = 5, KEY_CYCLES = 1023 };
 
 enum { ALL_SCOREBOARDS = (1 << (SCOREBOARDS + 1)) - 1 };
 
-static inline int16_t relative(const Sm *sm, uint64_t cycle) {
-    return (int16_t)(cycle <= sm->quantum_start ? 0 : MIN(cycle - sm->quantum_start, INT16_MAX));
+static const int16_t positions[SHORTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+// What a scheduler's turn keeps in the host's registers.
+typedef struct {
+    Shorts wake, unit;
+    Scheduler *scheduler;
+    const int16_t *preferences; // by position less the last one that issued
+    uint64_t origin;
+    uint32_t last;
+} Picker;
+
+// Of a cycle that is not before the quantum's start.
+static inline uint32_t key_of(uint64_t origin, uint64_t cycle) {
+    return (uint32_t)MIN(cycle - origin, KEY_CYCLES) << KEY_SHIFT;
+}
+
+static inline uint32_t first_key(const Picker *picker) {
+    Shorts ranks = shorts_or(shorts_at(picker->preferences - picker->last), shorts_at(positions));
+    return shorts_least(shorts_or(picker->wake, ranks));
+}
+
+// The two policies that are cheap enough to try on every cycle.
+static const int16_t *preferences_of(const GpuModel *model) {
+#define NO KEY_PASSED_OVER
+#define EIGHT_NO NO, NO, NO, NO, NO, NO, NO, NO
+    static const int16_t greedy[2 * SHORTS + 1] = {EIGHT_NO, EIGHT_NO, 0, EIGHT_NO, EIGHT_NO};
+    static const int16_t rotating[2 * SHORTS + 1] = {EIGHT_NO, EIGHT_NO, NO};
+    return (model->warp_scheduler == WARP_SCHEDULER_LRR ? rotating : greedy) + SHORTS;
 }
 
 // Other warps issue before this one does again, which gives the host time to fetch its registers.
-static inline void prefetch_rows(const Warp *warp, const Step *step) {
-    for (uint32_t i = 0; i < COUNT_OF(step->rows); i++) {
-        const Row *row = &warp->file.registers[step->rows[i]];
+static inline void prefetch_rows(Warp *warp) {
+    uint64_t rows = warp->steps[warp->pc - warp->deferred].rows_ahead & ~warp->prefetched;
+    warp->prefetched |= rows;
+    for (; rows; rows &= rows - 1) {
+        const Row *row = &warp->file.registers[__builtin_ctzll(rows)];
         __builtin_prefetch(&row->lane[0]);
         __builtin_prefetch(&row->lane[WARP_SIZE / 2]);
     }
 }
 
+static inline uint64_t await_scoreboards(Warp *warp, uint32_t waits, uint64_t ready) {
+    EACH_LANE (i, waits) {
+        bool is_later = warp->scoreboards[i] > ready, is_long = warp->long_scoreboards >> i & 1;
+        uint8_t reason = is_long ? STALL_LONG_SCOREBOARD : STALL_SHORT_SCOREBOARD;
+        warp->reason = is_later ? reason : warp->reason;
+        ready = MAX(ready, warp->scoreboards[i]);
+    }
+    return waits & warp->unanswered_mask ? NEVER : ready;
+}
+
+// A bit for each of the pieces of code from `index` on that needs no fetching.
+static inline uint64_t settled_from(const Sm *sm, const Warp *warp, uint32_t index) {
+    uint32_t piece = (warp->grid->kernel->first_piece + index) % SETTLED_PIECES;
+    uint64_t bits;
+    memcpy(&bits, &sm->fetcher.settled[piece / 8], sizeof bits);
+    return bits >> piece % 8;
+}
+
+static inline uint32_t find_private_end(const Sm *sm, const Warp *warp, const Step *step) {
+    uint32_t index = warp->pc / FETCH_STEPS;
+    uint32_t settled = (uint32_t)__builtin_ctzll(~settled_from(sm, warp, index + 1) | 1ULL << 56);
+    uint32_t end = MIN(warp->pc + step->straight, (index + settled + 1) * FETCH_STEPS - 1);
+    return index == warp->fetched ? end : 0;
+}
+
 static inline void schedule(Sm *sm, Scheduler *scheduler, Warp *warp) {
     const Step *step = &warp->steps[warp->pc];
-    uint64_t ready = warp->stalled_until;
-    uint32_t waits = step->inst.waits;
     bool drains =
         step->action == ACTION_EXIT && warp_guarded(warp, &step->inst, warp->mask) == warp->live;
-    if (drains) waits = ALL_SCOREBOARDS;
-    EACH_LANE (i, waits) {
-        if (warp->scoreboards[i] <= ready) continue;
-        ready = warp->scoreboards[i];
-        warp->reason =
-            warp->long_scoreboards >> i & 1 ? STALL_LONG_SCOREBOARD : STALL_SHORT_SCOREBOARD;
-    }
+    uint64_t ready =
+        await_scoreboards(warp, drains ? ALL_SCOREBOARDS : step->inst.waits, warp->stalled_until);
     if (drains) warp->reason = STALL_DRAIN;
-    if (warp->is_held || waits & warp->unanswered_mask) ready = NEVER;
-    warp->ready = scheduler->ready[warp->position] = ready;
-    shorts_set(scheduler->wake, warp->position, relative(sm, ready));
-    scheduler->unit[warp->position] = step->pipe;
-    prefetch_rows(warp, step);
+    warp->ready = scheduler->ready[warp->position] = warp->is_held ? NEVER : ready;
+    scheduler->held = (scheduler->held & ~(1ULL << warp->slot)) | (uint64_t)warp->is_held
+                                                                      << warp->slot;
+    warp->private_end = find_private_end(sm, warp, step);
 }
 
 void sm_schedule(Sm *sm, Warp *warp) {
@@ -45,11 +102,12 @@ void sm_schedule(Sm *sm, Warp *warp) {
     if (!sm->timed || !warp->live) return;
     Scheduler *scheduler = sm_scheduler(sm, warp);
     schedule(sm, scheduler, warp);
-    scheduler->next = MIN(scheduler->next, warp->ready);
+    scheduler->unit[warp->position] = warp->steps[warp->pc].pipe;
+    sm->rescheduled |= 1U << (scheduler - sm->schedulers);
 }
 
 void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
-    warp->is_held = false;
+    warp->is_held = warp->has_faulted;
     warp->stalled_until = MAX(warp->stalled_until, cycle);
     sm_schedule(sm, warp);
 }
@@ -78,84 +136,145 @@ void sm_dismiss_warp(Sm *sm, Warp *warp) {
     HdWarps *warps = &scheduler->warps;
     warps->last = --warps->count;
     for (uint32_t i = warp->position; i < warps->count; i++) {
-        scheduler->wake[i] = scheduler->wake[i + 1];
         scheduler->unit[i] = scheduler->unit[i + 1];
         scheduler->ready[i] = scheduler->ready[i + 1];
         warps->born[i] = warps->born[i + 1];
         warps->slot[i] = warps->slot[i + 1];
         sm->warps[warps->slot[i]].position = (uint8_t)i;
     }
-    scheduler->wake[warps->count] = INT16_MAX;
+    scheduler->held &= ~(1ULL << warp->slot);
+    sm->rescheduled |= 1U << (scheduler - sm->schedulers);
 }
 
-// Shares out the cycles since the warp last issued.
-static inline void account(Sm *sm, const Scheduler *scheduler, const Warp *warp, const Step *step) {
+// Shares out the cycles since the warp last issued, and takes its pipe.
+static inline void take_slot(Sm *sm, Picker *picker, Warp *warp, const Step *step, uint64_t now) {
     Tally *tally = sm_tally(sm, warp->grid);
-    uint64_t *stalls = tally->counts.stalls, now = sm->now;
-    stalls[warp->stall_reason] += warp->stalled_until - warp->issued;
-    stalls[warp->reason] += warp->ready - warp->stalled_until;
-    // While a pipe is contended, it refuses the warp in all but one cycle of each interval.
-    uint64_t contended = MIN(MAX(scheduler->pipe_free[step->pipe], warp->ready), now) - warp->ready;
-    uint64_t throttled =
-        step->interval == 1 ? 0 : contended - (step->interval == 2) * (contended / 2);
-    stalls[step->pipe == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE] += throttled;
-    stalls[STALL_NOT_SELECTED] += now - warp->ready - throttled;
-
+    Waits waits = warp_waits(picker->scheduler, warp, step, now);
+    for (uint32_t i = 0; i < WAIT_PARTS; i++)
+        tally->counts.stalls[waits.reasons[i]] += waits.cycles[i];
     StepTally *counted = &tally->steps[warp->pc];
     counted->instructions++;
     counted->lanes += lane_count(warp->mask);
     counted->warp_cycles += now + 1 - warp->issued;
+
+    picker->scheduler->pipe_free[step->pipe] = now + step->interval;
+    warp->issued = now + 1;
+    warp->stalled_until = now + step->inst.stall;
+    warp->stall_reason = STALL_WAIT;
 }
 
-static inline void issue(Sm *sm, Scheduler *scheduler, uint32_t position) {
+// No warp that needs the pipe can issue before the cycle of `key`.
+static inline void hold_pipe(Picker *picker, uint32_t pipe, uint32_t key, uint32_t others) {
+    picker->wake = shorts_max(picker->wake, shorts_select(picker->unit, shorts_of(pipe),
+                                                          shorts_of(key), shorts_of(others)));
+}
+
+static inline void line_up(Picker *picker, uint32_t position, const Step *next, uint64_t ready) {
+    Shorts chosen = shorts_of(position), all = shorts_at(positions);
+    uint32_t key = key_of(picker->origin, MAX(ready, picker->scheduler->pipe_free[next->pipe]));
+    picker->wake = shorts_select(all, chosen, shorts_of(key), picker->wake);
+    picker->unit = shorts_select(all, chosen, shorts_of(next->pipe), picker->unit);
+}
+
+// Issues private steps up to the cycle of `limit`, and returns the key of what is left.
+static inline uint32_t run_ahead(Sm *sm, Picker *picker, uint32_t limit) {
+    Scheduler *scheduler = picker->scheduler;
+    for (;;) {
+        uint32_t key = first_key(picker), position = key & KEY_POSITIONS;
+        if (key >= limit) return key;
+        uint64_t now = picker->origin + (key >> KEY_SHIFT);
+        Warp *warp = &sm->warps[scheduler->warps.slot[position]];
+        uint32_t pc = warp->pc;
+        const Step *step = &warp->steps[pc];
+        if (pc >= warp->private_end || scheduler->pipe_free[step->pipe] > now) return key;
+
+        take_slot(sm, picker, warp, step, now);
+        uint64_t ready = now + step->inst.stall;
+        if (step->has_scoreboards) {
+            if (step->inst.scoreboard != NO_SCOREBOARD)
+                warp_expect(warp, &step->inst, now + step->latency, false);
+            ready = await_scoreboards(warp, step[1].inst.waits, ready);
+        }
+        warp->ready = scheduler->ready[position] = ready;
+        warp->pc = ++pc;
+        warp->deferred++;
+        sm->work++;
+        warp->fetched_at = pc % FETCH_STEPS ? warp->fetched_at : (uint32_t)now + 1;
+        scheduler->free = now + 1;
+        picker->last = position;
+        hold_pipe(picker, step->pipe, key_of(picker->origin, now + step->interval),
+                  (key | (KEY_POSITIONS | KEY_PASSED_OVER)) + 1);
+        line_up(picker, position, step + 1, ready);
+    }
+}
+
+static inline void catch_up(Sm *sm, Warp *warp, const Step *step) {
+    uint32_t mask = warp->mask;
+    if (warp->deferred) warp->fetched = warp->pc / FETCH_STEPS;
+    for (const Step *behind = step - warp->deferred; behind < step; behind++)
+        warp_compute(warp, &behind->inst, mask);
+    sm->work++;
+    warp->deferred = 0;
+}
+
+static inline void enter_piece(Sm *sm, Warp *warp) {
+    uint32_t index = warp->pc / FETCH_STEPS;
+    bool is_new = index != warp->fetched;
+    if (is_new & !(settled_from(sm, warp, index) & 1)) {
+        warp_fetch(sm, warp);
+        return;
+    }
+    warp->fetched_at = is_new ? (uint32_t)warp->issued : warp->fetched_at;
+    warp->fetched = index;
+}
+
+// Issues any step, in the SM's order.
+static inline void issue(Sm *sm, Picker *picker, uint32_t position) {
+    Scheduler *scheduler = picker->scheduler;
     Warp *warp = &sm->warps[scheduler->warps.slot[position]];
     const Step *step = &warp->steps[warp->pc];
     const MachineInst *inst = &step->inst;
-    uint64_t now = sm->now;
+    catch_up(sm, warp, step);
     if (__builtin_expect(sm->recorder != NULL, 0)) trace_issue(sm, scheduler, warp);
-    account(sm, scheduler, warp, step);
-    sm->work++;
+    take_slot(sm, picker, warp, step, sm->now);
     scheduler->warps.last = position;
-    scheduler->pipe_free[step->pipe] = now + step->interval;
-    warp->issued = now + 1;
-    warp->stalled_until = now + inst->stall;
-    warp->stall_reason = STALL_WAIT;
+    scheduler->free = sm->now + 1;
 
-    uint32_t mask = warp_guarded(warp, inst, warp->mask);
     if (step->action == ACTION_COMPUTE) {
-        if (mask) inst->run(&warp->file, inst, mask);
-        if (inst->scoreboard != NO_SCOREBOARD) warp_expect(warp, inst, now + step->latency, false);
+        warp_compute(warp, inst, warp->mask);
+        if (inst->scoreboard != NO_SCOREBOARD)
+            warp_expect(warp, inst, sm->now + step->latency, false);
         warp->pc++;
         if (step[1].is_join & (warp->join_count != 0)) warp_settle(sm, warp);
     } else {
-        warp_execute(sm, warp, step, mask);
-        if (!warp->live) return;
+        warp_execute(sm, warp, step, warp_guarded(warp, inst, warp->mask));
     }
-    if (warp->pc / FETCH_STEPS != warp->fetched) warp_fetch(sm, warp);
+    picker->last = scheduler->warps.last;
+    picker->wake = shorts_at(scheduler->wake);
+    picker->unit = shorts_at(scheduler->unit);
+    if (!warp->live) return;
+    enter_piece(sm, warp);
     schedule(sm, scheduler, warp);
+    prefetch_rows(warp);
+    hold_pipe(picker, step->pipe,
+              key_of(picker->origin, MAX(sm->now + step->interval, scheduler->free)),
+              key_of(picker->origin, scheduler->free));
+    line_up(picker, warp->position, &warp->steps[warp->pc], MAX(warp->ready, scheduler->free));
 }
 
 static inline uint64_t unit_free(const Sm *sm, const Scheduler *scheduler, uint32_t unit) {
-    uint64_t free = scheduler->pipe_free[unit];
-    if (unit != UNIT_MEMORY) return free;
-    uint64_t queue = sm->model->l1_queue_cycles;
-    return MAX(free + queue, sm->data_path_free) - queue;
+    uint64_t free = scheduler->pipe_free[unit], queue = sm->model->l1_queue_cycles;
+    return MAX(free + queue, unit == UNIT_MEMORY ? sm->data_path_free : 0) - queue;
 }
 
-// The two policies that are cheap enough to try on every cycle.
-static inline uint32_t choose(const Sm *sm, const Scheduler *scheduler, uint32_t ready) {
-    bool rotates = sm->model->warp_scheduler == WARP_SCHEDULER_LRR;
-    uint32_t preferred = ready & (rotates ? ~1U : 1U) << scheduler->warps.last;
-    return first_lane(preferred ? preferred : ready);
-}
-
-// The choice of any other policy, or of a seed.
-static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t ready) {
+// The choice of any other policy, or of a seed. `position` is that of the built-in policy.
+OUT_OF_LINE static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t position) {
     HdWarps *warps = &scheduler->warps;
-    uint32_t waiting = 0;
+    uint32_t ready = 0, waiting = 0;
     for (uint32_t i = 0; i < warps->count; i++) {
         const Warp *warp = &sm->warps[warps->slot[i]];
-        if (unit_free(sm, scheduler, scheduler->unit[i]) > sm->now) ready &= ~(1U << i);
+        uint64_t free = unit_free(sm, scheduler, (uint32_t)scheduler->unit[i]);
+        ready |= (uint32_t)(MAX(warp->ready, free) <= sm->now) << i;
         bool is_long = warp->ready == NEVER || warp->reason == STALL_LONG_SCOREBOARD;
         waiting |= (uint32_t)(is_long && warp->ready > sm->now) << i;
     }
@@ -164,61 +283,63 @@ static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t ready) {
         uint32_t some = ready & (uint32_t)chance & (uint32_t)(chance >> 16);
         if (chance >> 62 == 0 && some) return first_lane(some);
     }
-    if (!sm->policy) return choose(sm, scheduler, ready);
+    if (!sm->policy) return position;
     warps->cycle = sm->now;
     warps->waiting_on_memory = waiting;
-    uint32_t position = sm->policy->pick(scheduler->policy_state, warps, ready);
-    if (position == HD_POLICY_NONE || (position < warps->count && ready >> position & 1))
-        return position;
-    sm_fault(sm, &sm->warps[warps->slot[first_lane(ready)]], 0,
+    uint32_t picked = sm->policy->pick(scheduler->policy_state, warps, ready);
+    if (picked == HD_POLICY_NONE || (picked < warps->count && ready >> picked & 1)) return picked;
+    Warp *blamed = &sm->warps[warps->slot[first_lane(ready)]];
+    sm_fault(sm, blamed, 0,
              (SmFault){.kind = HD_FAULT_TRAP,
                        .detail = "the warp scheduler picked a warp that is not ready"});
-    return first_lane(ready);
+    sm_schedule(sm, blamed);
+    return HD_POLICY_NONE;
 }
 
-// Issues one instruction if a warp can, and notes when the scheduler may next.
-static inline void try_issue(Sm *sm, Scheduler *scheduler, uint64_t end) {
-    int16_t cycle = (int16_t)(sm->now - sm->quantum_start);
-    uint32_t ready = shorts_below(scheduler->wake, (int16_t)(cycle + 1));
-    uint64_t next = end;
-    for (uint32_t left = ready; left;) {
-        uint32_t position = choose(sm, scheduler, left);
-        uint64_t free = unit_free(sm, scheduler, scheduler->unit[position]);
-        if (free > sm->now) {
-            left &= ~bytes_equal(scheduler->unit, scheduler->unit[position]);
-            next = MIN(next, free);
-            continue;
-        }
-        if (sm->policy || sm->is_perturbed) position = consult(sm, scheduler, ready);
-        if (position != HD_POLICY_NONE) issue(sm, scheduler, position);
-        if (ready & (ready - 1) || position == HD_POLICY_NONE) {
-            scheduler->next = sm->now + 1;
-            return;
-        }
-        next = end;
-        break;
-    }
-    scheduler->next = MIN(next, sm->quantum_start + shorts_least_above(scheduler->wake, cycle));
-}
-
-static uint64_t rebase(Sm *sm, Scheduler *scheduler) {
-    uint64_t first = NEVER;
-    for (uint32_t i = 0; i < HD_POLICY_WARPS; i++) {
+// Works out `wake` from the warps alone. A busy pipe is found when a warp tries it.
+static inline uint32_t rebase(const Sm *sm, Scheduler *scheduler, const int16_t *preferences) {
+    uint64_t floor = MAX(sm->now, scheduler->free), origin = sm->quantum_start;
+    for (uint32_t i = 0; i < SHORTS; i++) {
         uint64_t ready = i < scheduler->warps.count ? scheduler->ready[i] : NEVER;
-        scheduler->wake[i] = relative(sm, ready);
-        first = MIN(first, ready);
+        scheduler->wake[i] = (int16_t)key_of(origin, MAX(ready, floor));
     }
-    EACH_LANE (i, shorts_below(scheduler->wake, (int16_t)sm->model->quantum)) {
-        const Warp *warp = &sm->warps[scheduler->warps.slot[i]];
-        prefetch_rows(warp, &warp->steps[warp->pc]);
-    }
-    return MAX(first, sm->quantum_start);
+    return first_key(&(Picker){.wake = shorts_at(scheduler->wake),
+                               .preferences = preferences,
+                               .last = scheduler->warps.last});
 }
 
-static uint64_t earliest(const Sm *sm) {
-    uint64_t next = NEVER;
-    for (uint32_t i = 0; i < SM_SCHEDULERS; i++) next = MIN(next, sm->schedulers[i].next);
-    return next;
+// Tries the warp that `key` names, then runs ahead. Returns the scheduler's next key.
+static inline uint32_t take_turn(Sm *sm, Picker *picker, uint32_t position, bool in_lockstep) {
+    Scheduler *scheduler = picker->scheduler;
+    uint32_t pipe = (uint32_t)scheduler->unit[position];
+    uint64_t free = unit_free(sm, scheduler, pipe);
+    if (free <= sm->now && in_lockstep && (sm->policy || sm->is_perturbed))
+        position = consult(sm, scheduler, position);
+    if (free <= sm->now && position != HD_POLICY_NONE) {
+        issue(sm, picker, position);
+    } else {
+        picker->wake = shorts_at(scheduler->wake);
+        picker->unit = shorts_at(scheduler->unit);
+        picker->last = scheduler->warps.last;
+        if (free <= sm->now) scheduler->free = sm->now + 1;
+        uint64_t floor = MAX(scheduler->free, sm->now);
+        hold_pipe(picker, pipe, key_of(picker->origin, MAX(free, floor)),
+                  key_of(picker->origin, floor));
+    }
+    // Another scheduler may release a barrier now, at the soonest.
+    uint64_t limit = picker->origin + sm->model->quantum;
+    if (scheduler->held) limit = MIN(limit, sm->now + sm->model->barrier_latency);
+    bool waits = in_lockstep || sm->rescheduled >> (scheduler - sm->schedulers) & 1;
+    uint32_t key = run_ahead(sm, picker, waits ? 0 : key_of(picker->origin, limit));
+    shorts_store(scheduler->wake, picker->wake);
+    shorts_store(scheduler->unit, picker->unit);
+    scheduler->warps.last = picker->last;
+    return key;
+}
+
+// Orders the schedulers' keys by cycle, then by scheduler.
+static inline uint32_t sm_key(uint32_t key, uint32_t index) {
+    return key >> KEY_SHIFT << 6 | index << 4 | (key & KEY_POSITIONS);
 }
 
 static void prefetch_bytes(const void *start, size_t bytes) {
@@ -234,19 +355,43 @@ void sm_prefetch(const Sm *sm) {
     if (sm->l1_lookups > sm->l1_sets / 2) prefetch_bytes(sm->l1, sm->l1_sets * sizeof *sm->l1);
 }
 
-VECTORISED void sm_run_timed(Sm *sm, uint64_t end) {
-    sm->l1_lookups = 0;
-    for (uint32_t i = 0; i < SM_SCHEDULERS; i++)
-        sm->schedulers[i].next = rebase(sm, &sm->schedulers[i]);
-    while ((sm->now = earliest(sm)) < end && !sm->fault.kind) {
-        uint32_t due = 0;
-        for (uint32_t i = 0; i < SM_SCHEDULERS; i++)
-            due |= (uint32_t)(sm->schedulers[i].next == sm->now) << i;
-        EACH_LANE (i, due) try_issue(sm, &sm->schedulers[i], end);
-    }
-    sm->next_event = NEVER;
+static void prefetch_first_rows(Sm *sm, uint64_t end) {
     for (const Scheduler *scheduler = sm->schedulers; scheduler < sm->schedulers + SM_SCHEDULERS;
          scheduler++)
-        for (uint32_t i = 0; i < scheduler->warps.count; i++)
-            sm->next_event = MIN(sm->next_event, scheduler->ready[i]);
+        for (uint32_t i = 0; i < scheduler->warps.count; i++) {
+            Warp *warp = &sm->warps[scheduler->warps.slot[i]];
+            warp->prefetched = 0;
+            if (scheduler->ready[i] < end) prefetch_rows(warp);
+        }
+}
+
+static uint64_t next_event(const Sm *sm) {
+    uint64_t next = NEVER;
+    for (const Scheduler *scheduler = sm->schedulers; scheduler < sm->schedulers + SM_SCHEDULERS;
+         scheduler++)
+        for (uint32_t i = 0; i < SHORTS; i++)
+            next = MIN(next, i < scheduler->warps.count ? scheduler->ready[i] : NEVER);
+    return next;
+}
+
+void sm_run_timed(Sm *sm, uint64_t end) {
+    Picker picker = {.preferences = preferences_of(sm->model), .origin = sm->quantum_start};
+    // Fibers wake each other sooner than a barrier would.
+    bool in_lockstep = sm->policy || sm->is_perturbed || sm->recorder || sm->fibers;
+    uint32_t keys[SM_SCHEDULERS] = {0};
+    sm->l1_lookups = 0;
+    sm->rescheduled = (1U << SM_SCHEDULERS) - 1;
+    prefetch_first_rows(sm, end);
+    for (;;) {
+        EACH_LANE (i, sm->rescheduled)
+            keys[i] = sm_key(rebase(sm, &sm->schedulers[i], picker.preferences), i);
+        sm->rescheduled = 0;
+        uint32_t key = MIN(MIN(keys[0], keys[1]), MIN(keys[2], keys[3])), index = key >> 4 & 3;
+        if (picker.origin + (key >> 6) >= end) break;
+        sm->now = picker.origin + (key >> 6);
+        picker.scheduler = &sm->schedulers[index];
+        keys[index] = sm_key(take_turn(sm, &picker, key & KEY_POSITIONS, in_lockstep), index);
+    }
+    sm->now = end;
+    sm->next_event = next_event(sm);
 }

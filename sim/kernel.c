@@ -67,24 +67,22 @@ static uint32_t interval_of(const MachineInst *inst, const GpuModel *model) {
     return MAX(1, interval * depth * type_bytes(inst->form.source_type) / 32);
 }
 
-// Predicates pass for rows here, which costs a needless prefetch and nothing else.
-static void choose_prefetches(Step *step) {
-    const MachineInst *inst = &step->inst;
-    uint32_t count = 0;
-    for (uint32_t i = inst->result_count + inst->source_count;
-         i-- > 0 && count < COUNT_OF(step->rows);)
-        if (!(inst->operands[i] & CONSTANT_ROW)) step->rows[count++] = inst->operands[i];
-    for (; count < COUNT_OF(step->rows); count++) step->rows[count] = step->rows[0];
+static void describe_access(Step *step) {
+    Form form = step->inst.form;
+    step->access_bytes = (uint8_t)access_bytes(&step->inst);
+    step->access_kind = form.op == OP_LD   ? ACCESS_LOAD
+                        : form.op == OP_ST ? ACCESS_STORE
+                                           : ACCESS_ATOMIC;
+    step->polls = step->inst.result_count && (form.order != ORDER_WEAK || form.op == OP_ATOM);
 }
 
 void fill_step(Step *step, const MachineInst *inst, const GpuModel *model) {
     step->inst = *inst;
     step->action = (uint8_t)action_of(inst->form);
-    choose_prefetches(step);
     step->pipe = (uint8_t)pipe_of(inst->unit);
     step->latency = (uint8_t)model->latency[inst->unit];
     step->interval = (uint8_t)interval_of(inst, model);
-    if (step->action == ACTION_MEMORY) step->access_bytes = (uint8_t)access_bytes(inst);
+    if (step->action == ACTION_MEMORY) describe_access(step);
     if (form_effect(inst->form) == EFFECT_MATRIX) step->access_bytes = MATRIX_ROW_BYTES;
     if (step->action == ACTION_COMPUTE) ENSURE(inst->run);
 }
@@ -143,6 +141,7 @@ HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const 
     kernel->code = machine_lower(arena, module->ir, index, module->layout.addresses, &target);
     decode(arena, kernel, model);
     if (kernel->code->has_fibers) fiber_plan(arena, kernel, model);
+    kernel_find_shortcuts(arena, kernel);
     index_lines(arena, kernel);
     map_put(arena, &module->kernel_names, name, strlen(name), module->kernels.count);
     VECTOR_PUSH(arena, module->kernels, kernel);

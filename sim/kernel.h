@@ -6,6 +6,10 @@
 #include "sim/memory.h"
 #include "sim/model.h"
 
+enum { ACCESS_PATTERNS = 128 };
+
+typedef enum { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_KINDS } AccessKind;
+
 typedef enum {
     ACTION_COMPUTE,
     ACTION_NOTHING,
@@ -38,8 +42,17 @@ typedef struct {
     bool is_join; // lanes may wait for each other here
     uint8_t pipe; // the Unit whose pipe it occupies
     uint8_t latency, interval;
-    uint16_t rows[3];     // registers that it touches, for the host to prefetch
-    uint8_t access_bytes; // of a memory instruction, for each lane
+    uint8_t throttle_shift, throttle_reason; // for sharing out a wait for its pipe
+    bool has_scoreboards;                    // it sets one, or the next step waits for one
+    // How many steps from here on are arithmetic that only more of the same path follows.
+    uint16_t straight;
+    // Of a memory instruction.
+    uint8_t access_bytes; // for each lane
+    uint8_t access_kind;
+    uint8_t pattern; // in AccessMemo; shared with those that are likely to have the same
+    bool polls;      // it reads what another thread may change
+    uint64_t
+        rows_ahead; // the low registers that its straight run touches, for the host to prefetch
 } Step;
 
 typedef struct FiberPlan FiberPlan;
@@ -62,6 +75,9 @@ struct HdModule {
     Map kernel_names;
     VECTOR(HdKernel *) kernels;
 };
+
+// sim/shortcuts.c. Fills in what the steps hold only to make the host faster.
+void kernel_find_shortcuts(Arena *arena, HdKernel *kernel);
 
 // Gives the module's variables their memory and first values.
 HdModule *module_load(Arena *arena, Memory *memory, const IrModule *ir, const HdModule *parent);

@@ -81,13 +81,13 @@ static void tell_policy(Sm *sm, void (*event)(void *, uint32_t, uint32_t), uint3
     if (event) event(sm_scheduler(sm, &sm->warps[slot])->policy_state, slot, line);
 }
 
-static inline CacheSet *set_of(const Sm *sm, Line line) {
+static inline CacheSet *l1_set(const Sm *sm, Line line) {
     return &sm->l1[scale(spread(line), sm->l1_sets)];
 }
 
 // The line's way, which is taken from another line if need be.
-static inline CacheWay *claim(Sm *sm, const Warp *warp, Line line) {
-    CacheSet *set = set_of(sm, line);
+static inline CacheWay *l1_claim(Sm *sm, const Warp *warp, Line line) {
+    CacheSet *set = l1_set(sm, line);
     uint32_t way = cache_find(set, line);
     if (way == CACHE_WAYS) {
         way = cache_victim(set);
@@ -114,8 +114,7 @@ static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, const MachineIns
     return 0;
 }
 
-VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
-                        Line first) {
+void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
     const MachineInst *inst = &access->step->inst;
     uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
     bool bypasses = bypasses_l1(inst->form);
@@ -123,7 +122,7 @@ VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprin
     for (uint32_t i = 0; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
         uint32_t sectors = sectors_touched(footprint->words[i]);
-        CacheWay uncached = {0}, *way = bypasses ? &uncached : claim(sm, warp, line);
+        CacheWay uncached = {0}, *way = bypasses ? &uncached : l1_claim(sm, warp, line);
         hits += sector_count(sectors & way->valid);
         if (sectors & way->filling) {
             uint32_t wait = follow(sm, warp, way, inst);
@@ -148,15 +147,14 @@ VECTORISED void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprin
     throttle(sm);
 }
 
-VECTORISED void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
-                         Line first) {
+void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
     double start = (double)(int64_t)look_up(sm, access, footprint);
     bool is_sparse = access->size < 4 && !access->is_contiguous;
     for (uint32_t i = 0; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
         uint32_t sectors = sectors_touched(footprint->words[i]);
         uint32_t partial = is_sparse ? sectors : sectors & ~sectors_covered(footprint->words[i]);
-        CacheWay *way = claim(sm, warp, line);
+        CacheWay *way = l1_claim(sm, warp, line);
         access->tally->counts.l1_hits += sector_count(sectors & way->valid);
         way->valid |= (uint8_t)sectors;
         // Byte masks take one more sector's time to send.
@@ -207,9 +205,9 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
         sm->send_free = MAX(sm->send_free, bound);
         return;
     }
-    for (uint32_t i = 0; i < request->atomic_count; i++)
-        atomic_deliver(&sm->warps[request->warp], &request->step->inst,
-                       &sm->atomics.items[request->first_atomic + i]);
+    if (request->atomic_count)
+        atomics_deliver(&sm->atomics.items[request->first_atomic], request->atomic_count,
+                        &sm->warps[request->warp], &request->step->inst);
     answer(sm, request->warp, request->scoreboard, cycle, answered);
     CacheWay *way = request->way;
     if (way && way->unanswered && way->arrival == name) {
@@ -218,7 +216,7 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
     }
 }
 
-VECTORISED void sm_take_answers(Sm *sm) {
+void sm_take_answers(Sm *sm) {
     uint64_t answered = 0;
     if (sm->fibers) fiber_take_answers(sm);
     VECTOR_EACH (follower, sm->followers) {

@@ -206,7 +206,7 @@ static uint32_t serve_atomic(Visit *visit, uint32_t half, const Request *request
     return latency + (uint32_t)cycles + (half != visit->home ? model->l2_far_latency : 0);
 }
 
-VECTORISED void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts) {
+void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts) {
     Visit visit = visit_of(l2, request->line, cycle, counts);
     uint32_t half = half_of(l2, sm), latency = 0;
     switch (request->kind) {
@@ -221,7 +221,7 @@ VECTORISED void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, 
     request->answer = request->warp == NO_WARP ? wait : wait + latency + l2->model->l2_latency;
 }
 
-VECTORISED void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
+void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
     Counts ignored = {0};
     uint64_t end = address + bytes;
     l2->is_used = true;

@@ -26,18 +26,18 @@ typedef struct {
     bool is_used;
 } L2;
 
-void l2_open(L2 *l2, Pool *pool, const GpuModel *model);
-void l2_flush(L2 *l2);
+PER_LEVEL void l2_open(L2 *l2, Pool *pool, const GpuModel *model);
+PER_LEVEL void l2_flush(L2 *l2);
 
 // Four lines in a row share a group.
 static inline uint32_t l2_group(const L2 *l2, Line line) {
     return scale(spread(line / 4), l2->group_count);
 }
 
-void l2_prefetch(const L2 *l2, Line line, uint32_t sm);
+PER_LEVEL void l2_prefetch(const L2 *l2, Line line, uint32_t sm);
 
 // Times a request that an SM issued at `cycle`, and sets its answer.
-void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts);
+PER_LEVEL void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts);
 
 // Leaves a range in L2, as a copy or a fill does.
-void l2_install(L2 *l2, HdAddress address, uint64_t bytes);
+PER_LEVEL void l2_install(L2 *l2, HdAddress address, uint64_t bytes);

@@ -56,9 +56,10 @@ static void find_lines(const Access *access, Footprint *footprint) {
         rest &= ~lanes;
     }
     footprint->count = count;
+    footprint->bank_passes = 0;
 }
 
-VECTORISED void access_local(Sm *sm, Warp *warp, const Access *access) {
+void access_local(Sm *sm, Warp *warp, const Access *access) {
     if (access->kind == ACCESS_ATOMIC) {
         sm_fault(sm, warp, first_lane(access->mask),
                  (SmFault){.kind = HD_FAULT_ADDRESS,

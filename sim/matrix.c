@@ -49,12 +49,7 @@ typedef struct {
 
 // Forms and checks the tile's access. Returns false after a fault.
 static inline bool open_tile(Sm *sm, Warp *warp, const Step *step, Tile tile, Access *access) {
-    access->size = MATRIX_ROW_BYTES;
-    access->kind = tile.kind;
-    access->high = 0;
-    access->step = step;
-    access->tally = sm_tally(sm, warp->grid);
-    access->counted = &access->tally->steps[warp->pc];
+    access_open(access, sm, warp, step, tile.kind, MATRIX_ROW_BYTES);
     uint32_t lanes = UINT32_MAX >> (WARP_SIZE - MATRIX_ROWS * tile.count)
                                        << MATRIX_ROWS * tile.first;
     access_select(access, tile.addresses, tile.offset, lanes);

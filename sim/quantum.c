@@ -1,116 +1,52 @@
-// One quantum: the SMs run apart, then L2 applies what they sent, in order of cycle and SM.
+// One quantum, shared out among the host's threads.
 #include <omp.h>
-#include <string.h>
 
+#include "base/error.h"
 #include "isa/lanes.h"
-#include "sim/access.h"
 #include "sim/chip.h"
+#include "sim/core/core.h"
 
-enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_IN_HOST_CACHE = 8 };
-
-static void begin_sm(Sm *sm, uint64_t start, uint32_t worker, uint32_t workers) {
-    const Chip *chip = sm->chip;
-    sm->worker = worker;
-    sm->work = 0;
-    if (sm->timed && chip->active.count > SMS_IN_HOST_CACHE) sm_prefetch(sm);
-    if (sm->has_traffic) sm_take_answers(sm);
-    sm->timed = chip->grids.items[0]->timed;
-    sm->outbox_count = workers;
-    sm->now = sm->quantum_start = start;
-    if (sm->recent_as_of != chip->memory.free_count) memset(sm->recent, 0, sizeof sm->recent);
-    sm->recent_as_of = chip->memory.free_count;
-    for (; sm->waking; sm->waking &= sm->waking - 1) {
-        Warp *warp = &sm->warps[__builtin_ctzll(sm->waking)];
-        sm_wake(sm, warp, start);
-    }
-}
-
-static void run_sm(Sm *sm, Worker *worker, uint32_t workers) {
-    const Chip *chip = sm->chip;
-    uint64_t start = chip->now, end = start + sm->model->quantum;
-    if (!sm->has_traffic && !sm->waking && !sm->arrivals.count && sm->next_event >= end) return;
-    begin_sm(sm, start, (uint32_t)(worker - chip->workers), workers);
-    if (sm->timed) {
-        VECTOR_EACH (arrival, sm->arrivals) sm_start_block(sm, arrival);
-        sm->arrivals.count = 0;
-        sm_run_timed(sm, end);
-    } else {
-        uint64_t latest = sm_run_functional(sm);
-        worker->latest = MAX(worker->latest, latest);
-    }
-    worker->work += sm->work;
-    worker->has_traffic |= sm->has_traffic;
-}
-
-// Orders this worker's requests by cycle, and within a cycle by SM.
-static void sort_requests(const Chip *chip, Worker *worker, uint32_t index) {
-    uint32_t starts[LONGEST_QUANTUM + 1], quantum = chip->model->quantum;
-    memset(starts, 0, (quantum + 1) * sizeof *starts);
-    VECTOR_EACH (sm, chip->active)
-        VECTOR_EACH (request, (*sm)->outboxes[index].requests) starts[request->cycle + 1]++;
-    for (uint32_t cycle = 0; cycle < quantum; cycle++) starts[cycle + 1] += starts[cycle];
-    worker->order.count = 0;
-    VECTOR_RESERVE(worker->arena, worker->order, starts[quantum]);
-    worker->order.count = starts[quantum];
-    VECTOR_EACH (sm, chip->active)
-        VECTOR_EACH (request, (*sm)->outboxes[index].requests)
-            worker->order.items[starts[request->cycle]++] =
-                (Ordered){request, request->line, (*sm)->index};
-}
-
-static void serve(Chip *chip, Request *request, uint32_t sm, uint32_t worker) {
-    for (uint32_t i = 0; i < request->atomic_count; i++)
-        atomic_apply(request->step->inst.form, SPACE_GLOBAL,
-                     &chip->sms[sm].atomics.items[request->first_atomic + i]);
-    if (!request->grid->timed) return;
-    Tally *tally = request->grid->tallies[worker];
-    uint64_t cycle = chip->now + request->cycle;
-    l2_serve(&chip->l2, request, sm, cycle, &tally->counts);
-    if (chip->options.seed)
-        request->answer +=
-            (uint32_t)scramble(chip->options.seed ^ scramble(cycle) ^ request->line) %
-            (chip->model->l2_latency / 2 + 1);
-    if (request->warp == NO_WARP)
-        tally->last_cycle =
-            MAX(tally->last_cycle, cycle + request->answer + chip->model->l2_latency);
-}
-
-static void run_slices(Chip *chip, uint32_t index) {
-    VECTOR_EACH (sm, chip->active)
-        VECTOR_EACH (line, (*sm)->outboxes[index].stores)
-            pending_commit(&(*sm)->stores.lines.items[*line]);
-    Worker *worker = &chip->workers[index];
-    sort_requests(chip, worker, index);
-    const Ordered *order = worker->order.items;
-    for (uint32_t i = 0; i < worker->order.count; i++) {
-        if (i + PREFETCH_DISTANCE < worker->order.count) {
-            const Ordered *ahead = &order[i + PREFETCH_DISTANCE];
-            __builtin_prefetch(ahead->request, 1);
-            l2_prefetch(&chip->l2, ahead->line, ahead->sm);
-        }
-        serve(chip, order[i].request, order[i].sm, index);
-    }
-}
-
-static void run_sms(Chip *chip, uint32_t index, uint32_t workers) {
-    Worker *worker = &chip->workers[index];
-    worker->work = worker->latest = 0;
-    worker->has_traffic = false;
-    for (uint32_t i = index; i < chip->active.count; i += workers)
-        run_sm(chip->active.items[i], worker, workers);
-}
+typedef struct {
+    Chip *chip;
+    uint32_t workers;
+} Team;
 
 // OpenMP may grant fewer threads than were asked for.
+#define EACH_OWN_WORKER(i, team)                                                                   \
+    for (uint32_t i = (uint32_t)omp_get_thread_num(); (i) < (team)->workers;                       \
+         (i) += (uint32_t)omp_get_num_threads())
+
+static void run_own_sms(void *context) {
+    const Team *team = context;
+    EACH_OWN_WORKER (i, team) team->chip->core->run_sms(team->chip, i, team->workers);
+}
+
+static void run_own_slices(void *context) {
+    const Team *team = context;
+    EACH_OWN_WORKER (i, team) team->chip->core->run_slices(team->chip, i);
+}
+
+// An error cannot leave a parallel region, so one of them is kept and raised after it.
 static void run_together(Chip *chip, uint32_t workers) {
+    Team team = {chip, workers};
+    HdError kept;
+    bool has_failed = false;
 #pragma omp parallel num_threads(workers)
     {
         fenv_t saved = lanes_enter();
-        uint32_t first = (uint32_t)omp_get_thread_num(), stride = (uint32_t)omp_get_num_threads();
-        for (uint32_t i = first; i < workers; i += stride) run_sms(chip, i, workers);
+        HdError error;
+        bool is_well = hd_protect(run_own_sms, &team, &error);
 #pragma omp barrier
-        for (uint32_t i = first; i < workers; i += stride) run_slices(chip, i);
+        if (!is_well || !hd_protect(run_own_slices, &team, &error)) {
+#pragma omp critical(quantum)
+            {
+                kept = error;
+                has_failed = true;
+            }
+        }
         lanes_leave(&saved);
     }
+    if (has_failed) hd_raise(&kept);
 }
 
 void chip_run_quantum(Chip *chip) {
@@ -118,8 +54,8 @@ void chip_run_quantum(Chip *chip) {
     if (workers > 1) {
         run_together(chip, workers);
     } else {
-        run_sms(chip, 0, 1);
-        if (chip->workers->has_traffic) run_slices(chip, 0);
+        chip->core->run_sms(chip, 0, 1);
+        if (chip->workers->has_traffic) chip->core->run_slices(chip, 0);
     }
     uint64_t work = 0, end = chip->now + chip->model->quantum;
     for (uint32_t i = 0; i < workers; i++) {

@@ -40,7 +40,7 @@ static bool is_increment(const Warp *warp, const Access *access) {
     return constant.kind == CONSTANT_IMMEDIATE && constant.value == 1;
 }
 
-static uint32_t count_passes(const Warp *warp, const Access *access, uint32_t *needed) {
+OUT_OF_LINE static uint32_t count_passes(const Warp *warp, const Access *access, uint32_t *needed) {
     *needed = 1;
     if (access->kind == ACCESS_ATOMIC && !is_increment(warp, access)) return atomic_passes(access);
     bool is_clear = access->is_contiguous || access->most - access->least < LINE_BYTES;
@@ -60,15 +60,7 @@ static uint32_t count_passes(const Warp *warp, const Access *access, uint32_t *n
     return passes;
 }
 
-static void run_atomics(Warp *warp, const Access *access, uint8_t *shared) {
-    EACH_LANE (lane, access->mask) {
-        AtomicLane atomic = lane_atomic(warp, access, lane, shared + access->low[lane]);
-        atomic_apply(access->step->inst.form, SPACE_SHARED, &atomic);
-        atomic_deliver(warp, &access->step->inst, &atomic);
-    }
-}
-
-VECTORISED void access_shared(Sm *sm, Warp *warp, const Access *access) {
+void access_shared(Sm *sm, Warp *warp, const Access *access) {
     if (access_is_ranked(warp, access)) {
         access_cluster(sm, warp, access);
         return;
@@ -79,10 +71,17 @@ VECTORISED void access_shared(Sm *sm, Warp *warp, const Access *access) {
     switch (access->kind) {
     case ACCESS_LOAD: transfer_load(warp, access, shared + access->least); break;
     case ACCESS_STORE: transfer_store(warp, access, shared + access->least); break;
-    default: run_atomics(warp, access, shared);
+    default: atomics_run(warp, access, SPACE_SHARED, shared + access->least);
     }
 
-    uint32_t needed, passes = count_passes(warp, access, &needed);
+    // Moving all lanes alike only renumbers the banks.
+    Pattern *pattern = access->pattern;
+    uint32_t passes = pattern->passes, needed = pattern->needed_passes;
+    if (!passes || access->kind == ACCESS_ATOMIC) {
+        uint32_t counted;
+        passes = pattern->passes = (uint8_t)count_passes(warp, access, &counted);
+        needed = pattern->needed_passes = (uint8_t)counted;
+    }
     Counts *counts = &access->tally->counts;
     counts->shared_requests[access->kind]++;
     counts->shared_wavefronts[access->kind] += passes;

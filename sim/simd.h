@@ -1,8 +1,17 @@
-// Searches over 16 values at once, and the attribute that builds a loop for each SIMD level.
+// Masks of lanes, searches over 16 values at once, and building code for each SIMD level.
 #pragma once
 
 #include <stdint.h>
 
+// Marks a function of the files that sim/core/level.h lists. Each SIMD level has its own copy.
+#ifndef PER_LEVEL
+#define PER_LEVEL
+#endif
+
+// Keeps a rare or long path from crowding the loop that calls it.
+#define OUT_OF_LINE __attribute__((noinline))
+
+// For a function outside those files, where the compiler can vectorise it alone.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
 #define VECTORISED                                                                                 \
     __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
@@ -26,7 +35,7 @@ static inline uint32_t lane_count(uint32_t mask) {
 
 // Each comparison returns a bit for each of 16 aligned values.
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 
 static inline uint32_t bytes_equal(const uint8_t *bytes, uint8_t wanted) {
     return (uint32_t)_mm_movemask_epi8(
@@ -34,16 +43,14 @@ static inline uint32_t bytes_equal(const uint8_t *bytes, uint8_t wanted) {
 }
 
 static inline uint32_t words_equal(const uint32_t *words, uint32_t wanted) {
+#if defined(__AVX512F__)
+    return _mm512_cmpeq_epi32_mask(_mm512_loadu_si512(words), _mm512_set1_epi32((int)wanted));
+#else
     const __m128i *in = (const __m128i *)words, key = _mm_set1_epi32((int)wanted);
     __m128i low = _mm_packs_epi32(_mm_cmpeq_epi32(in[0], key), _mm_cmpeq_epi32(in[1], key));
     __m128i high = _mm_packs_epi32(_mm_cmpeq_epi32(in[2], key), _mm_cmpeq_epi32(in[3], key));
     return (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(low, high));
-}
-
-static inline uint32_t shorts_below(const int16_t *shorts, int16_t bound) {
-    const __m128i *in = (const __m128i *)shorts, key = _mm_set1_epi16(bound);
-    return (uint32_t)_mm_movemask_epi8(
-        _mm_packs_epi16(_mm_cmplt_epi16(in[0], key), _mm_cmplt_epi16(in[1], key)));
+#endif
 }
 #else
 static inline uint32_t bytes_equal(const uint8_t *bytes, uint8_t wanted) {
@@ -57,30 +64,4 @@ static inline uint32_t words_equal(const uint32_t *words, uint32_t wanted) {
     for (uint32_t i = 0; i < 16; i++) found |= (uint32_t)(words[i] == wanted) << i;
     return found;
 }
-
-static inline uint32_t shorts_below(const int16_t *shorts, int16_t bound) {
-    uint32_t found = 0;
-    for (uint32_t i = 0; i < 16; i++) found |= (uint32_t)(shorts[i] < bound) << i;
-    return found;
-}
 #endif
-
-// Eight 16-bit values. Changing one as part of the whole keeps the next whole read from stalling.
-typedef int16_t Shorts __attribute__((vector_size(16), may_alias));
-
-static inline void shorts_set(int16_t *shorts, uint32_t index, int16_t value) {
-    Shorts *half = (Shorts *)shorts + index / 8;
-    Shorts chosen = (Shorts){0, 1, 2, 3, 4, 5, 6, 7} == (int16_t)(index % 8);
-    *half = (*half & ~chosen) | (chosen & value);
-}
-
-// The least of the 16 values that is above `floor`, or INT16_MAX.
-static inline int16_t shorts_least_above(const int16_t *shorts, int16_t floor) {
-    int16_t least = INT16_MAX;
-#pragma omp simd reduction(min : least)
-    for (uint32_t i = 0; i < 16; i++) {
-        int16_t value = shorts[i] > floor ? shorts[i] : INT16_MAX;
-        least = value < least ? value : least;
-    }
-    return least;
-}

@@ -14,10 +14,11 @@ enum {
 
     CONSTANT_LINE_BYTES = 64,
     CONSTANT_LINES = 128,
-    RECENT_ALLOCATIONS = 16,
+    SETTLED_PIECES = 256,
 };
 
 typedef struct Chip Chip;
+typedef struct AccessMemo AccessMemo;
 typedef struct BlockShadow BlockShadow;
 typedef struct FiberBlock FiberBlock;
 typedef struct FiberSm FiberSm;
@@ -46,12 +47,14 @@ struct Block {
 
 // A sub-core. Its warps stand oldest first, so that the lowest ready bit is the oldest.
 typedef struct {
-    _Alignas(64) int16_t wake[HD_POLICY_WARPS]; // Warp.ready from the quantum's start, saturated
-    uint8_t unit[HD_POLICY_WARPS];              // that each warp's next instruction needs
-    uint64_t next;                              // nothing can issue before this
-    HdWarps warps;
-    uint64_t ready[HD_POLICY_WARPS];
+    // No sooner than this can each warp issue, in the form that sim/issue.c compares.
+    _Alignas(64) int16_t wake[HD_POLICY_WARPS];
+    int16_t unit[HD_POLICY_WARPS];   // that each warp's next instruction needs
+    uint64_t ready[HD_POLICY_WARPS]; // Warp.ready
     uint64_t pipe_free[UNIT_COUNT];
+    uint64_t free; // when it can next issue, which an instruction may put off
+    uint64_t held; // slots whose warps another may wake
+    HdWarps warps;
     void *policy_state;
     uint32_t occupied; // slots, which an exited warp keeps until its block ends
 } Scheduler;
@@ -73,6 +76,8 @@ typedef struct {
     HdAddress address;
     uint64_t bytes;
     const Backing *backing;
+    uint8_t *host;
+    uint64_t bit; // in StoreBuffer.allocations
 } RecentAllocation;
 
 typedef struct {
@@ -80,6 +85,8 @@ typedef struct {
     Line *outer;    // the next level's tags, as far as this SM has filled them
     uint32_t set_count, outer_count;
     uint64_t fills, port_free;
+    // A bit for each piece that has arrived and cannot be evicted, and room to read past the last.
+    uint8_t settled[SETTLED_PIECES / 8 + sizeof(uint64_t)];
 } Fetcher;
 
 // What stopped an SM. sim/fault.c puts it into words.
@@ -104,7 +111,9 @@ typedef struct {
     const HdWarpPolicy *policy; // NULL for those that sim/issue.c has built in
     struct Recorder *recorder;  // while this SM is recorded in full
     Arena *arena;
+    AccessMemo *memo; // its host thread's
     uint32_t index, worker;
+    uint32_t rescheduled; // schedulers whose `wake` is out of date
     bool timed, is_checked, is_perturbed, is_active;
     uint64_t now, quantum_start;
     uint64_t next_event; // NEVER when it holds nothing that can move
@@ -126,8 +135,6 @@ typedef struct {
     bool has_traffic;
     VECTOR(AtomicLane) atomics;
     VECTOR(Follower) followers;
-    RecentAllocation recent[RECENT_ALLOCATIONS];
-    uint32_t recent_as_of; // Memory.free_count
 
     uint64_t cached_launch; // one more than the launch that its caches last saw
     Fetcher fetcher;
@@ -158,22 +165,24 @@ static inline Scheduler *sm_scheduler(Sm *sm, const Warp *warp) {
 }
 
 // sim/issue.c: the warp schedulers.
-void sm_prefetch(const Sm *sm);
-void sm_run_timed(Sm *sm, uint64_t end);
-void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start);
-void sm_dismiss_warp(Sm *sm, Warp *warp);
+PER_LEVEL void sm_prefetch(const Sm *sm);
+PER_LEVEL void sm_run_timed(Sm *sm, uint64_t end);
+PER_LEVEL void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start);
+PER_LEVEL void sm_dismiss_warp(Sm *sm, Warp *warp);
 // Works out anew when the warp can issue, after something that it waited for has changed.
-void sm_schedule(Sm *sm, Warp *warp);
+PER_LEVEL void sm_schedule(Sm *sm, Warp *warp);
 // Ends a hold, from `cycle`.
-void sm_wake(Sm *sm, Warp *warp, uint64_t cycle);
+PER_LEVEL void sm_wake(Sm *sm, Warp *warp, uint64_t cycle);
 
 // sim/fetch.c. A warp fetches when its pc enters another piece of code.
-void fetch_open(Sm *sm);
-void fetch_flush(Sm *sm);
-void warp_fetch(Sm *sm, Warp *warp);
+PER_LEVEL void fetch_open(Sm *sm);
+PER_LEVEL void fetch_flush(Sm *sm);
+PER_LEVEL void warp_fetch(Sm *sm, Warp *warp);
+// Gives a kernel its place in the instruction caches.
+PER_LEVEL void fetch_place(Chip *chip, HdKernel *kernel);
 
 // sim/functional.c. Returns the latest cycle that a warp's own clock reached.
-uint64_t sm_run_functional(Sm *sm);
+PER_LEVEL uint64_t sm_run_functional(Sm *sm);
 
 // sim/policies.c
 const HdWarpPolicy *builtin_policy(const GpuModel *model);
@@ -185,11 +194,11 @@ void sm_retire_warp(Sm *sm, Warp *warp);
 
 // sim/execute.c. Runs an instruction that is not plain arithmetic, in the lanes of `mask`, which
 // may be empty. It moves the warp on, and may push back Warp.stalled_until.
-void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+PER_LEVEL void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 // Handles joins, after the running path has come to another instruction or has ended.
-void warp_settle(Sm *sm, Warp *warp);
-void warp_hold_for_quantum(Sm *sm, Warp *warp, Stall reason);
-void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault);
+PER_LEVEL void warp_settle(Sm *sm, Warp *warp);
+PER_LEVEL void warp_hold_for_quantum(Sm *sm, Warp *warp, Stall reason);
+PER_LEVEL void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault);
 
 // sim/collective.c
 void warp_collective(Sm *sm, Warp *warp, const Step *step);
@@ -203,7 +212,7 @@ void warp_arrive(Sm *sm, Warp *warp);
 void block_check_barriers(Sm *sm, Block *block);
 
 // sim/access.c. Returns false if the access must be issued again in the next quantum.
-bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+PER_LEVEL bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 
 // sim/matrix.c: the matrix instructions that have no lane loop. The warp's pc is the step's.
 void warp_matrix(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
@@ -216,15 +225,15 @@ uint32_t copy_open_group(const Warp *warp);
 void copy_answered(Warp *warp, uint32_t scoreboard, uint64_t cycle);
 
 // sim/l1.c
-void sm_take_answers(Sm *sm);
+PER_LEVEL void sm_take_answers(Sm *sm);
 // The request whose fill a follower waits for, and when L2's answer to a request is back.
-const Request *sm_followed(const Sm *sm, const Follower *follower);
+PER_LEVEL const Request *sm_followed(const Sm *sm, const Follower *follower);
 static inline uint64_t sm_answer_cycle(const Sm *sm, const Request *request) {
     return sm->quantum_start + request->cycle + request->answer;
 }
-void sm_clear_l1(Sm *sm);
+PER_LEVEL void sm_clear_l1(Sm *sm);
 // Occupies the data path that L1 and shared memory share, and returns when the first pass starts.
-uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes);
+PER_LEVEL uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes);
 
 // sim/services.c: printf, malloc, free and assert, run between quanta.
 void sm_serve(Sm *sm, Warp *warp);
@@ -250,6 +259,12 @@ static inline const uint32_t *warp_source(const Warp *warp, const MachineInst *i
     return machine_source(&warp->file, inst->operands[inst->result_count + index])->lane;
 }
 
+// Runs arithmetic, with no account of time.
+static inline void warp_compute(Warp *warp, const MachineInst *inst, uint32_t mask) {
+    if (inst->guard | inst->guard_negated) mask = warp_guarded(warp, inst, mask);
+    if (mask) inst->run(&warp->file, inst, mask);
+}
+
 // sim/rows.c: writing the lanes of a mask.
-void row_copy(uint32_t *to, const uint32_t *from, uint32_t mask);
-void row_fill(uint32_t *to, uint32_t value, uint32_t mask);
+PER_LEVEL void row_copy(uint32_t *to, const uint32_t *from, uint32_t mask);
+PER_LEVEL void row_fill(uint32_t *to, uint32_t value, uint32_t mask);

@@ -16,24 +16,26 @@ PendingLine *store_buffer_find(const StoreBuffer *buffer, Line line) {
     return entry ? &buffer->lines.items[(uint32_t)entry] : NULL;
 }
 
-static void enter(StoreBuffer *buffer, uint32_t index) {
-    Line line = buffer->lines.items[index].line;
-    *table_entry(buffer, line) = (uint64_t)line << 32 | index;
+OUT_OF_LINE static void grow(Arena *arena, StoreBuffer *buffer) {
+    buffer->table_size = MAX(2 * buffer->table_size, 64);
+    buffer->table = ARENA_NEW(arena, uint64_t, buffer->table_size);
+    for (uint32_t i = 0; i < buffer->lines.count; i++) {
+        Line line = buffer->lines.items[i].line;
+        *table_entry(buffer, line) = (uint64_t)line << 32 | i;
+    }
+    VECTOR_RESERVE(arena, buffer->lines, buffer->table_size / 2);
 }
 
-PendingLine *store_buffer_add(Arena *arena, StoreBuffer *buffer, Line line, uint8_t *target) {
-    if (2 * buffer->lines.count >= buffer->table_size) {
-        buffer->table_size = MAX(2 * buffer->table_size, 64);
-        buffer->table = ARENA_NEW(arena, uint64_t, buffer->table_size);
-        for (uint32_t i = 0; i < buffer->lines.count; i++) enter(buffer, i);
-    }
-    VECTOR_RESERVE(arena, buffer->lines, buffer->lines.count + 1);
-    PendingLine *pending = &buffer->lines.items[buffer->lines.count];
+PendingLine *store_buffer_claim(Arena *arena, StoreBuffer *buffer, Line line, uint8_t *target) {
+    if (2 * buffer->lines.count >= buffer->table_size) grow(arena, buffer);
+    uint64_t *entry = table_entry(buffer, line);
+    if (*entry) return &buffer->lines.items[(uint32_t)*entry];
+    *entry = (uint64_t)line << 32 | buffer->lines.count;
+    PendingLine *pending = &buffer->lines.items[buffer->lines.count++];
     pending->written[0] = pending->written[1] = 0;
     pending->target = target;
     pending->line = line;
     pending->atomic_words = 0;
-    enter(buffer, buffer->lines.count++);
     return pending;
 }
 
@@ -46,12 +48,18 @@ void store_buffer_clear(StoreBuffer *buffer) {
 }
 
 void pending_overlay(const PendingLine *pending, uint32_t offset, uint32_t size, uint8_t *bytes) {
-    uint64_t written = pending->written[offset / 64] >> offset % 64;
+    uint64_t written = pending_bytes(pending, offset, size);
     for (uint32_t i = 0; i < size; i++)
         if (written >> i & 1) bytes[i] = pending->data[offset + i];
 }
 
 void pending_commit(const PendingLine *pending) {
+#ifdef __AVX512BW__
+    for (size_t half = 0; half < 2; half++)
+        if (pending->written[half])
+            _mm512_mask_storeu_epi8(pending->target + 64 * half, pending->written[half],
+                                    _mm512_loadu_si512(pending->data + 64 * half));
+#else
     if ((pending->written[0] & pending->written[1]) == UINT64_MAX) {
         memcpy(pending->target, pending->data, LINE_BYTES);
         return;
@@ -64,4 +72,5 @@ void pending_commit(const PendingLine *pending) {
             memcpy(pending->target + start, pending->data + start, end - start);
             rest &= after_run;
         }
+#endif
 }

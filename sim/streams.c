@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "isa/lanes.h"
+#include "sim/core/core.h"
 #include "sim/trace.h"
 
 static uint64_t microseconds(const Streams *streams, double time) {
@@ -80,7 +81,7 @@ static uint64_t run_copy(const Streams *streams, const Work *work) {
         if (!to_device) continue;
         memory_note_written(&chip->memory, to, copy->bytes, from_device ? from : 0);
         if (!chip->options.functional && !chip->options.flush_caches)
-            l2_install(&chip->l2, to, copy->bytes);
+            chip->core->install(&chip->l2, to, copy->bytes);
     }
     const GpuModel *model = chip->model;
     double rate = is_fill                    ? model->dram_gb_per_s

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sim/trace_state.h"
+#include "sim/waits.h"
 
 enum { MOST_ISSUES = 200000, MOST_ISSUES_OF_KERNEL = 30000, MOST_VALUES = 2 * MOST_ISSUES };
 
@@ -74,22 +75,13 @@ static uint32_t follow_warp(Recorder *recorder, const Warp *warp, uint32_t launc
     return slot->warp;
 }
 
-// The same shares as sim/issue.c counts.
 static void share_out_wait(TraceIssue *issue, const Scheduler *scheduler, const Warp *warp,
                            uint64_t now) {
-    const Step *step = &warp->steps[warp->pc];
-    uint64_t contended = MIN(MAX(scheduler->pipe_free[step->pipe], warp->ready), now) - warp->ready;
-    uint64_t throttled =
-        step->interval == 1 ? 0 : contended - (step->interval == 2) * (contended / 2);
-    uint64_t waits[TRACE_WAITS] = {warp->stalled_until - warp->issued,
-                                   warp->ready - warp->stalled_until, throttled,
-                                   now - warp->ready - throttled};
-    Stall reasons[TRACE_WAITS] = {warp->stall_reason, warp->reason,
-                                  step->pipe == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE,
-                                  STALL_NOT_SELECTED};
+    _Static_assert((int)TRACE_WAITS == WAIT_PARTS, "a trace keeps each part of a wait");
+    Waits waits = warp_waits(scheduler, warp, &warp->steps[warp->pc], now);
     for (uint32_t i = 0; i < TRACE_WAITS; i++) {
-        issue->waits[i] = (uint32_t)MIN(waits[i], UINT32_MAX);
-        issue->reasons[i] = (uint8_t)reasons[i];
+        issue->waits[i] = (uint32_t)MIN(waits.cycles[i], UINT32_MAX);
+        issue->reasons[i] = (uint8_t)waits.reasons[i];
     }
 }
 

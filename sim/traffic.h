@@ -47,15 +47,22 @@ typedef struct {
     bool has_atomics;
 } StoreBuffer;
 
-PendingLine *store_buffer_find(const StoreBuffer *buffer, Line line);
+PER_LEVEL PendingLine *store_buffer_find(const StoreBuffer *buffer, Line line);
 
-// Adds a line that is not there. Earlier lines may move.
-PendingLine *store_buffer_add(Arena *arena, StoreBuffer *buffer, Line line, uint8_t *target);
-void store_buffer_clear(StoreBuffer *buffer);
+// Finds a line, or adds it. Earlier lines may then move.
+PER_LEVEL PendingLine *store_buffer_claim(Arena *arena, StoreBuffer *buffer, Line line,
+                                          uint8_t *target);
+PER_LEVEL void store_buffer_clear(StoreBuffer *buffer);
+
+// A bit for each of an aligned access's bytes that is pending.
+static inline uint64_t pending_bytes(const PendingLine *pending, uint32_t offset, uint32_t size) {
+    return pending->written[offset / 64] >> offset % 64 & ((UINT64_C(1) << size) - 1);
+}
 
 // Lays a line's pending bytes from `offset` over a copy of those bytes.
-void pending_overlay(const PendingLine *pending, uint32_t offset, uint32_t size, uint8_t *bytes);
-void pending_commit(const PendingLine *pending);
+PER_LEVEL void pending_overlay(const PendingLine *pending, uint32_t offset, uint32_t size,
+                               uint8_t *bytes);
+PER_LEVEL void pending_commit(const PendingLine *pending);
 
 // An SM's traffic for the L2 slices of one host thread.
 typedef struct {

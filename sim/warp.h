@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/grid.h"
+#include "sim/simd.h"
 
 typedef struct Block Block;
 
@@ -19,31 +20,36 @@ typedef struct {
     uint32_t pc, members, arrived;
 } Join;
 
-// In order of use: every instruction touches the first three cache lines.
+// In order of use: timing arithmetic touches little more than the first cache line.
 typedef struct {
-    _Alignas(64) LaneFile file;
-    const Step *steps; // a new warp is zeroed from here up to `block`
+    _Alignas(64) const Step *steps; // a new warp is zeroed from here up to `block`
     Grid *grid;
-    uint32_t pc, mask; // the running path; the mask is 0 when no path can run
-    uint32_t live;     // lanes that have not exited
-    uint32_t fetched;  // the piece of code that it last ran in
-    uint8_t path_count, join_count;
-    uint8_t slot, position;   // in the SM, and among its scheduler's warps
-    uint8_t index;            // in its block
+    uint64_t issued, stalled_until, ready;
+    uint32_t pc, mask;        // the running path; the mask is 0 when no path can run
+    uint32_t private_end;     // the steps before this concern no other warp
+    uint32_t fetched_at;      // the low bits of the cycle at which it entered its piece of code
+    uint16_t deferred;        // steps before `pc` that have issued, but have yet to be computed
     uint8_t reason;           // the Stall from `stalled_until` to `ready`
     uint8_t stall_reason;     // and the one before that
     uint8_t long_scoreboards; // a bit for each that global or local memory last set
     uint8_t unanswered_mask;
-    bool is_held;    // by a barrier, or until the quantum ends
-    bool has_polled; // read what another thread may change, since it last looped
-    bool is_replaying;
-    uint8_t idle_polls;
-    uint32_t fetched_at; // the low bits of the cycle at which it entered that piece
-    uint64_t issued, stalled_until, ready;
+    bool is_held; // by a barrier, or until the quantum ends
+    uint8_t join_count;
+
     uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
-    uint32_t unanswered[SCOREBOARDS + 1];  // requests that L2 has yet to time
+    uint64_t prefetched;                   // rows that the host was told of in this quantum
+    uint32_t live;                         // lanes that have not exited
+    uint32_t fetched;                      // the piece of code that it last ran in
+    uint8_t path_count;
+    uint8_t slot, position; // in the SM, and among its scheduler's warps
+    uint8_t index;          // in its block
+    bool has_polled;        // read what another thread may change, since it last looped
+    bool is_replaying, has_faulted;
+    uint8_t idle_polls;
+    uint32_t unanswered[SCOREBOARDS + 1]; // requests that L2 has yet to time
 
     Block *block;
+    LaneFile file;
     Path *paths; // those that are not running
     Join *joins;
     struct CopyGroups *copies; // NULL until a warp in this slot uses cp.async
@@ -57,28 +63,28 @@ static inline uint8_t *warp_local(const Warp *warp, uint32_t lane, uint32_t addr
 }
 
 // The running lanes will wait for each other at `pc`, which may be NONE.
-void warp_open_join(Warp *warp, uint32_t pc);
+PER_LEVEL void warp_open_join(Warp *warp, uint32_t pc);
 
 // Sends the running lanes to their targets; at least two differ. They meet again at `join`.
-void warp_diverge(Warp *warp, const Path *targets, uint32_t count, uint32_t join);
+PER_LEVEL void warp_diverge(Warp *warp, const Path *targets, uint32_t count, uint32_t join);
 
 // The running path is at an instruction where joins may be. Returns whether it changed.
-bool warp_reach_join(Warp *warp);
+PER_LEVEL bool warp_reach_join(Warp *warp);
 
-void warp_exit_lanes(Warp *warp, uint32_t lanes);
+PER_LEVEL void warp_exit_lanes(Warp *warp, uint32_t lanes);
 
 // Sets the running path aside, with any others that wait at the same instruction.
-void warp_park(Warp *warp, PathState state);
+PER_LEVEL void warp_park(Warp *warp, PathState state);
 
 // Parks some of the running lanes. The rest will go on from the next instruction.
-void warp_park_some(Warp *warp, uint32_t lanes, PathState state);
+PER_LEVEL void warp_park_some(Warp *warp, uint32_t lanes, PathState state);
 
 // Finds another running path. With none ready, lanes give up waiting at a join. Returns false if
 // all lanes are parked.
-bool warp_switch(Warp *warp);
+PER_LEVEL bool warp_switch(Warp *warp);
 
 // The running path has looped after polling. Lets the others, which it may wait for, run.
-void warp_yield(Warp *warp);
+PER_LEVEL void warp_yield(Warp *warp);
 
 // The lanes that are parked in this state.
-uint32_t warp_parked(const Warp *warp, PathState state);
+PER_LEVEL uint32_t warp_parked(const Warp *warp, PathState state);

@@ -159,7 +159,7 @@ static bool is_count_sound(const Turn *turn, uint32_t count, uint32_t most) {
     else if (fibers->arrived && count != fibers->next_count)
         turn_fault(turn, "this fiber rescales to %u fibers, but fiber %u to %u", count,
                    first_lane(fibers->arrived), fibers->next_count);
-    return !turn->sm->fault.kind;
+    return !turn->warp->has_faulted;
 }
 
 bool turn_rescale(const Turn *turn) {

@@ -1,0 +1,104 @@
+// The two phases of a quantum. The SMs run apart; then L2 applies what they sent, in order of cycle
+// and SM.
+#include <string.h>
+
+#include "sim/access.h"
+#include "sim/chip.h"
+
+enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_IN_HOST_CACHE = 8 };
+
+static void begin_sm(Sm *sm, uint64_t start, uint32_t worker, uint32_t workers) {
+    const Chip *chip = sm->chip;
+    sm->worker = worker;
+    sm->memo = chip->workers[worker].memo;
+    sm->work = 0;
+    if (sm->timed && chip->active.count > SMS_IN_HOST_CACHE) sm_prefetch(sm);
+    if (sm->has_traffic) sm_take_answers(sm);
+    sm->timed = chip->grids.items[0]->timed;
+    sm->outbox_count = workers;
+    sm->now = sm->quantum_start = start;
+    for (; sm->waking; sm->waking &= sm->waking - 1) {
+        Warp *warp = &sm->warps[__builtin_ctzll(sm->waking)];
+        sm_wake(sm, warp, start);
+    }
+}
+
+static void run_sm(Sm *sm, Worker *worker, uint32_t workers) {
+    const Chip *chip = sm->chip;
+    uint64_t start = chip->now, end = start + sm->model->quantum;
+    if (!sm->has_traffic && !sm->waking && !sm->arrivals.count && sm->next_event >= end) return;
+    begin_sm(sm, start, (uint32_t)(worker - chip->workers), workers);
+    if (sm->timed) {
+        VECTOR_EACH (arrival, sm->arrivals) sm_start_block(sm, arrival);
+        sm->arrivals.count = 0;
+        sm_run_timed(sm, end);
+    } else {
+        uint64_t latest = sm_run_functional(sm);
+        worker->latest = MAX(worker->latest, latest);
+    }
+    worker->work += sm->work;
+    worker->has_traffic |= sm->has_traffic;
+}
+
+// Orders this worker's requests by cycle, and within a cycle by SM.
+static void sort_requests(const Chip *chip, Worker *worker, uint32_t index) {
+    uint32_t starts[LONGEST_QUANTUM + 1], quantum = chip->model->quantum;
+    memset(starts, 0, (quantum + 1) * sizeof *starts);
+    VECTOR_EACH (sm, chip->active)
+        VECTOR_EACH (request, (*sm)->outboxes[index].requests) starts[request->cycle + 1]++;
+    for (uint32_t cycle = 0; cycle < quantum; cycle++) starts[cycle + 1] += starts[cycle];
+    worker->order.count = 0;
+    VECTOR_RESERVE(worker->arena, worker->order, starts[quantum]);
+    worker->order.count = starts[quantum];
+    VECTOR_EACH (sm, chip->active)
+        VECTOR_EACH (request, (*sm)->outboxes[index].requests)
+            worker->order.items[starts[request->cycle]++] =
+                (Ordered){request, request->line, (*sm)->index};
+}
+
+static void serve_request(Chip *chip, Request *request, uint32_t sm, uint32_t worker) {
+    if (request->atomic_count)
+        atomics_apply(&chip->sms[sm].atomics.items[request->first_atomic], request->atomic_count,
+                      request->step->inst.form, SPACE_GLOBAL);
+    if (!request->grid->timed) return;
+    Tally *tally = request->grid->tallies[worker];
+    uint64_t cycle = chip->now + request->cycle;
+    l2_serve(&chip->l2, request, sm, cycle, &tally->counts);
+    if (chip->options.seed)
+        request->answer +=
+            (uint32_t)scramble(chip->options.seed ^ scramble(cycle) ^ request->line) %
+            (chip->model->l2_latency / 2 + 1);
+    if (request->warp == NO_WARP)
+        tally->last_cycle =
+            MAX(tally->last_cycle, cycle + request->answer + chip->model->l2_latency);
+}
+
+void chip_run_slices(Chip *chip, uint32_t index) {
+    VECTOR_EACH (sm, chip->active)
+        VECTOR_EACH (line, (*sm)->outboxes[index].stores)
+            pending_commit(&(*sm)->stores.lines.items[*line]);
+    Worker *worker = &chip->workers[index];
+    sort_requests(chip, worker, index);
+    const Ordered *order = worker->order.items;
+    for (uint32_t i = 0; i < worker->order.count; i++) {
+        if (i + PREFETCH_DISTANCE < worker->order.count) {
+            const Ordered *ahead = &order[i + PREFETCH_DISTANCE];
+            __builtin_prefetch(ahead->request, 1);
+            l2_prefetch(&chip->l2, ahead->line, ahead->sm);
+        }
+        serve_request(chip, order[i].request, order[i].sm, index);
+    }
+}
+
+void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers) {
+    Worker *worker = &chip->workers[index];
+    worker->work = worker->latest = 0;
+    worker->has_traffic = false;
+    if (!worker->memo) worker->memo = POOL_NEW(&chip->pool, AccessMemo, 1);
+    AccessMemo *memo = worker->memo;
+    if (memo->as_of != chip->memory.free_count)
+        memset(memo->allocations, 0, sizeof memo->allocations);
+    memo->as_of = chip->memory.free_count;
+    for (uint32_t i = index; i < chip->active.count; i += workers)
+        run_sm(chip->active.items[i], worker, workers);
+}

@@ -1,0 +1,68 @@
+// What a kernel's steps hold only to save the host work. None of it changes a result.
+#include "sim/cache.h"
+#include "sim/grid.h"
+
+// Predicates pass for rows here, which costs a needless prefetch and nothing else.
+static uint64_t low_rows(const MachineInst *inst) {
+    uint64_t rows = 0;
+    for (uint32_t i = 0; i < (uint32_t)inst->result_count + inst->source_count; i++)
+        if (inst->operands[i] < 64) rows |= UINT64_C(1) << inst->operands[i];
+    return rows;
+}
+
+static void do_nothing(LaneFile *file, const MachineInst *inst, uint32_t mask) {
+    (void)file, (void)inst, (void)mask;
+}
+
+// Whether a warp drains before an exit depends on the exit's guard, so a run ends before one.
+static void find_runs(Step *steps, uint32_t count) {
+    for (uint32_t pc = count; pc-- > 0;) {
+        Step *step = &steps[pc];
+        const Step *next = step + 1;
+        if (step->action == ACTION_NOTHING && step->inst.scoreboard == NO_SCOREBOARD) {
+            step->action = ACTION_COMPUTE;
+            step->inst.run = do_nothing;
+        }
+        bool goes_on =
+            step->action == ACTION_COMPUTE && !next->is_join && next->action != ACTION_EXIT;
+        step->straight = goes_on ? (uint16_t)MIN(next->straight + 1, INT16_MAX) : 0;
+        step->rows_ahead = low_rows(&step->inst) | (goes_on ? next->rows_ahead : 0);
+        step->has_scoreboards = step->inst.scoreboard != NO_SCOREBOARD || next->inst.waits;
+        // While a pipe is contended, it refuses a warp in all but one cycle of each interval.
+        step->throttle_shift = step->interval <= 2 ? (uint8_t)(step->interval - 1) : 63;
+        step->throttle_reason = step->pipe == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE;
+    }
+}
+
+static bool share_pattern(const Step *a, const Step *b) {
+    return a->inst.form.op == b->inst.form.op && a->access_bytes == b->access_bytes &&
+           a->inst.form.space == b->inst.form.space && a->inst.guard == b->inst.guard &&
+           (a->inst.form.space == SPACE_SHARED ||
+            (a->inst.offset ^ b->inst.offset) % LINE_BYTES == 0);
+}
+
+// Accesses through one register, with no write to it between them, are likely to have one pattern.
+static void number_patterns(Arena *arena, Step *steps, const MachineKernel *code) {
+    const Step **latest = ARENA_NEW(arena, const Step *, code->row_count);
+    uint32_t count = 0;
+    for (Step *step = steps; step < steps + code->code.count; step++) {
+        const MachineInst *inst = &step->inst;
+        uint32_t address = inst->operands[inst->result_count];
+        if (step->access_bytes) {
+            const Step *earlier = address < code->row_count ? latest[address] : NULL;
+            step->pattern = earlier && share_pattern(earlier, step)
+                                ? earlier->pattern
+                                : (uint8_t)(count++ % ACCESS_PATTERNS);
+            if (address < code->row_count && inst->form.op != OP_COPY) latest[address] = step;
+            count += inst->form.op == OP_COPY; // for its other side
+        }
+        for (uint32_t i = 0; i < inst->result_count && inst->form.op != OP_SETP; i++)
+            if (inst->operands[i] < code->row_count) latest[inst->operands[i]] = NULL;
+    }
+}
+
+void kernel_find_shortcuts(Arena *arena, HdKernel *kernel) {
+    const MachineKernel *code = kernel->code;
+    find_runs(kernel->steps, code->code.count);
+    number_patterns(arena, kernel->steps, code);
+}
