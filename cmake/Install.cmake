@@ -59,3 +59,8 @@ install(CODE "
         DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DATADIR}/zsh/\${folder}\")")
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/heddle)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/heddle)
+# The manual links to these.
+foreach(folder examples include workloads)
+    file(CREATE_LINK ../../heddle/${folder} ${made}/${folder} SYMBOLIC)
+    install(FILES ${made}/${folder} DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/heddle)
+endforeach()
