@@ -20,6 +20,22 @@ static void vectors_and_maps_keep_their_items_as_they_grow(void **state) {
     arena_destroy(arena);
 }
 
+static void memory_is_zeroed_and_aligned_when_it_is_used_again(void **state) {
+    for (uint64_t round = 0; round < 200; round++) {
+        Arena *arena = arena_child(*state);
+        for (uint64_t i = 0; i < 8; i++) {
+            uint64_t chance = scramble(8 * round + i);
+            size_t bytes = (chance >> 32) % (2U << chance % 18), alignment = 1U << i;
+            uint8_t *memory = arena_allocate(arena, bytes, 1, alignment), any = 0;
+            for (size_t at = 0; at < bytes; at++) any |= memory[at];
+            assert_int_equal(any, 0);
+            assert_int_equal((uintptr_t)memory % alignment, 0);
+            memset(memory, 0xff, bytes);
+        }
+        arena_destroy(arena);
+    }
+}
+
 static void set_operations_say_whether_they_changed_anything(void **state) {
     Bitset set = bitset_create(*state, 130), other = bitset_create(*state, 130);
     bitset_add(set, 3);
@@ -48,6 +64,7 @@ static void files_round_trip_and_a_missing_one_is_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vectors_and_maps_keep_their_items_as_they_grow),
+        cmocka_unit_test(memory_is_zeroed_and_aligned_when_it_is_used_again),
         cmocka_unit_test(set_operations_say_whether_they_changed_anything),
         cmocka_unit_test(files_round_trip_and_a_missing_one_is_named),
     };
