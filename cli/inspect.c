@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "cli/program.h"
 #include "isa/ptx.h"
+#include "runtime/cuda/predicates.h"
 #include "runtime/linker.h"
 #include "sim/sim.h"
 
@@ -53,12 +54,18 @@ static Inspection compile_all(Arena *arena, HdDevice *device, const RunSettings 
     return kernels;
 }
 
+static void print_for_ptxas(Arena *arena, const IrModule *module) {
+    IrModule *guarded = ir_module_copy(arena, module);
+    VECTOR_EACH (function, guarded->functions) carry_predicates_in_words(guarded, *function);
+    ptx_print(stdout, guarded);
+}
+
 static void print_subroutine(Arena *arena, const Options *options, Inspection kernels) {
     bool is_found = false;
     VECTOR_EACH (kernel, kernels) {
         for (uint32_t i = 0; kernel->coroutine && i < kernel->coroutine->subroutines.count; i++) {
             if (strcmp(kernel->subroutines[i].name, options->subroutine) != 0) continue;
-            if (options->ptx) ptx_print(stdout, kernel->subroutines[i].module);
+            if (options->ptx) print_for_ptxas(arena, kernel->subroutines[i].module);
             if (options->assembly || !options->ptx)
                 inspect_print_assembly(arena, &kernel->subroutines[i]);
             is_found = true;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "runtime/frontend/words.h"
 #include "tests/support/command.h"
 #include "viz/text.h"
 
@@ -68,6 +69,24 @@ static void inspect_shows_the_coroutine_in_each_form(void **state) {
     assert_status(HEDDLE(*state, "inspect", ptx), 0);
 }
 
+// ptxas can miscompile a loop that changes a predicate, so each trip takes it from an integer.
+static void a_subroutine_s_ptx_carries_a_loop_s_predicate_in_a_word(void **state) {
+    const char *source = temporary_file(*state, "toggle.cu",
+                                        "#include <heddle/coro.h>\n"
+                                        "__global__ void toggle(int *data) {\n"
+                                        "    HD_SUSPEND(\"loop\");\n"
+                                        "    bool odd = data[0] > 0;\n"
+                                        "#pragma unroll 1\n"
+                                        "    for (int i = 1; data[i]; i++) odd ^= data[i] > 5;\n"
+                                        "    if (odd) data[0] = 1;\n"
+                                        "}\n");
+    Ran ran = HEDDLE(*state, "inspect", source, "--ptx", "--subroutine", "loop");
+    assert_contains(ran.out, "xor.pred");
+    assert_non_null(
+        text_match(*state, ran.out, "^(.block[0-9]+:\n(\t[.].*\n)*\tsetp.ne.u32 .*, 0;)"));
+    assert_non_null(text_match(*state, ran.out, "(selp.u32 %r[0-9]+, 1, 0, %p)"));
+}
+
 static void a_built_program_needs_no_compiler(void **state) {
     const char *program = temporary_file(*state, "built é", NULL);
     assert_status(HEDDLE(*state, "build", MARKED, "-o", program), 0);
@@ -102,6 +121,7 @@ int main(void) {
         cmocka_unit_test(compare_finds_a_difference_that_the_output_hides),
         cmocka_unit_test(compare_allows_what_depends_on_the_order_of_warps),
         cmocka_unit_test(inspect_shows_the_coroutine_in_each_form),
+        cmocka_unit_test(a_subroutine_s_ptx_carries_a_loop_s_predicate_in_a_word),
         cmocka_unit_test(a_built_program_needs_no_compiler),
         cmocka_unit_test(build_spares_its_sources),
         cmocka_unit_test(help_and_lists_fit_a_terminal),
