@@ -72,6 +72,7 @@ cudaError_t api_leave(cudaError_t result) {
     if (context.sticky_error && ++calls_after_fault > MOST_CALLS_AFTER_FAULT)
         hd_fail(HD_ERROR_FAULT, "stopped the program: it keeps calling %s, and ignores the fault",
                 current_call);
+    context.api_calls++;
     context_unlock();
     return result;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     Arena *process_arena;
     RunSettings settings;
+    _Atomic uint64_t api_calls; // that have ended
     // These last until a reset.
     Arena *arena;
     HdDevice *device;

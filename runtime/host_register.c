@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runtime/memory.h"
+#include "runtime/unattended.h"
 
 typedef struct {
     uintptr_t start;
@@ -71,6 +72,7 @@ static cudaError_t add(void *pointer, size_t bytes, unsigned flags) {
         return fail_call(cudaErrorInvalidValue, "the %zu bytes at %p are not plain host memory",
                          bytes, pointer);
     VECTOR_PUSH(context.process_arena, registrations, (Registration){(uintptr_t)pointer, bytes, 0});
+    unattended_watch();
     return cudaSuccess;
 }
 

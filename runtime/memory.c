@@ -4,6 +4,7 @@
 #include "runtime/capture.h"
 #include "runtime/reporter.h"
 #include "runtime/streams.h"
+#include "runtime/unattended.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 
@@ -79,6 +80,7 @@ static cudaError_t allocate(void **pointer, size_t bytes, HdMemoryKind kind, uns
     VECTOR_PUSH(context.process_arena, allocations,
                 (Allocation){address, bytes, kind, flags, true});
     *pointer = (void *)(uintptr_t)address;
+    if (kind != HD_MEMORY_DEVICE) unattended_watch();
     return cudaSuccess;
 }
 

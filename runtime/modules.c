@@ -9,6 +9,7 @@
 #include "runtime/frontend/fatbin.h"
 #include "runtime/linker.h"
 #include "runtime/reporter.h"
+#include "runtime/unattended.h"
 
 // The device code of one source file, or of several that nvcc has linked.
 typedef struct {
@@ -231,6 +232,7 @@ void modules_restore_managed(void) {
 char __cudaInitModule(void **handle) {
     api_enter(__func__);
     ((Image *)handle)->has_managed_pointers = true;
+    unattended_watch();
     modules_restore_managed();
     return api_leave(cudaSuccess) == cudaSuccess;
 }

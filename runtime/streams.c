@@ -124,6 +124,10 @@ cudaError_t streams_finish(HdStream stream) {
     return context_finish(context.device->record(context.device, stream), NULL);
 }
 
+bool streams_are_several(void) {
+    return streams.count > 1;
+}
+
 void streams_reset(void) {
     streams.items = NULL;
     streams.count = streams.capacity = 0;

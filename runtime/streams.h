@@ -24,6 +24,9 @@ cudaError_t streams_require(cudaStream_t handle);
 // Waits for the work that a stream has now.
 cudaError_t streams_finish(HdStream stream);
 
+// Whether the program has made a stream of its own.
+bool streams_are_several(void);
+
 void streams_reset(void);
 void events_reset(void);
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "sim/gpc.h"
+#include "sim/idle.h"
 #include "sim/streams.h"
 
 typedef struct {
@@ -194,4 +195,15 @@ HdDevice *sim_open(const SimOptions *options) {
 
 const MachineKernel *sim_machine_code(const HdKernel *kernel) {
     return kernel->code;
+}
+
+bool sim_has_queued(HdDevice *device) {
+    VECTOR_EACH (stream, simulator(device)->streams.streams)
+        for (uint32_t i = stream->head; i < stream->work.count; i++)
+            if (stream->work.items[i].kind <= WORK_FILL) return true;
+    return false;
+}
+
+void sim_run_queued(HdDevice *device) {
+    streams_run(&simulator(device)->streams);
 }

@@ -162,8 +162,12 @@ uint64_t streams_reach(Streams *streams, HdEvent event) {
     return cycle;
 }
 
-void streams_drain(Streams *streams) {
+void streams_run(Streams *streams) {
     while (step(streams)) continue;
+}
+
+void streams_drain(Streams *streams) {
+    streams_run(streams);
     uint64_t last = 0;
     VECTOR_EACH (stream, streams->streams) last = MAX(last, stream->free_at);
     catch_up(streams, last);

@@ -37,3 +37,5 @@ void streams_mark_graph(Streams *streams, bool is_inside);
 // These run work until the event is reached, or all is done, and raise a fault.
 uint64_t streams_reach(Streams *streams, HdEvent event);
 void streams_drain(Streams *streams);
+// The same as draining, except that the host has not waited.
+void streams_run(Streams *streams);
