@@ -15,7 +15,7 @@ static bool is_source(const char *path) {
     return language_of(path) != LANGUAGE_UNKNOWN;
 }
 
-bool is_ptx(const char *path) {
+static bool is_ptx(const char *path) {
     return strcasecmp(path_extension(path), ".ptx") == 0;
 }
 

@@ -20,5 +20,3 @@ typedef VECTOR(PtxUnit) UnitVector;
 
 // The PTX of what the operands name, which may be .ptx files too.
 UnitVector program_ptx(Arena *arena, const Options *options);
-
-bool is_ptx(const char *path);

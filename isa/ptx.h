@@ -26,8 +26,5 @@ void ptx_refuse_clusters(const IrModule *module, const IrFunction *kernel, const
 // Prints PTX that ptx_read and ptxas accept, with line information.
 void ptx_print(FILE *out, const IrModule *module);
 
-// Prints an operation with its suffixes, such as "ld.global.nc.f32".
-void ptx_print_form(FILE *out, Form form);
-
 // The name under which ptx_print prints a function or a variable: its own, if PTX allows that.
 const char *ptx_identifier(Arena *arena, const char *name);

@@ -39,7 +39,8 @@ cudaGraphNode_t graph_node_handle(const Graph *graph, uint32_t index) {
     return (cudaGraphNode_t)(graph->handle << NODE_BITS | index);
 }
 
-cudaError_t graph_find_node(const Graph *graph, cudaGraphNode_t handle, uint32_t *index) {
+// Finds a node of `graph` or, if that is executable, of its origin.
+static cudaError_t graph_find_node(const Graph *graph, cudaGraphNode_t handle, uint32_t *index) {
     *index = (uint32_t)(uintptr_t)handle;
     uintptr_t owner = graph->origin ? graph->origin : graph->handle;
     if ((uintptr_t)handle >> NODE_BITS == owner && *index < graph->nodes.count) return cudaSuccess;

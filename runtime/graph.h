@@ -32,8 +32,6 @@ Graph *graph_create(void);
 void graph_destroy(Graph *graph);
 cudaError_t graph_find(const void *handle, bool is_executable, Graph **graph);
 
-// Finds a node of `graph` or, if that is executable, of its origin.
-cudaError_t graph_find_node(const Graph *graph, cudaGraphNode_t handle, uint32_t *index);
 cudaGraphNode_t graph_node_handle(const Graph *graph, uint32_t index);
 
 // These copy what they are given.

@@ -121,8 +121,8 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
 static cudaError_t run_work(const Work *work, cudaStream_t handle, HdStream stream) {
     switch (work->type) {
     case cudaGraphNodeTypeKernel: return launch_replay(work, handle);
-    case cudaGraphNodeTypeMemcpy:
-    case cudaGraphNodeTypeMemset: return transfer_replay(work, handle);
+    case cudaGraphNodeTypeMemcpy: return copy_replay(work, handle);
+    case cudaGraphNodeTypeMemset: return fill_replay(work, handle);
     case cudaGraphNodeTypeHost:
         TRY(streams_finish(stream));
         // The function may wait for a thread that is calling the runtime.

@@ -90,7 +90,8 @@ void settings_export(Arena *arena, const RunSettings *settings) {
     }
 }
 
-SettingVector settings_describe(Arena *arena, const RunSettings *settings) {
+// Every setting with its value, for the report.
+static SettingVector settings_describe(Arena *arena, const RunSettings *settings) {
     SettingVector described = {0};
     for (const Setting *setting = table; setting < table + COUNT_OF(table); setting++) {
         // Results do not depend on host threads or tracing, so neither does the report.

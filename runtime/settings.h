@@ -26,9 +26,6 @@ RunSettings settings_from_environment(Arena *arena);
 // Sets or clears each variable in this process's environment.
 void settings_export(Arena *arena, const RunSettings *settings);
 
-// Every setting with its value, for the report.
-SettingVector settings_describe(Arena *arena, const RunSettings *settings);
-
 // A report that holds only the settings and the model. It refers to the settings' texts.
 Report settings_begin_report(Arena *arena, const RunSettings *settings, const GpuModel *model);
 

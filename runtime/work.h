@@ -34,4 +34,5 @@ void launch_keep_arguments(Arena *arena, struct cudaKernelNodeParams *kernel);
 
 // These queue the work on a stream.
 cudaError_t launch_replay(const Work *work, cudaStream_t stream);
-cudaError_t transfer_replay(const Work *work, cudaStream_t stream);
+cudaError_t copy_replay(const Work *work, cudaStream_t stream);
+cudaError_t fill_replay(const Work *work, cudaStream_t stream);

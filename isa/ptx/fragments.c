@@ -18,8 +18,7 @@ static Operand multiply_add(Reader *reader, Mode mode, Operand a, Operand b, Ope
 }
 
 static Lane read_lane(Reader *reader) {
-    Operand lane = build_value(&reader->body->builder, PLAIN(OP_SPECIAL, TYPE_U32), NULL, 0);
-    VECTOR_LAST(reader->body->code).offset = SPECIAL_LANEID;
+    Operand lane = build_special(&reader->body->builder, SPECIAL_LANEID);
     return (Lane){compute(reader, OP_SHR, TYPE_U32, lane, 2),
                   compute(reader, OP_AND, TYPE_B32, lane, 3)};
 }

@@ -9,10 +9,6 @@
 #include "isa/ptx/spelling.h"
 #include "isa/verify.h"
 
-void ptx_print_form(FILE *out, Form form) {
-    fputs(spell_form(form).text, out);
-}
-
 char register_letter(Type type) {
     if (type == TYPE_PRED) return 'p';
     return type_bytes(type) == 8 ? 'd' : type_bytes(type) == 4 ? 'r' : 'h';

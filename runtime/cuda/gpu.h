@@ -103,7 +103,6 @@ CuStream gpu_stream(Gpu *gpu, HdStream stream);
 
 // The time of a point that has been reached.
 double gpu_seconds(const Gpu *gpu, HdEvent event);
-bool gpu_has_reached(const Gpu *gpu, HdEvent event);
 
 // Notes the points that have been reached, and reports the launches that have ended.
 void gpu_poll(Gpu *gpu);

@@ -60,7 +60,7 @@ static HdEvent record(HdDevice *device, HdStream stream) {
     return gpu->points.count - 1;
 }
 
-bool gpu_has_reached(const Gpu *gpu, HdEvent event) {
+static bool gpu_has_reached(const Gpu *gpu, HdEvent event) {
     return !gpu->points.items[event].event;
 }
 

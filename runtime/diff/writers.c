@@ -25,8 +25,7 @@ static Operand multiply_add(Builder *builder, Operand a, Operand b, Operand c) {
 }
 
 static Operand read_special(Builder *builder, Special special) {
-    Operand word = build_value(builder, PLAIN(OP_SPECIAL, TYPE_U32), NULL, 0);
-    VECTOR_LAST(*builder->output).offset = special;
+    Operand word = build_special(builder, special);
     return build_value(builder, FORM(OP_CVT, TYPE_U64, .source_type = TYPE_U32), &word, 1);
 }
 

@@ -30,7 +30,8 @@ void select_issue(Viewer *viewer, uint32_t issue) {
     move_cursor(viewer, viewer->trace->issues.items[issue].cycle);
 }
 
-uint32_t warp_issue_at(const Run *run, uint32_t warp, double cycle) {
+// The warp's first issue at or after the cycle, or else its last.
+static uint32_t warp_issue_at(const Run *run, uint32_t warp, double cycle) {
     VECTOR_EACH (issue, run->lives[warp])
         if ((double)run->trace->issues.items[*issue].cycle >= cycle) return *issue;
     return VECTOR_LAST(run->lives[warp]);

@@ -50,8 +50,6 @@ void select_access(Viewer *viewer); // the nearest, unless one is selected
 void select_next_warp(Viewer *viewer, int direction);
 // Moves along the warp to the next issue that passes the test, if there is one. NULL passes all.
 bool select_next(Viewer *viewer, int direction, bool (*test)(const Run *run, uint32_t issue));
-// The warp's first issue at or after the cycle, or else its last.
-uint32_t warp_issue_at(const Run *run, uint32_t warp, double cycle);
 
 static inline const TraceIssue *selected_issue(const Viewer *viewer) {
     return &viewer->trace->issues.items[viewer->issue];
