@@ -32,10 +32,9 @@ static void load_file_or_text(Loading *call, bool is_file) {
     HdProgram *program = ARENA_NEW(arena, HdProgram, 1);
     program->gpu = gpu;
     program->name = arena_format(arena, "%s", call->name);
-    size_t length = is_file ? 0 : strlen(call->text);
     const char *text =
-        is_file ? file_read(arena, call->name, &length) : arena_string(arena, call->text, length);
-    program->code = ptx_read(arena, program->name, text, length);
+        is_file ? file_read_text(arena, call->name) : arena_format(arena, "%s", call->text);
+    program->code = ptx_read(arena, program->name, text, strlen(text));
     program->function_count = program->code->functions.count;
     program->kernels = ARENA_NEW(arena, Kernel *, program->function_count);
 
