@@ -21,6 +21,7 @@ typedef struct {
     const IrModule *module;
     Cause memory[SPACE_COUNT];
     Cause arguments, results, calling; // of all calls at once
+    bool ignores_order;                // of atomics
     bool changed;
 } Analysis;
 
@@ -46,7 +47,8 @@ static Cause because(const Inst *inst, Leeway leeway, const char *reason) {
 static Cause own_result_cause(const Analysis *analysis, const Inst *inst) {
     const IrFunction *callee = ir_callee(analysis->module, inst);
     Op op = inst->form.op;
-    if (op == OP_ATOM) return because(inst, LEEWAY_ANY, "the order of atomics");
+    if (op == OP_ATOM && !analysis->ignores_order)
+        return because(inst, LEEWAY_ANY, "the order of atomics");
     if (op == OP_CLOCK) return because(inst, LEEWAY_ANY, "the clock");
     if (op == OP_ACTIVEMASK) return because(inst, LEEWAY_ANY, "which lanes run together");
     if (op == OP_SPECIAL && (inst->offset == SPECIAL_SMID || inst->offset == SPECIAL_WARPID))
@@ -59,10 +61,10 @@ static Cause own_result_cause(const Analysis *analysis, const Inst *inst) {
 }
 
 // Most integer atomics leave the same in memory whatever their order.
-static Cause own_memory_cause(const Inst *inst) {
+static Cause own_memory_cause(const Analysis *analysis, const Inst *inst) {
     Form form = inst->form;
     if (form.op != OP_ATOM) return (Cause){0};
-    if (form.mode == MODE_EXCH || form.mode == MODE_CAS)
+    if ((form.mode == MODE_EXCH || form.mode == MODE_CAS) && !analysis->ignores_order)
         return because(inst, LEEWAY_ANY, "the order of atomics");
     return because(inst, type_is_float(form.type) ? LEEWAY_ROUNDING : LEEWAY_NONE,
                    "the order of floating atomics");
@@ -110,10 +112,11 @@ static void visit_inst(Analysis *analysis, Facts *facts, uint32_t block, const I
     for (Space space = SPACE_GLOBAL; space <= SPACE_LOCAL; space++) {
         if (!may_reach(inst->form.space, space)) continue;
         if (writes_memory(inst))
-            raise_to(analysis, &analysis->memory[space], stronger(cause, own_memory_cause(inst)));
+            raise_to(analysis, &analysis->memory[space],
+                     stronger(cause, own_memory_cause(analysis, inst)));
         // Read-only data is not what the kernel wrote.
         bool reads = inst->form.op == OP_LD || inst->form.op == OP_LDMATRIX;
-        if (reads && !(inst->form.flags & FLAG_NC))
+        if (inst->form.op == OP_ATOM || (reads && !(inst->form.flags & FLAG_NC)))
             cause = stronger(cause, analysis->memory[space]);
     }
     if (inst->form.op == OP_RETURN) raise_to(analysis, &analysis->results, cause);
@@ -193,8 +196,8 @@ static void add_sites(Analysis *analysis, const Facts *facts, Causes *causes) {
         VECTOR_EACH (inst, function->blocks.items[b].insts) {
             if (!writes_memory(inst) || !may_reach(inst->form.space, SPACE_GLOBAL)) continue;
             Site site = {function, inst,
-                         stronger(input_cause(facts, b, inst), own_memory_cause(inst)),
-                         inst->form.type};
+                         stronger(input_cause(facts, b, inst), own_memory_cause(analysis, inst)),
+                         .type = inst->form.type};
             Type made =
                 ir_is_register(inst->sources[1]) ? floats[inst->sources[1].index] : TYPE_NONE;
             if (type_bytes(made) == type_bytes(site.type)) site.type = made;
@@ -203,8 +206,9 @@ static void add_sites(Analysis *analysis, const Facts *facts, Causes *causes) {
         }
 }
 
-Causes causes_find(Arena *arena, const IrModule *module, IndexVector functions) {
-    Analysis analysis = {.arena = arena, .module = module, .changed = true};
+static Causes analyse(Arena *arena, const IrModule *module, IndexVector functions,
+                      bool ignores_order) {
+    Analysis analysis = {arena, module, .ignores_order = ignores_order, .changed = true};
     VECTOR(Facts) all = {0};
     VECTOR_EACH (index, functions) {
         IrFunction *function = module->functions.items[*index];
@@ -222,5 +226,13 @@ Causes causes_find(Arena *arena, const IrModule *module, IndexVector functions) 
     }
     Causes causes = {0};
     VECTOR_EACH (facts, all) add_sites(&analysis, facts, &causes);
+    return causes;
+}
+
+Causes causes_find(Arena *arena, const IrModule *module, IndexVector functions) {
+    Causes causes = analyse(arena, module, functions, false),
+           others = analyse(arena, module, functions, true);
+    for (uint32_t i = 0; i < causes.sites.count; i++)
+        causes.sites.items[i].other_cause = others.sites.items[i].cause;
     return causes;
 }

@@ -22,6 +22,7 @@ typedef struct {
     IrFunction *function;
     const Inst *inst;
     Cause cause;
+    Cause other_cause; // what is left if the order of atomics makes no difference
     Type type; // of the values, by the instructions that made them where the store only says bits
 } Site;
 

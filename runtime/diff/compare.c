@@ -12,6 +12,9 @@
 // Tracing takes eight bytes for each, so a larger range is traced in parts.
 enum { TRACED_BYTES = 16 << 20 };
 
+// The other orders of warps in which a launch runs before the order of atomics excuses anything.
+enum { SHUFFLES = 4 };
+
 typedef struct {
     Session *session;
     HdModule *module;
@@ -94,11 +97,32 @@ static void set_memory(const Comparison *comparison, bool as_before) {
     }
 }
 
+// Traces a range again under other orders. Returns NULL if one of them changes the buffer.
+static const Trace *shuffle(Arena *arena, const Comparison *comparison, const Evidence *evidence,
+                            const Trace *range) {
+    HdDevice *device = comparison->session->device;
+    HdAllocation allocation = evidence->allocation;
+    Trace *traces = ARENA_NEW(arena, Trace, SHUFFLES);
+    uint8_t *left = ARENA_NEW(arena, uint8_t, allocation.bytes);
+    for (uint32_t i = 0; i < SHUFFLES; i++) {
+        set_memory(comparison, true);
+        traces[i] = tracer_run(arena, device, evidence->tracer, comparison->launch, range->address,
+                               range->bytes, i + 1);
+        device->peek(device, left, allocation.address, allocation.bytes);
+        if (memcmp(left, evidence->simulated, allocation.bytes) != 0) return NULL;
+    }
+    return traces;
+}
+
+static bool is_excused_by_order(const Finding *finding) {
+    const Site *site = finding->writer.site;
+    return finding->verdict == VERDICT_ALLOWED && site &&
+           site->other_cause.leeway < site->cause.leeway;
+}
+
 static Finding examine(const Comparison *comparison, const Tracer *tracer, const Buffer *buffer) {
     Session *session = comparison->session;
     HdAllocation allocation = buffer->allocation;
-    Evidence evidence = {allocation,         buffer->after, buffer->recorded,
-                         comparison->launch, tracer,        session->options.ulps};
     Finding finding = {0};
     for (uint64_t start = 0; start < allocation.bytes && finding.verdict != VERDICT_REAL;
          start += TRACED_BYTES) {
@@ -107,8 +131,18 @@ static Finding examine(const Comparison *comparison, const Tracer *tracer, const
         Arena *arena = arena_child(session->launch_arena);
         set_memory(comparison, true);
         Trace trace = tracer_run(arena, session->device, tracer, comparison->launch,
-                                 allocation.address + start, bytes);
+                                 allocation.address + start, bytes, 0);
+        Evidence evidence = {allocation,         buffer->after, buffer->recorded,
+                             comparison->launch, tracer,        .ulps = session->options.ulps};
+        Finding before = finding;
         judge_range(&evidence, &trace, &finding);
+        if (is_excused_by_order(&finding))
+            evidence.shuffled = shuffle(arena, comparison, &evidence, &trace);
+        if (evidence.shuffled) {
+            evidence.shuffled_count = SHUFFLES;
+            finding = before;
+            judge_range(&evidence, &trace, &finding);
+        }
         arena_destroy(arena);
     }
     return finding;
@@ -135,6 +169,9 @@ static const char *describe_cause(const Session *session, const IrModule *module
     if (finding->verdict == VERDICT_TOLERATED)
         return arena_format(arena, "it is within %" PRIu64 " units in the last place",
                             session->options.ulps);
+    if (!cause.leeway && finding->survives_shuffles)
+        return "atomics decide which thread writes it, but the simulator leaves the same in this "
+               "buffer in every order of warps that it tried";
     if (!cause.leeway)
         return "nothing that it depends on may vary; if threads race for it, --check race finds "
                "them";

@@ -66,6 +66,18 @@ static bool is_close(const Evidence *evidence, const Finding *element) {
            fabs(simulated - recorded) <= ROUNDING_SHARE * largest;
 }
 
+// Whether another order gave the element to another thread, as a queue of work does.
+static bool changes_hands(const Evidence *evidence, Writer writer) {
+    for (uint32_t i = 0; i < evidence->shuffled_count; i++) {
+        Writer other = trace_find_writer(evidence->tracer, &evidence->shuffled[i], evidence->launch,
+                                         writer.address);
+        if (other.site && (memcmp(&other.block, &writer.block, sizeof other.block) != 0 ||
+                           memcmp(&other.thread, &writer.thread, sizeof other.thread) != 0))
+            return true;
+    }
+    return false;
+}
+
 static Finding judge_element(const Evidence *evidence, const Trace *trace, uint64_t offset) {
     HdAllocation allocation = evidence->allocation;
     Writer writer =
@@ -76,7 +88,8 @@ static Finding judge_element(const Evidence *evidence, const Trace *trace, uint6
                        .cause = evidence->tracer->causes.stray};
     if (writer.site) {
         element.type = writer.site->type;
-        element.cause = writer.site->cause;
+        element.survives_shuffles = changes_hands(evidence, writer);
+        element.cause = element.survives_shuffles ? writer.site->other_cause : writer.site->cause;
     } else if (offset / 4 * 4 + 4 <= allocation.bytes) {
         element.type = TYPE_U32;
         element.offset = offset / 4 * 4;

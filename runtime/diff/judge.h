@@ -18,6 +18,7 @@ typedef struct {
     uint64_t simulated, recorded;
     Writer writer;
     Cause cause;
+    bool survives_shuffles; // other threads wrote the same there, in another order
 } Finding;
 
 typedef struct {
@@ -26,6 +27,9 @@ typedef struct {
     const HdLaunch *launch;
     const Tracer *tracer;
     uint64_t ulps;
+    // Traces of the same range under other orders of warps, if none of those changed the buffer.
+    const Trace *shuffled;
+    uint32_t shuffled_count;
 } Evidence;
 
 // Adds the differing elements in a traced range to `finding`, which starts zeroed.

@@ -8,10 +8,11 @@
 #include "isa/passes.h"
 #include "isa/ptx.h"
 
-enum { SITE_BITS = 20, THREAD_BITS = 10 };
+enum { SITE_BITS = 20, THREAD_BITS = 10, DELAY_BITS = 17 };
 
 typedef struct {
     uint64_t address, bytes, notes;
+    uint64_t scrambler; // of the warps' delays; 0 for none
 } Window;
 
 static const char window_name[] = "$window";
@@ -70,6 +71,23 @@ static void note_write(Builder *builder, const Inst *write, uint32_t site) {
     }
 }
 
+// Each warp first sleeps for a hash of its number, over enough quanta to reorder its atomics.
+static void delay_warps(IrModule *module, IrFunction *kernel) {
+    InstVector insts = {0};
+    Builder builder = {module, kernel, .output = &insts, .origin = kernel->origin};
+    Operand block = linear_index(&builder, SPECIAL_CTAID_X, SPECIAL_NCTAID_X);
+    Operand thread = multiply_add(&builder, block, ir_immediate(1 << THREAD_BITS),
+                                  linear_index(&builder, SPECIAL_TID_X, SPECIAL_NTID_X));
+    Operand scrambler = read_window(&builder, offsetof(Window, scrambler));
+    Operand hash = multiply_add(&builder, thread, scrambler, scrambler);
+    hash = build_value(&builder, PLAIN(OP_SHR, TYPE_U64),
+                       OPERANDS(hash, ir_immediate(64 - DELAY_BITS)));
+    hash = build_value(&builder, FORM(OP_CVT, TYPE_U32, .source_type = TYPE_U64), &hash, 1);
+    build_inst(&builder, PLAIN(OP_SLEEP, TYPE_U32), NULL, 0, &hash, 1);
+    VECTOR_EACH (inst, kernel->blocks.items[0].insts) build_append(&builder, *inst);
+    kernel->blocks.items[0].insts = insts;
+}
+
 // Returns the number of the next function's first site.
 static uint32_t instrument(const Tracer *tracer, IrFunction *function, uint32_t site) {
     VECTOR_EACH (block, function->blocks) {
@@ -107,6 +125,7 @@ Tracer tracer_create(Arena *arena, HdDevice *device, HdModule *loaded, const IrM
                              .alignment = _Alignof(Window)});
     uint32_t site = 0;
     VECTOR_EACH (function, reached) site = instrument(&tracer, functions[*function], site);
+    delay_warps(tracer.module, functions[index]);
     HdModule *noting = device->load(device, tracer.module, loaded);
     HdAllocation window;
     ENSURE(device->variable(device, noting, window_name, &window));
@@ -116,11 +135,12 @@ Tracer tracer_create(Arena *arena, HdDevice *device, HdModule *loaded, const IrM
 }
 
 Trace tracer_run(Arena *arena, HdDevice *device, const Tracer *tracer, const HdLaunch *launch,
-                 HdAddress address, uint64_t bytes) {
+                 HdAddress address, uint64_t bytes, uint32_t shuffle) {
     Trace trace = {address, bytes, ARENA_NEW(arena, uint64_t, bytes)};
     uint64_t note_bytes = bytes * sizeof *trace.notes;
     Window window = {address, bytes,
-                     device->allocate(device, note_bytes, HD_MEMORY_SCRATCH, "notes of writes")};
+                     device->allocate(device, note_bytes, HD_MEMORY_SCRATCH, "notes of writes"),
+                     shuffle ? scramble(shuffle) : 0};
     if (!window.notes)
         fail_input("the device has no room to trace the writes to %llu bytes",
                    (unsigned long long)bytes);

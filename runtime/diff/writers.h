@@ -23,9 +23,10 @@ typedef struct {
     uint64_t *notes;
 } Trace;
 
-// Runs the launch, which changes memory as it would by itself.
+// Runs the launch, which changes memory as it would by itself. Each `shuffle` but 0 starts its
+// warps in another order.
 Trace tracer_run(Arena *arena, HdDevice *device, const Tracer *tracer, const HdLaunch *launch,
-                 HdAddress address, uint64_t bytes);
+                 HdAddress address, uint64_t bytes, uint32_t shuffle);
 
 typedef struct {
     const Site *site;  // NULL if nothing wrote the byte

@@ -120,6 +120,18 @@ static void the_order_of_atomics_is_allowed_and_named(void **state) {
         5, "allowed");
 }
 
+// Threads take their tasks from a counter.
+#define CLAIM "atom.global.add.u32 a, [counter], 1; and.b32 a, a, 127; mov.u32 b, i; mov.u32 i, a;"
+
+static void a_queue_of_work_excuses_only_what_its_order_changes(void **state) {
+    json_t *result = plant(*state, CLAIM "mad.lo.u32 r, i, 3, planted;", 5, "different");
+    assert_contains(json_string_at(result, "differences/0/reason"), "in every order of warps");
+    plant(*state, CLAIM "add.u32 r, b, planted;", 5, "allowed");
+    const char *rounded = CLAIM "add.u32 a, i, 1; cvt.rn.f32.u32 x, a; rsqrt.approx.f32 a, x;"
+                                "add.u32 a, a, planted; add.rn.f32 r, a, a;";
+    plant(*state, rounded, 2, "allowed");
+}
+
 static void an_approximation_explains_a_small_error_only(void **state) {
     const char *work = "rsqrt.approx.f32 a, x; add.u32 a, a, planted; add.rn.f32 r, a, a;";
     assert_contains(json_string_at(plant(*state, work, 2, "allowed"), "differences/0/reason"),
@@ -179,6 +191,7 @@ int main(void) {
         cmocka_unit_test(a_wrong_result_is_traced_to_its_element_thread_and_line),
         cmocka_unit_test(a_write_that_only_the_gpu_makes_is_real),
         cmocka_unit_test(the_order_of_atomics_is_allowed_and_named),
+        cmocka_unit_test(a_queue_of_work_excuses_only_what_its_order_changes),
         cmocka_unit_test(an_approximation_explains_a_small_error_only),
         cmocka_unit_test(the_user_may_tolerate_some_units_in_the_last_place),
         cmocka_unit_test(another_source_or_input_makes_a_recording_stale),
