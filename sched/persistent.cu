@@ -57,7 +57,7 @@ typedef struct {
 // needs the fewest frames brought in.
 WARP_FUNCTION Choice choose(const Block &block, unsigned waiting_ids) {
     unsigned best = 0;
-#pragma unroll 1
+#pragma nounroll
     for (unsigned first = 0; first < hd_token_count(); first += 32) {
         unsigned token = first + lane_index();
         unsigned counts = token < hd_token_count() ? block.counts[token] : 0;
@@ -78,7 +78,6 @@ WARP_FUNCTION void make_lists(const Block &block, Choice choice) {
 
     place = choice.resident + take_number(&block.state->others, !is_chosen);
     if (!is_chosen) block.order[place] = (unsigned short)threadIdx.x;
-#pragma unroll 1
     for (unsigned row = 0; row < block.spares; row++) {
         unsigned spare = row * block.threads + threadIdx.x;
         is_chosen = block.spare_tokens[spare] == choice.token;
@@ -111,10 +110,10 @@ extern "C" __global__ void heddle_persistent(char *spare_frames, unsigned *claim
                                              unsigned instance_count) {
     const Block block = find_tables(spare_frames);
     PersistentState *state = block.state;
-#pragma unroll 1
+#pragma nounroll
     for (unsigned row = 0; row <= block.spares; row++)
         block.tokens[row * block.threads + threadIdx.x] = 0;
-#pragma unroll 1
+#pragma nounroll
     for (unsigned token = threadIdx.x; token < hd_token_count(); token += block.threads)
         block.counts[token] =
             token ? 0 : block.threads * (ONE_RESIDENT + (1 + block.spares) * ONE_FRAME);

@@ -1,4 +1,6 @@
 // Warp-wide steps that the schedulers' kernels share. All 32 lanes call each of them together.
+//
+// The kernels say `#pragma nounroll`, because clang 14 leaves `#pragma unroll 1` out of the PTX.
 #pragma once
 
 #define WARP_FUNCTION static __device__ __forceinline__

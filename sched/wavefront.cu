@@ -44,7 +44,7 @@ WARP_FUNCTION unsigned open_queue(const WavefrontPool &pool, unsigned token) {
 
 WARP_FUNCTION void clear_spent_counters(const WavefrontPool &pool) {
     if (blockIdx.x) return;
-#pragma unroll 1
+#pragma nounroll
     for (unsigned i = threadIdx.x; i < pool.spent_count; i += blockDim.x) {
         unsigned *counter = counter_of(pool, pool.first_spent + i);
         counter[0] = counter[COUNTER_CLAIMS] = 0;
@@ -93,7 +93,7 @@ typedef struct {
 template <typename QueueAt>
 WARP_FUNCTION bool find_work(const WavefrontPool &pool, Cursor *cursor, unsigned work,
                              QueueAt queue_at, unsigned *slot) {
-#pragma unroll 1
+#pragma nounroll
     for (;;) {
         unsigned queue = queue_at(cursor->index), length = *counter_of(pool, queue);
         unsigned place = (work - cursor->passed) * 32;
@@ -180,7 +180,7 @@ WARP_FUNCTION unsigned *warp_counts(unsigned warp) {
 WARP_FUNCTION unsigned *cleared_counts(void) {
     unsigned *counts = warp_counts(threadIdx.x / 32);
     __syncwarp();
-#pragma unroll 1
+#pragma nounroll
     for (unsigned first = 0; first <= hd_token_count(); first += 32)
         if (first + lane_index() <= hd_token_count()) counts[first + lane_index()] = 0;
     __syncwarp();
@@ -234,7 +234,7 @@ extern "C" __global__ void heddle_wavefront_count(WavefrontGroup group) {
 extern "C" __global__ void heddle_wavefront_tally(WavefrontGroup group) {
     clear_spent_counters(group.pool);
     unsigned *counts = cleared_counts(), start = blockIdx.x * group.block_slots;
-#pragma unroll 1
+#pragma nounroll
     for (unsigned done = 0; done < group.block_slots; done += GROUP_TILE)
         rank_tile(group, start + done, counts);
     __syncthreads();
@@ -244,16 +244,16 @@ extern "C" __global__ void heddle_wavefront_tally(WavefrontGroup group) {
 
 extern "C" __global__ void heddle_wavefront_scatter(WavefrontGroup group) {
     unsigned *places = warp_counts(GROUP_WARPS), start = blockIdx.x * group.block_slots;
-#pragma unroll 1
+#pragma nounroll
     for (unsigned token = threadIdx.x / 32; token < hd_token_count(); token += GROUP_WARPS) {
         unsigned sum = 0;
-#pragma unroll 1
+#pragma nounroll
         for (unsigned block = lane_index(); block < blockIdx.x; block += 32)
             sum += group.tallies[token * gridDim.x + block];
         sum = __reduce_add_sync(all_lanes, sum);
         if (lane_index() == 0) places[token] = sum;
     }
-#pragma unroll 1
+#pragma nounroll
     for (unsigned done = 0; done < group.block_slots; done += GROUP_TILE) {
         unsigned *counts = cleared_counts();
         Tile tile = rank_tile(group, start + done, counts);
