@@ -187,7 +187,7 @@ static const Option table[] = {
     {"at", "CYCLE", FOR_VIEW, take_text, AT(at), "Where the cursor begins"},
     {"size", "WIDTHxHEIGHT", FOR_VIEW, take_text, AT(size), "Of the window or the picture; 1280x720 by default"},
     {"quiet", NULL, FOR_RUN | FOR_SWEEP | FOR_TUNE, take_flag, AT(quiet), "Prints no report, only errors and warnings"},
-    {"vary", "KEY=A,B,C", FOR_SWEEP, take_another, AT(variations), "Values for a model setting, a scheduler's key, a macro, sched, marks, gpu, seed or warp-scheduler; repeatable"},
+    {"vary", "KEY=A,B,C", FOR_SWEEP, take_another, AT(variations), "Values for a model setting, a scheduler's key, a macro, a program's --option, sched, marks, gpu, seed or warp-scheduler; repeatable"},
     {"jobs", "parallel|slurm", FOR_SWEEP, take_choice, AT(jobs), "Prints a job for each point that --csv lacks, and runs none"},
     {"merge", NULL, FOR_SWEEP, take_flag, AT(merge), "Gathers the jobs' results into --csv, and runs nothing"},
     {"budget", "SECONDS", FOR_TUNE, take_seconds, AT(budget_seconds), "Wall-clock time for the search; 60 by default"},

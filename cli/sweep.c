@@ -218,10 +218,11 @@ int command_sweep(Arena *arena, const Options *options) {
     if ((options->jobs || options->merge) && !sweep.is_resumable)
         fail_input("--jobs and --merge need --csv FILE");
 
+    Program program = program_find(arena, options);
+    sweep_require_macros(arena, &sweep.grid, &program);
     // A program that cannot be built should fail once, not at every point.
     Trial first = trial_prepare(arena, sweep.grid.points.items[0].words);
     if (!first.is_built) return report_exit_status(&first.report);
-    sweep_require_macros(arena, &sweep.grid, &first.program);
 
     SweepGrid left = resume(&sweep);
     if (options->jobs) {

@@ -3,13 +3,21 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "cli/mentions.h"
 #include "runtime/frontend/words.h"
 #include "sched/choice.h"
 
 enum { MOST_POINTS = 100000 };
 
-typedef enum { AXIS_OPTION, AXIS_SCHED, AXIS_MARKS, AXIS_SETTING, AXIS_KEY, AXIS_MACRO } AxisKind;
+typedef enum {
+    AXIS_OPTION,
+    AXIS_SCHED,
+    AXIS_MARKS,
+    AXIS_SETTING,
+    AXIS_KEY,
+    AXIS_MACRO,
+    AXIS_ARGUMENT
+} AxisKind;
 
 typedef struct {
     AxisKind kind;
@@ -36,6 +44,7 @@ static AxisKind kind_of(const char *key) {
                  {"marks", AXIS_MARKS}};
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (strcmp(named[i].key, key) == 0) return named[i].kind;
+    if (*key == '-') return AXIS_ARGUMENT;
     return strchr(key, '.') ? AXIS_SETTING : AXIS_MACRO;
 }
 
@@ -108,6 +117,9 @@ static SweepPoint point_at(const Plan *plan, uint32_t number, uint32_t count) {
         if (axis->kind == AXIS_SCHED) which = index;
     }
     GivenOptions changes = {0};
+    Options options = *plan->options;
+    options.arguments = (StringVector){0};
+    words_append(arena, &options.arguments, plan->options->arguments);
     const char *scheduler = plan->schedulers.items[which];
     VECTOR_EACH (axis, plan->axes) {
         const char **value = &point.values.items[axis - plan->axes.items];
@@ -115,11 +127,13 @@ static SweepPoint point_at(const Plan *plan, uint32_t number, uint32_t count) {
         if (!**value || axis->kind == AXIS_SCHED) continue;
         if (axis->kind == AXIS_KEY)
             scheduler = scheduler_with_key(arena, scheduler, axis->key, *value);
+        else if (axis->kind == AXIS_ARGUMENT)
+            WORDS_ADD(arena, &options.arguments, axis->key, *value);
         else
             VECTOR_PUSH(arena, changes, change_of(arena, axis, *value));
     }
     if (*scheduler) VECTOR_PUSH(arena, changes, (GivenOption){"--sched", scheduler, 0});
-    point.words = trial_words(arena, plan->options, changes);
+    point.words = trial_words(arena, &options, changes);
     return point;
 }
 
@@ -155,14 +169,10 @@ SweepGrid sweep_grid(Arena *arena, const Options *options) {
 }
 
 void sweep_require_macros(Arena *arena, const SweepGrid *grid, const Program *program) {
-    VECTOR_EACH (macro, grid->macros) {
-        bool is_used = false, is_name = !text_match(arena, *macro, "([^A-Za-z0-9_])");
-        const char *pattern = arena_format(arena, "(\\b%s\\b)", *macro);
-        VECTOR_EACH (input, program->built.inputs)
-            is_used |= is_name && text_match(arena, file_read(arena, *input, NULL), pattern);
-        if (!is_used)
+    VECTOR_EACH (macro, grid->macros)
+        if (text_match(arena, *macro, "([^A-Za-z0-9_])") ||
+            !sources_may_use(arena, &program->request, *macro))
             fail_input("--vary %s: that is no macro of %s, no key of the schedulers in this sweep, "
                        "and none of `heddle list settings`",
                        *macro, program->name);
-    }
 }

@@ -61,6 +61,28 @@ static void a_point_whose_launch_was_ignored_warns(void **state) {
     assert_null(strstr(ran.err, "warning: gpu=mini"));
 }
 
+static void the_programs_own_options_can_be_varied(void **state) {
+    const char *program = temporary_file(*state, "sum.cu",
+                                         "#include <stdlib.h>\n#include <string.h>\n"
+                                         "int main(int n, char **w) { return strcmp(w[2], "
+                                         "\"--add\") ? 99 : atoi(w[1]) + atoi(w[3]); }");
+    Ran ran = HEDDLE_JSON(*state, "sweep", program, "--vary", "--add=1,2", "--", "10");
+    assert_int_equal(json_number_at(ran.json, "rows/0/status"), 11);
+    assert_int_equal(json_number_at(ran.json, "rows/1/status"), 12);
+}
+
+static void macros_are_looked_for_in_headers_before_anything_is_built(void **state) {
+    const char *header = temporary_file(*state, "deep.h", "#include \"deep.h\"\nint a = DEEP;");
+    const char *program = temporary_file(*state, "broken.cu", "#error built\n#include <deep.h>");
+    const char *folder = path_folder(*state, header);
+    Ran ran = HEDDLE(*state, "sweep", program, "-I", folder, "--vary", "DEPE=1,2");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "no macro of");
+    assert_null(strstr(ran.err, "built"));
+    assert_contains(HEDDLE(*state, "sweep", program, "-I", folder, "--vary", "DEEP=1").err,
+                    "built");
+}
+
 static void an_interrupted_sweep_goes_on_where_it_stopped(void **state) {
     const char *csv = temporary_file(*state, "résumé 1.csv", NULL);
     const char *log = temporary_file(*state, "starts", "");
@@ -191,6 +213,8 @@ int main(void) {
         cmocka_unit_test(each_row_is_what_run_gives),
         cmocka_unit_test(a_point_that_fails_is_a_row_and_the_rest_run),
         cmocka_unit_test(a_point_whose_launch_was_ignored_warns),
+        cmocka_unit_test(the_programs_own_options_can_be_varied),
+        cmocka_unit_test(macros_are_looked_for_in_headers_before_anything_is_built),
         cmocka_unit_test(an_interrupted_sweep_goes_on_where_it_stopped),
         cmocka_unit_test(other_results_are_neither_mixed_in_nor_lost),
         cmocka_unit_test(mistakes_are_refused_before_anything_runs),
