@@ -105,6 +105,10 @@ static json_t *launch_object(const Report *report, const ReportLaunch *launch,
         put_count(object, "start_cycle", launch->start_cycle);
         put_count(object, "end_cycle", launch->end_cycle);
     }
+    if (launch->timed) {
+        put(object, "start_seconds", json_real(launch->start_seconds));
+        put(object, "end_seconds", json_real(launch->end_seconds));
+    }
     if (launch->note.coroutine) put_note(object, launch->note);
     put(object, "metrics", metrics_object(&launch->metrics, choice));
     if (launch->parts.count) put(object, "parts", profiles(launch->parts, false));

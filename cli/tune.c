@@ -19,6 +19,9 @@ enum { TUNE_FORMAT = 1, DEFAULT_BUDGET_SECONDS = 60, RUNNERS_UP = 5, RUNS_ON_A_G
 // A real GPU's times vary, so a smaller gain may be chance.
 static const double gpu_margin = 0.01;
 
+// A configuration that is this many times slower than the best is not run again.
+static const double hopeless = 1.25;
+
 typedef struct {
     uint32_t number; // in the order of running
     const char *scheduler, *resolved, *marks, *command;
@@ -154,6 +157,12 @@ static bool has_time(const Tuning *tuning) {
     return !tuning->is_interrupted && omp_get_wtime() < tuning->deadline;
 }
 
+static bool deserves_run(const Tuning *tuning, const Candidate *candidate, uint32_t runs) {
+    VECTOR_EACH (other, tuning->candidates)
+        if (candidate->seconds > hopeless * other->seconds) return false;
+    return tuning->is_on_gpu && runs < RUNS_ON_A_GPU && has_time(tuning);
+}
+
 static void try_configuration(Tuning *tuning, Configuration configuration) {
     Arena *arena = tuning->arena;
     Candidate candidate = {.number = tuning->runs,
@@ -168,8 +177,7 @@ static void try_configuration(Tuning *tuning, Configuration configuration) {
 
     bool succeeded = measure(tuning, words, &candidate);
     if (!succeeded && !has_time(tuning)) return;
-    for (uint32_t i = 1; succeeded && tuning->is_on_gpu && i < RUNS_ON_A_GPU && has_time(tuning);
-         i++)
+    for (uint32_t runs = 1; succeeded && deserves_run(tuning, &candidate, runs); runs++)
         measure(tuning, words, &candidate);
     if (succeeded) {
         read_defaults(tuning, candidate.resolved, &configuration);

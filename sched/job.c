@@ -39,6 +39,7 @@ SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel) 
     uint32_t known = map_get(&module->linked_by_key, &key, sizeof key);
     if (known != NONE) return module->linked.items[known];
 
+    pause_clock(module);
     CoroLink link = {scheduler_code(module, state->scheduler),
                      kernel->name,
                      {0},
@@ -72,6 +73,7 @@ HdAddress hd_job_memory(const HdJob *job, const char *name, uint64_t bytes) {
     HdDevice *device = job->device;
     Scratch *scratch = find_scratch(job->state->module, job->stream, name);
     if (scratch->address && scratch->bytes >= bytes) return scratch->address;
+    pause_clock(job->state->module);
     if (scratch->address) device->release(device, scratch->address);
     scratch->bytes = MAX(bytes, 1);
     scratch->address = device->allocate(device, scratch->bytes, HD_MEMORY_SCRATCH, name);

@@ -98,6 +98,7 @@ static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
             ir_refuse(module->marked, fiber->origin,
                       "heddle/fiber.h cannot be used in a kernel with suspend marks, because "
                       "schedulers take threads out of their block; remove the marks");
+        pause_clock(module);
         kernel->coroutine = coro_split(module->arena, module->marked, &module->labels, index);
         if (module->poison) coro_check(kernel->coroutine);
         kernel->job = describe_coroutine(module, kernel->coroutine);

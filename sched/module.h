@@ -47,6 +47,11 @@ struct HdJobState {
     CoroGrid grid;
 };
 
+// Keeps the work that the host does next out of a real GPU's times.
+static inline void pause_clock(const SchedModule *module) {
+    if (module->device->pause_clock) module->device->pause_clock(module->device);
+}
+
 // Links one of the scheduler's kernels with the job's coroutine, once for each shape of launch.
 SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel);
 

@@ -190,6 +190,11 @@ struct HdDevice {
     // on a device that treats it as any other work.
     void (*mark_graph)(HdDevice *device, bool is_inside);
 
+    // The host is about to compile or allocate for Heddle's own ends. Until more work is queued,
+    // the device's clock leaves out idle time. NULL on a device whose clock never sees the host's
+    // work.
+    void (*pause_clock)(HdDevice *device);
+
     // These wait, and raise a fault. `finish` returns the event's time on the device's clock.
     double (*finish)(HdDevice *device, HdEvent event);
     void (*synchronize)(HdDevice *device);

@@ -15,7 +15,7 @@ typedef struct {
 // A recorded point. Once it is reached, only its time is kept.
 typedef struct {
     CuEvent event;  // NULL by then
-    double seconds; // until then, minus the time that repeats had taken when it was recorded
+    double seconds; // until then, minus the time that had been skipped when it was recorded
 } Point;
 
 // A launch that the listener has yet to hear of.
@@ -48,8 +48,9 @@ typedef struct {
     VECTOR(Point) points;
     uint32_t first_unreached;
     VECTOR(CuEvent) spare_events;
-    Point anchor;          // the latest point reached, with its event and its raw time
-    double repeat_seconds; // that the device's clock leaves out
+    Point anchor;           // the latest point reached, with its event and its raw time
+    double skipped_seconds; // that the device's clock leaves out: repeats and pauses
+    HdEvent paused;         // the first of the points that began a pause; 0 if there is none
     VECTOR(Flight) flights;
     uint32_t first_flight;
     uint64_t launch_count; // reported so far

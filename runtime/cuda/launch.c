@@ -85,7 +85,7 @@ static void launch_repeatedly(Gpu *gpu, const HdLaunch *launch) {
     if (!GPU_CALL(gpu, stream_finish, gpu_stream(gpu, launch->stream))) return;
     gpu_poll(gpu);
     double excess = gpu_seconds(gpu, end) - gpu_seconds(gpu, start) - seconds;
-    gpu->repeat_seconds += excess;
+    gpu->skipped_seconds += excess;
     gpu->points.items[end].seconds -= excess;
     flight->start = start;
     flight->end = end;

@@ -114,6 +114,7 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
         ir_refuse(module->ir, fiber->origin,
                   "this kernel uses heddle/fiber.h, and no real GPU has fibers; simulate it, with "
                   "--device sim --gpu h100-fiber");
+    gpu->device.pause_clock(&gpu->device);
     Arena *scratch = arena_child(gpu->arena);
     Extract extract = extract_kernel(scratch, module->ir, index, module->layout.addresses);
     CuModule binary = compile(gpu, extract.module, source->name);

@@ -1,5 +1,7 @@
 // Streams, copies, and the device's clock. The driver gives the time between two events as a float,
 // so each point is measured from the one before it, and its event is then used again.
+#include <math.h>
+
 #include "runtime/cuda/gpu.h"
 
 CuStream gpu_stream(Gpu *gpu, HdStream stream) {
@@ -7,6 +9,40 @@ CuStream gpu_stream(Gpu *gpu, HdStream stream) {
     if (!gpu->streams.items[stream])
         GPU_CALL(gpu, stream_create, &gpu->streams.items[stream], CU_STREAM_NON_BLOCKING);
     return gpu->streams.items[stream];
+}
+
+static HdEvent record_in(Gpu *gpu, CuStream stream) {
+    Point point = {.seconds = -gpu->skipped_seconds};
+    if (gpu->spare_events.count)
+        point.event = gpu->spare_events.items[--gpu->spare_events.count];
+    else
+        GPU_CALL(gpu, event_create, &point.event, 0);
+    GPU_CALL(gpu, event_record, point.event, stream);
+    VECTOR_PUSH(gpu->arena, gpu->points, point);
+    return gpu->points.count - 1;
+}
+
+// A point in each stream tells when the device falls idle, so that nothing need wait for it.
+static void pause_clock(HdDevice *device) {
+    Gpu *gpu = gpu_enter(device);
+    if (gpu->paused || device->fault) return;
+    gpu->paused = record_in(gpu, gpu->own_stream);
+    VECTOR_EACH (stream, gpu->streams)
+        if (*stream) record_in(gpu, *stream);
+}
+
+static void resume_clock(Gpu *gpu) {
+    HdEvent first = gpu->paused;
+    if (!first) return;
+    gpu->paused = 0;
+    HdEvent now = record_in(gpu, gpu->own_stream);
+    GPU_CALL(gpu, stream_finish, gpu->own_stream);
+    gpu_poll(gpu);
+    if (gpu->first_unreached <= now) return; // the device is still busy
+    double idle = INFINITY;
+    for (HdEvent each = first; each < now; each++)
+        idle = fmin(idle, gpu_seconds(gpu, now) - gpu_seconds(gpu, each));
+    gpu->skipped_seconds += fmax(idle, 0);
 }
 
 static void note_write(Gpu *gpu, HdAddress address) {
@@ -26,6 +62,7 @@ static void copy(HdDevice *device, HdStream stream, const HdCopy *what) {
     CuStream queue = gpu_stream(gpu, stream);
     gpu_require_driver();
     if (!what->bytes) return;
+    resume_clock(gpu);
     note_write(gpu, what->to);
     if (what->rows > 1 &&
         MAX(what->to_pitch, what->from_pitch) <= gpu_attribute(gpu, CU_DEVICE_MAX_PITCH)) {
@@ -44,20 +81,15 @@ static void copy(HdDevice *device, HdStream stream, const HdCopy *what) {
 static void fill(HdDevice *device, HdStream stream, HdAddress address, uint8_t value,
                  uint64_t bytes) {
     Gpu *gpu = gpu_enter(device);
+    resume_clock(gpu);
     note_write(gpu, address);
     if (bytes) GPU_CALL(gpu, fill, address, value, bytes, gpu_stream(gpu, stream));
 }
 
 static HdEvent record(HdDevice *device, HdStream stream) {
     Gpu *gpu = gpu_enter(device);
-    Point point = {.seconds = -gpu->repeat_seconds};
-    if (gpu->spare_events.count)
-        point.event = gpu->spare_events.items[--gpu->spare_events.count];
-    else
-        GPU_CALL(gpu, event_create, &point.event, 0);
-    GPU_CALL(gpu, event_record, point.event, gpu_stream(gpu, stream));
-    VECTOR_PUSH(gpu->arena, gpu->points, point);
-    return gpu->points.count - 1;
+    resume_clock(gpu);
+    return record_in(gpu, gpu_stream(gpu, stream));
 }
 
 static bool gpu_has_reached(const Gpu *gpu, HdEvent event) {
@@ -125,6 +157,7 @@ void gpu_open_streams(Gpu *gpu) {
     device->fill = fill;
     device->record = record;
     device->await = await;
+    device->pause_clock = pause_clock;
     device->finish = finish;
     device->synchronize = synchronize;
 }
