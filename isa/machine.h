@@ -62,6 +62,15 @@ typedef enum {
     UNIT_COUNT
 } Unit;
 
+typedef enum {
+    FEED_A = 1 << 0,
+    FEED_A_TRANSPOSED = 1 << 1,
+    FEED_A_HELD = 1 << 2, // the product before has brought it into the tensor core
+    FEED_B = 1 << 3,
+    FEED_B_TRANSPOSED = 1 << 4,
+    FEED_B_UPPER = 1 << 5, // the last two matrices of the four
+} Feed;
+
 typedef struct MachineInst MachineInst;
 
 // Computes an instruction's results in the lanes of `mask`, which is not empty.
@@ -78,6 +87,8 @@ typedef void LaneLoop(LaneFile *file, const MachineInst *inst, uint32_t mask);
 //   OP_JOIN_BEGIN, OP_JOIN_END  the cost of setting up and reaching a point of reconvergence.
 //               A begin with a `join` opens it for the lanes that are together, as if they parted.
 //   OP_NOP      takes a turn in its unit. It stands for work that has no effect here.
+//   OP_MMA_SHARED  an OP_MMA in which A, B or both are an address and an offset, as ldmatrix.x4
+//               takes them, instead of registers. `offset` is a set of Feed.
 // Lanes that part at an instruction wait for each other at its `join`, and those that reach an
 // outer join leave the inner ones. All state is per lane, so results never depend on where lanes
 // meet.
@@ -140,6 +151,13 @@ typedef struct {
     bool rescales, has_shared_operands;
 } FiberTarget;
 
+// The settings of the same names in sim/settings.def.
+typedef struct {
+    uint32_t shallow_latency, shallow_interval, double_latency, double_interval;
+    uint32_t issue_cycles, shared_interval;
+    bool reads_shared;
+} TensorTarget;
+
 // What lowering needs to know about a GPU.
 typedef struct {
     uint16_t latency[UNIT_COUNT];  // cycles from issue to a usable result; typical where it varies
@@ -150,7 +168,16 @@ typedef struct {
     uint32_t register_granule; // a thread's registers are allotted in multiples of this
     uint32_t stack_bytes;      // local memory to set aside where has_stack
     FiberTarget fibers;
+    TensorTarget tensor;
 } MachineTarget;
+
+typedef struct {
+    uint32_t latency, interval; // as for a unit
+    uint32_t issue;             // cycles in which its sub-core issues nothing else
+} Timing;
+
+// An instruction's timing, which for a matrix product depends on more than the unit.
+Timing machine_timing(const MachineTarget *target, Form form, Unit unit);
 
 // Lowers a kernel with all that it calls. `module` is not changed. `addresses` has, for each of its
 // variables, the address in global or constant memory; shared ones are laid out here.

@@ -15,7 +15,7 @@ static uint32_t needed_lanes(const Warp *warp, const MachineInst *inst, uint32_t
 }
 
 static bool is_run_by_sm(const MachineInst *inst) {
-    return !inst->run && form_effect(inst->form) == EFFECT_MATRIX;
+    return form_effect(inst->form) == EFFECT_MATRIX && inst->form.op != OP_MMA;
 }
 
 static void charge(Sm *sm, Warp *warp, const Step *step, uint32_t lanes) {
@@ -29,6 +29,7 @@ static void charge(Sm *sm, Warp *warp, const Step *step, uint32_t lanes) {
         tally->counts.other_wavefronts++;
         if (sm->timed) start = sm_use_data_path(sm, &tally->counts, 1) + 1;
     }
+    if (step->inst.form.op == OP_MMA && sm->timed) warp_hold_issue(sm, warp, step->interval);
     warp_expect(warp, &step->inst, start + step->latency, false);
     if (sm->is_checked) check_warp_sync(warp);
 }
@@ -40,7 +41,7 @@ void warp_collective(Sm *sm, Warp *warp, const Step *step) {
         return;
     }
     uint32_t mask = warp_guarded(warp, inst, warp->mask);
-    if (mask && inst->run) inst->run(&warp->file, inst, mask);
+    if (mask && inst->run && !is_run_by_sm(inst)) inst->run(&warp->file, inst, mask);
     if (mask) charge(sm, warp, step, mask);
     warp->pc++;
 }
@@ -77,7 +78,7 @@ static void exchange(Warp *warp, const Path *path, LaneFile *meeting, bool is_ga
 // Runs the paths of `group`, which may be at different instructions, as one.
 static void meet(Warp *warp, uint32_t group, uint32_t lanes) {
     MachineInst inst = warp->steps[warp->paths[first_lane(group)].pc].inst;
-    if (!inst.run || !lanes) return;
+    if (!inst.run || is_run_by_sm(&inst) || !lanes) return;
     if (lane_count(group) == 1) {
         inst.run(&warp->file, &inst, lanes);
         return;

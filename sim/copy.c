@@ -14,6 +14,7 @@ enum { GROUPS = 64 }; // that a warp can tell apart
 typedef struct CopyGroups {
     uint32_t open;    // the group that new copies join
     uint32_t awaited; // the oldest that no wait has covered
+    uint32_t latency; // from a load's answer until its bytes are in shared memory
     uint64_t arrivals[GROUPS];
     uint32_t unanswered[GROUPS];
 } CopyGroups;
@@ -30,6 +31,7 @@ void copy_answered(Warp *warp, uint32_t scoreboard, uint64_t cycle) {
     CopyGroups *groups = warp->copies;
     uint32_t group = scoreboard - FIRST_COPY_GROUP;
     groups->unanswered[group]--;
+    cycle += groups->latency;
     groups->arrivals[group] = MAX(groups->arrivals[group], cycle);
     bool is_awaited = (group - groups->awaited) % GROUPS > groups->open - groups->awaited;
     if (is_awaited) warp->stalled_until = MAX(warp->stalled_until, cycle);
@@ -119,15 +121,17 @@ static void request_lines(Sm *sm, Warp *warp, const Access *from) {
                  *hits = &warp->scoreboards[NO_SCOREBOARD];
         *hits = 0;
         l1_load(sm, warp, from, &from->pattern->footprint, first);
-        groups->arrivals[group] = MAX(groups->arrivals[group], *hits);
+        groups->arrivals[group] = MAX(groups->arrivals[group], *hits + groups->latency);
         groups->unanswered[group] += warp->unanswered[NO_SCOREBOARD] - unanswered;
         *hits = MAX(*hits, earlier);
     }
     if (sm->recorder) trace_access(sm, from, SPACE_GLOBAL);
 }
 
-// The banks take 128 bytes' worth of lanes at a time.
-static void write_banks(Sm *sm, const Access *to) {
+// The banks take 128 bytes' worth of lanes at a time, in the passes that read L1 if those suffice.
+// What comes straight from L2 is written as it arrives, and Nsight counts no wavefronts for it.
+static void write_banks(Sm *sm, const Warp *warp, const Access *to, uint32_t reading_passes) {
+    if (to->step->inst.form.cache == CACHE_CG) return;
     uint32_t width = LINE_BYTES / to->size, passes = 0, needed = 0;
     for (uint32_t first = 0; first < WARP_SIZE; first += width) {
         uint32_t group = to->mask & UINT32_MAX >> (WARP_SIZE - width) << first, banks = 0;
@@ -146,7 +150,10 @@ static void write_banks(Sm *sm, const Access *to) {
     counts->copy_wavefronts += passes;
     counts->copy_conflicts += passes - needed;
     to->counted->wavefronts += passes;
-    if (sm->timed) sm_use_data_path(sm, counts, passes);
+    if (!sm->timed) return;
+    uint32_t more = passes - MIN(passes, reading_passes) + (to->size < 16);
+    uint64_t end = sm_use_data_path(sm, counts, more) + more;
+    warp_use_matrix_port(sm, warp, end - passes, passes);
 }
 
 // Forms the addresses, and returns the lanes that read anything.
@@ -184,6 +191,7 @@ static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     EACH_LANE (lane, mask)
         if (copy.bytes_read[lane] < copy.to.size)
             memset(warp->block->shared + copy.to.low[lane], 0, copy.to.size);
+    uint64_t passes_before = copy.to.tally->counts.l1_cycles;
     while (readers) {
         RecentAllocation allocation;
         uint32_t lanes = lanes_within(sm, warp, &copy, readers, &allocation);
@@ -196,17 +204,21 @@ static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
         request_lines(sm, warp, &copy.from);
         readers &= ~lanes;
     }
-    write_banks(sm, &copy.to);
+    write_banks(sm, warp, &copy.to, (uint32_t)(copy.to.tally->counts.l1_cycles - passes_before));
     if (sm->recorder) trace_access(sm, &copy.to, SPACE_SHARED);
     return true;
 }
 
 VECTORISED bool warp_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     if (!warp->copies) warp->copies = ARENA_NEW(sm->arena, CopyGroups, 1);
+    warp->copies->latency = sm->model->copy_latency;
     if (step->inst.form.op == OP_COPY) return start_copy(sm, warp, step, mask);
     uint32_t left = UINT32_MAX;
     if (step->inst.form.op == OP_COPY_COMMIT) {
-        warp->copies->open++;
+        // A commit follows the copies through the queue of memory instructions.
+        uint64_t *arrival = &warp->copies->arrivals[warp->copies->open++ % GROUPS];
+        if (sm->timed)
+            *arrival = MAX(*arrival, MAX(sm->now, sm->data_path_free) + sm->model->commit_latency);
         if (sm->is_checked) check_copy_commit(warp);
     } else {
         left = warp_source(warp, &step->inst, 0)[0];

@@ -50,7 +50,7 @@ typedef struct {
     uint64_t shared_requests[ACCESS_KINDS], shared_wavefronts[ACCESS_KINDS];
     uint64_t remote_requests[ACCESS_KINDS], remote_sectors[ACCESS_KINDS]; // to other blocks
     uint64_t bank_conflicts[ACCESS_KINDS], other_wavefronts;
-    uint64_t copy_wavefronts, copy_conflicts;
+    uint64_t copy_wavefronts, copy_conflicts, tensor_wavefronts;
     uint64_t l1_hits, l1_cycles, l2_sectors, l2_hits, l2_busy_hundredths;
     uint64_t dram_read_sectors, dram_write_sectors;
     uint64_t atomic_wait_cycles, finished_blocks;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "isa/lanes.h"
 #include "isa/ptx.h"
 #include "sim/fiber/fiber.h"
 
@@ -59,14 +60,6 @@ static Unit pipe_of(Unit unit) {
     return unit == UNIT_MULTIPLY_WIDE ? UNIT_MULTIPLY : unit == UNIT_VOTE ? UNIT_INTEGER : unit;
 }
 
-// A matrix product holds the pipe in proportion to the bytes of its operands.
-static uint32_t interval_of(const MachineInst *inst, const GpuModel *model) {
-    uint32_t interval = model->interval[inst->unit];
-    if (inst->form.op != OP_MMA) return interval;
-    uint32_t depth = 4U << (inst->form.mode - MODE_M16N8K4);
-    return MAX(1, interval * depth * type_bytes(inst->form.source_type) / 32);
-}
-
 static void describe_access(Step *step) {
     Form form = step->inst.form;
     step->access_bytes = (uint8_t)access_bytes(&step->inst);
@@ -80,8 +73,14 @@ void fill_step(Step *step, const MachineInst *inst, const GpuModel *model) {
     step->inst = *inst;
     step->action = (uint8_t)action_of(inst->form);
     step->pipe = (uint8_t)pipe_of(inst->unit);
-    step->latency = (uint8_t)model->latency[inst->unit];
-    step->interval = (uint8_t)interval_of(inst, model);
+    MachineTarget target = model_target(model);
+    Timing timing = machine_timing(&target, inst->form, inst->unit);
+    step->latency = (uint8_t)timing.latency;
+    step->interval = (uint8_t)timing.interval;
+    if (inst->form.op == OP_MMA_SHARED) {
+        MachineInst product = matrix_product(inst);
+        step->inst.run = lanes_select(&product);
+    }
     if (step->action == ACTION_MEMORY) describe_access(step);
     if (form_effect(inst->form) == EFFECT_MATRIX) step->access_bytes = MATRIX_ROW_BYTES;
     if (step->action == ACTION_COMPUTE) ENSURE(inst->run);

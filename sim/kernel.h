@@ -86,6 +86,9 @@ bool module_variable(const HdModule *module, const char *name, HdAllocation *fou
 // Lowers the kernel on first use.
 HdKernel *module_kernel(Arena *arena, HdModule *module, const char *name, const GpuModel *model);
 
+// The OP_MMA within an OP_MMA_SHARED. Its operands are rows 0, 1, 2 and so on.
+MachineInst matrix_product(const MachineInst *fed);
+
 // "read", "write" or "atomic": what an instruction does in a space.
 const char *access_name(Form form, Space space);
 

@@ -114,6 +114,29 @@ static void measure_instructions(Measurement *m) {
     if (m->grid->launch.note.coroutine) put_count(m, METRIC_FRAME_BYTES, m->frame_bytes);
 }
 
+static Metric matrix_metric(const Step *step) {
+    switch (step->inst.form.op) {
+    case OP_LDMATRIX: return METRIC_MATRIX_LOADS;
+    case OP_STMATRIX: return METRIC_MATRIX_STORES;
+    case OP_COPY: return METRIC_ASYNC_COPIES;
+    default: return step->pipe == UNIT_TENSOR ? METRIC_TENSOR_INSTRUCTIONS : METRIC_COUNT;
+    }
+}
+
+static void measure_matrices(Measurement *m) {
+    const HdKernel *kernel = m->grid->kernel;
+    for (Metric metric = METRIC_MATRIX_LOADS; metric <= METRIC_TENSOR_INSTRUCTIONS; metric++) {
+        uint64_t count = 0;
+        bool is_there = false;
+        for (uint32_t pc = 0; pc < kernel->code->code.count; pc++) {
+            if (matrix_metric(&kernel->steps[pc]) != metric) continue;
+            is_there = true;
+            count += m->steps[pc].instructions;
+        }
+        if (is_there) put_count(m, metric, count);
+    }
+}
+
 static void measure_accesses(Measurement *m) {
     const Counts *counts = m->counts;
     for (AccessKind kind = 0; kind < ACCESS_KINDS; kind++) {
@@ -134,6 +157,8 @@ static void measure_accesses(Measurement *m) {
     put_count(m, METRIC_SHARED_WAVEFRONTS,
               total(counts->shared_wavefronts) + counts->other_wavefronts +
                   counts->copy_wavefronts);
+    if (m->model->tensor_operands == OPERANDS_IN_SHARED)
+        put_count(m, METRIC_TENSOR_WAVEFRONTS, counts->tensor_wavefronts);
     put_count(m, METRIC_BANK_CONFLICTS, total(counts->bank_conflicts) + counts->copy_conflicts);
 }
 
@@ -264,6 +289,7 @@ void grid_report(Grid *grid, const GpuModel *model, const HdListener *listener, 
     if (grid->timed && completed) measure_time(&m, end - grid->start);
     measure_shape(&m);
     measure_instructions(&m);
+    measure_matrices(&m);
     measure_accesses(&m);
     if (grid->kernel->fibers) measure_fibers(&m);
     if (grid->timed) measure_caches(&m, end - grid->start);

@@ -168,6 +168,11 @@ MachineTarget model_target(const GpuModel *model) {
                             .registers_per_sm = model->registers,
                             .max_warps_per_sm = model->max_warps,
                             .register_granule = model->register_granule,
+                            .tensor = {model->tensor_shallow_latency,
+                                       model->tensor_shallow_interval, model->tensor_double_latency,
+                                       model->tensor_double_interval, model->tensor_issue_cycles,
+                                       model->tensor_shared_interval,
+                                       model->tensor_operands == OPERANDS_IN_SHARED},
                             .stack_bytes = model->stack_bytes};
     if (model->has_fibers)
         target.fibers = (FiberTarget){model->fiber_pool_rows, model->fiber_crossbar_latency,

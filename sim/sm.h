@@ -55,6 +55,7 @@ typedef struct {
     uint64_t free; // when it can next issue, which an instruction may put off
     uint64_t held; // slots whose warps another may wake
     HdWarps warps;
+    uint64_t matrix_port_free;
     void *policy_state;
     uint32_t occupied; // slots, which an exited warp keeps until its block ends
 } Scheduler;
@@ -216,6 +217,11 @@ PER_LEVEL bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 
 // sim/matrix.c: the matrix instructions that have no lane loop. The warp's pc is the step's.
 void warp_matrix(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+// A product from registers, of this interval, keeps the warp's scheduler from issuing anything.
+void warp_hold_issue(Sm *sm, const Warp *warp, uint32_t interval);
+// Returns when passes that the data path could start at `start` can go between it and the warp's
+// sub-core, which is slower.
+uint64_t warp_use_matrix_port(Sm *sm, const Warp *warp, uint64_t start, uint32_t passes);
 
 // sim/copy.c. Returns false as warp_access does. A copy's requests name a scoreboard from
 // FIRST_COPY_GROUP on, and count as unanswered under NO_SCOREBOARD.

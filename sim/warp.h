@@ -52,8 +52,9 @@ typedef struct {
     LaneFile file;
     Path *paths; // those that are not running
     Join *joins;
-    struct CopyGroups *copies; // NULL until a warp in this slot uses cp.async
-    uint8_t *local;            // word-interleaved across lanes, as hardware lays it out
+    struct CopyGroups *copies;    // NULL until a warp in this slot uses cp.async
+    struct TileReads *tile_reads; // and until one's tensor core reads shared memory
+    uint8_t *local;               // word-interleaved across lanes, as hardware lays it out
     uint32_t row_capacity, local_capacity;
     uint32_t barrier, barrier_threads; // the one that paths wait at
 } Warp;

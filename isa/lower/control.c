@@ -177,7 +177,8 @@ static uint32_t least_stall(const Coder *coder, uint32_t pc) {
     bool pads = inst->form.op == OP_NOP && coder->places[pc].count;
     bool steers = inst->unit == UNIT_CONTROL && inst->form.op != OP_JOIN_BEGIN &&
                   form_effect(inst->form) != EFFECT_BARRIER;
-    return pads || steers ? MAX(coder->target->latency[inst->unit], 1) : 1;
+    Timing timing = machine_timing(coder->target, inst->form, inst->unit);
+    return pads || steers ? MAX(timing.latency, 1) : timing.issue;
 }
 
 static void count_stalls(const Coder *coder) {
@@ -192,7 +193,9 @@ static void count_stalls(const Coder *coder) {
                            inst->unit};
         for (uint32_t i = 0; i < places->written; i++) arrivals[places->items[i]] = arrival;
         if (places->written) settled = MAX(settled, arrival.time);
-        if (fixed) pipe_free[inst->unit] = now + coder->target->interval[inst->unit];
+        if (fixed)
+            pipe_free[inst->unit] =
+                now + machine_timing(coder->target, inst->form, inst->unit).interval;
         uint64_t next = now + least_stall(coder, pc);
         bool drains = inst->form.op == OP_RESCALE && coder->target->fibers.rescales;
         if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN || drains)

@@ -122,7 +122,9 @@ static bool may_swap(const Access *first, const Access *second) {
 
 static void note_access(Finder *finder, uint32_t task) {
     const Inst *inst = &finder->insts[task];
-    if (is_repeatable(inst) || inst->form.op == OP_NOP || inst->form.op == OP_MMA) return;
+    if (is_repeatable(inst) || inst->form.op == OP_NOP || inst->form.op == OP_MMA ||
+        inst->form.op == OP_MMA_DOUBLE)
+        return;
     Access access = {task, inst, {NONE, NONE}};
     for (uint32_t i = 0; is_plain_access(inst) && i <= has_wide_address(inst->form); i++)
         if (ir_is_register(inst->sources[i]))
@@ -160,6 +162,7 @@ Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
     for (uint32_t task = 0; task < insts->count; task++) {
         const Inst *inst = &insts->items[task];
         tasks[task].unit = inst_unit(routine->function, inst);
+        tasks[task].timing = machine_timing(routine->program->target, inst->form, tasks[task].unit);
         tasks[task].either_pipe = tasks[task].unit != UNIT_UNIFORM && suits_either_pipe(inst);
         note_wall(&finder, task);
         if (task + 1 < insts->count) note_access(&finder, task);

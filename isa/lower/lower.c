@@ -13,6 +13,7 @@ const LowerPass lower_passes[] = {
     {"tune", tune, true},
     {"divide", lower_divide, true},
     {"resolve", lower_resolve, false},
+    {"feed", lower_feed, true},
     {"refine", lower_refine, true},
     {"select", lower_select, true},
     {"split", lower_split, false},

@@ -90,6 +90,7 @@ extern const LowerPass lower_passes[];
 void lower_clusters(Routine *routine);
 void lower_divide(Routine *routine);
 void lower_resolve(Routine *routine);
+void lower_feed(Routine *routine);
 void lower_refine(Routine *routine);
 void lower_select(Routine *routine);
 void lower_split(Routine *routine);

@@ -45,13 +45,22 @@ Padding padding_of(const Inst *inst) {
     return (Padding){integer_padding[form.op][type_bytes(form.type) == 8], UNIT_INTEGER};
 }
 
+// ptxas puts three idle shared loads between a read of shared memory and the next cp.async.
+enum { COPY_GUARD_LOADS = 3 };
+
 static void pad(Builder *builder, Inst *inst, void *context) {
-    (void)context;
+    bool *may_have_read = context;
+    Op op = inst->form.op;
     Padding padding = padding_of(inst);
     for (uint32_t i = 0; i < padding.count; i++) build_nop(builder, padding.unit, inst->sources, 1);
+    for (uint32_t i = 0; op == OP_COPY && *may_have_read && i < COPY_GUARD_LOADS; i++)
+        build_nop(builder, UNIT_MEMORY, NULL, 0);
+    *may_have_read = (*may_have_read && op != OP_COPY) ||
+                     form_effect(inst->form) == EFFECT_TERMINATOR ||
+                     (inst->form.space == SPACE_SHARED && inst->result_count);
     build_append(builder, *inst);
 }
 
 void lower_pad(Routine *routine) {
-    rewrite_routine(routine, pad, NULL);
+    rewrite_routine(routine, pad, &(bool){true});
 }

@@ -85,6 +85,12 @@ void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc) {
     print_operands(out, kernel, inst);
     if (inst->form.op == OP_SPECIAL) fprintf(out, ", %s", special_names[inst->offset]);
     if (is_fiber_op(inst->form)) print_fiber_detail(out, inst);
+    if (inst->form.op == OP_MMA_SHARED)
+        fprintf(out, " (tiles:%s%s)",
+                !(inst->offset & FEED_A)     ? ""
+                : inst->offset & FEED_A_HELD ? " held A"
+                                             : " A",
+                inst->offset & FEED_B ? " B" : "");
     if (inst->form.op == OP_SWITCH) {
         for (int32_t i = 0; i < inst->offset; i++)
             fprintf(out, "%s%u", i ? ", " : " -> ", kernel->jump_table.items[inst->target + i]);

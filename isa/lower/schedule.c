@@ -96,10 +96,10 @@ static void issue(Scheduler *scheduler, uint32_t index) {
             scheduler->pressure[i]--;
     }
     uint32_t start = start_of(scheduler, task);
-    scheduler->now = start + 1;
+    scheduler->now = start + task->timing.issue;
     // Memory instructions queue up instead of waiting for their pipe.
     if (!unit_is_variable(task->unit) && !task->either_pipe)
-        scheduler->pipe_free[task->unit] = start + scheduler->target->interval[task->unit];
+        scheduler->pipe_free[task->unit] = start + task->timing.interval;
     VECTOR_EACH (edge, task->followers) {
         tasks[edge->task].ready = MAX(tasks[edge->task].ready, start + edge->delay);
         tasks[edge->task].awaited--;

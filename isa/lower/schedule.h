@@ -19,6 +19,7 @@ typedef struct {
     IndexVector spans; // those that it reads
     int32_t births;    // general registers that it makes live
     Unit unit;
+    Timing timing;
     bool urgent; // a load from global memory, or work towards the address of one
     bool either_pipe, issued;
 } Task;

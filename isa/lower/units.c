@@ -1,5 +1,6 @@
 // Which pipe each operation takes, and how long its result needs.
 #include "isa/lower/lower.h"
+#include "isa/verify.h"
 
 static bool is_half(Type type) {
     return type >= TYPE_F16 && type <= TYPE_BF16X2;
@@ -79,6 +80,8 @@ static Unit unit_of(Form form) {
     case OP_VOTE:
     case OP_ACTIVEMASK: return UNIT_VOTE;
     case OP_ROWS_MMA:
+    case OP_MMA_DOUBLE:
+    case OP_MMA_SHARED:
     case OP_MMA: return UNIT_TENSOR;
     case OP_ROWS_RESERVE: return UNIT_UNIFORM;
     case OP_ROWS_MARK:
@@ -97,6 +100,19 @@ bool unit_is_variable(Unit unit) {
 // The least distances in ptxas's code for sm_90.
 enum { GUARD_DELAY = 9, CROSSING_DELAY = 1 };
 
+Timing machine_timing(const MachineTarget *target, Form form, Unit unit) {
+    const TensorTarget *tensor = &target->tensor;
+    Timing timing = {target->latency[unit], target->interval[unit], 1};
+    if (form.op == OP_MMA_DOUBLE)
+        return (Timing){tensor->double_latency, tensor->double_interval, 1};
+    if (form.op == OP_MMA_SHARED) timing.interval = tensor->shared_interval;
+    if (form.op != OP_MMA) return timing;
+    if (form_matrix_shape(form).b == 1)
+        timing = (Timing){tensor->shallow_latency, tensor->shallow_interval, 1};
+    timing.issue = MAX(MIN(tensor->issue_cycles, timing.interval), 1);
+    return timing;
+}
+
 uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
     if (has_address(form) && has_wide_address(form)) return target->global_latency;
     if (form.op == OP_ROWS_MMA)
@@ -104,7 +120,7 @@ uint32_t latency_of(const MachineTarget *target, Form form, Unit unit) {
                target->fibers.crossbar_latency;
     if (form.op == OP_ROWS_READ)
         return target->latency[unit] + MOST_MOVED_ROWS + target->fibers.crossbar_latency;
-    if (unit != UNIT_MULTIPLY_WIDE) return target->latency[unit];
+    if (unit != UNIT_MULTIPLY_WIDE) return machine_timing(target, form, unit).latency;
     // The pipe's figure is for a chain of high products, each of which is forwarded.
     return form.mode == MODE_WIDE ? target->latency[UNIT_MULTIPLY]
                                   : MAX(target->latency[unit], 2) - CROSSING_DELAY;

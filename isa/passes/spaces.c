@@ -145,11 +145,14 @@ static void specialise(Inference *inference, uint32_t at) {
     Values *values = inference->values;
     Inst *inst = values->items[at].inst;
     bool is_generic_access = is_access(inst) && inst->form.space == SPACE_GENERIC;
-    if (!is_generic_access && inst->form.op != OP_CVTA_TO) return;
+    if (!is_generic_access && inst->form.op != OP_CVTA_TO && inst->form.op != OP_ISSPACEP) return;
     uint32_t address = values_source(values, at, 0);
     Space space = space_of(inference, address);
     if (space == SPACE_GENERIC) return;
-    if (inst->form.op == OP_CVTA_TO) {
+    if (inst->form.op == OP_ISSPACEP) {
+        if (has_one_result(inst))
+            values_replace_by_move(values, at, ir_immediate(space == inst->form.space));
+    } else if (inst->form.op == OP_CVTA_TO) {
         if (space == inst->form.space && space != SPACE_GLOBAL)
             values_replace_by_move(values, at, shadow_of(inference, address));
     } else if (access_suits_space(inst->form, space)) {

@@ -202,16 +202,39 @@ void read_barrier(Reader *reader, const Opcode *opcode) {
     emit(reader, opcode->form, &result, reduces, sources, 2U + reduces);
 }
 
-void read_matrix(Reader *reader, const Opcode *opcode) {
-    OperandList results = read_list(reader, TYPE_NONE);
+typedef struct {
+    OperandList results;
     Operand sources[3 * MAX_VECTOR];
-    uint32_t count = 0;
+    uint32_t count;
+} Product;
+
+static Product read_product(Reader *reader, Type type) {
+    Product product = {.results = read_list(reader, TYPE_NONE)};
     for (uint32_t matrix = 0; matrix < 3; matrix++) {
         lexer_expect(&reader->lexer, ',');
-        OperandList list = read_list(reader, TYPE_B32);
-        for (uint32_t i = 0; i < list.count; i++) sources[count++] = list.items[i];
+        OperandList list = read_list(reader, type);
+        for (uint32_t i = 0; i < list.count; i++) product.sources[product.count++] = list.items[i];
     }
-    emit(reader, opcode->form, results.items, results.count, sources, count);
+    return product;
+}
+
+void read_matrix(Reader *reader, const Opcode *opcode) {
+    Form form = opcode->form;
+    Product product = read_product(reader, form.op == OP_MMA ? TYPE_B32 : TYPE_F64);
+    emit(reader, form, product.results.items, product.results.count, product.sources,
+         product.count);
+}
+
+// m8n8k16 is the upper half of m16n8k16.
+void read_small_product(Reader *reader, const Opcode *opcode) {
+    Product product = read_product(reader, TYPE_B32);
+    if (product.results.count != 2 || product.count != 4)
+        fail_instruction(reader, "it has the wrong number of operands");
+    Operand *results = product.results.items, *given = product.sources;
+    for (uint32_t i = 2; i < 4; i++)
+        results[i] = ir_add_register(reader->module, reader->body->function, TYPE_B32);
+    emit(reader, opcode->form, results, 4,
+         OPERANDS(given[0], given[0], given[1], given[2], given[3], given[2], given[3]));
 }
 
 void read_jump(Reader *reader, const Opcode *opcode) {

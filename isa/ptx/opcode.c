@@ -43,6 +43,11 @@ static const Alias aliases[] = {
     {"shfl", {.op = OP_SHFL}, read_unsynchronised, false},
     {"vote.sync", {.op = OP_VOTE}, read_by_shape, false},
     {"vote", {.op = OP_VOTE}, read_unsynchronised, false},
+    {"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64", {.op = OP_MMA_DOUBLE}, read_matrix, false},
+    {"mma.sync.aligned.m8n8k16.row.col",
+     {.op = OP_MMA, .mode = MODE_M16N8K16},
+     read_small_product,
+     false},
     {"mma.sync.aligned.row.col", {.op = OP_MMA}, read_matrix, false},
     {"cp.async.shared.global", {.op = OP_COPY, .space = SPACE_GLOBAL}, read_async_copy, false},
     {"bra", {.op = OP_BRANCH}, read_jump, false},
@@ -143,6 +148,7 @@ static bool is_ignored(Token word, Op op) {
     if (token_is(word, "cta")) return info->effect == EFFECT_BARRIER;
     if (token_is(word, "sync") || token_is(word, "aligned") || token_is(word, "m8n8"))
         return info->effect == EFFECT_MATRIX && op != OP_MMA;
+    if (token_is(word, "rn")) return op == OP_MMA_DOUBLE;
     if (token_is(word, "noftz")) return op == OP_ATOM;
     return strchr(info->shape, 'a') && (token_is(word, "weak") || token_is(word, "mmio") ||
                                         starts_with(word, "L1") || starts_with(word, "L2"));
@@ -210,7 +216,9 @@ static Opcode decode(Words words) {
         if (alias->takes_anything) return opcode;
     }
     for (Op op = 0; !opcode.read && op < OP_COUNT; op++) {
-        if (op == OP_MMA || op == OP_COPY || !take_name(&words, op_table[op].mnemonic)) continue;
+        if (op == OP_MMA || op == OP_MMA_DOUBLE || op == OP_COPY ||
+            !take_name(&words, op_table[op].mnemonic))
+            continue;
         opcode.form.op = (uint8_t)op;
         opcode.read = operand_readers[op] ? operand_readers[op] : read_by_shape;
         if (op_table[op].effect == EFFECT_FIBER) opcode.read = read_fiber;

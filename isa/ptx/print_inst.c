@@ -237,7 +237,8 @@ static void print_carrying(Printer *printer, const Inst *inst) {
 }
 
 static void print_matrix(Printer *printer, const Inst *inst) {
-    MatrixShape shape = form_matrix_shape(inst->form);
+    MatrixShape shape =
+        inst->form.op == OP_MMA ? form_matrix_shape(inst->form) : (MatrixShape){1, 1, 2};
     const char *a = vector_text(printer, inst, source_text, 0, shape.a);
     const char *b = vector_text(printer, inst, source_text, shape.a, shape.b);
     const char *c = vector_text(printer, inst, source_text, shape.a + shape.b, shape.c);
@@ -438,10 +439,11 @@ static void print_fiber(Printer *printer, const Inst *inst) {
 
 void print_inst(Printer *printer, const Inst *inst, uint32_t block) {
     static void (*const printers[OP_COUNT])(Printer *, const Inst *) = {
-        [OP_LD] = print_load,       [OP_ST] = print_store,       [OP_ATOM] = print_atomic,
-        [OP_ADDC] = print_carrying, [OP_SUBC] = print_carrying,  [OP_MADC] = print_carrying,
-        [OP_MMA] = print_matrix,    [OP_CALL] = print_call,      [OP_COPY] = print_copy,
-        [OP_LDMATRIX] = print_load, [OP_STMATRIX] = print_store, [OP_SPECIAL] = print_special,
+        [OP_LD] = print_load,           [OP_ST] = print_store,       [OP_ATOM] = print_atomic,
+        [OP_ADDC] = print_carrying,     [OP_SUBC] = print_carrying,  [OP_MADC] = print_carrying,
+        [OP_MMA] = print_matrix,        [OP_CALL] = print_call,      [OP_COPY] = print_copy,
+        [OP_LDMATRIX] = print_load,     [OP_STMATRIX] = print_store, [OP_SPECIAL] = print_special,
+        [OP_MMA_DOUBLE] = print_matrix,
     };
     Op op = inst->form.op;
     printer->scratch_used = 0;
