@@ -1,5 +1,6 @@
 #include "base/demangle.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,4 +59,15 @@ const char *demangle_bare(Arena *arena, const char *symbol) {
     if (scope_end) name = scope_end + 1;
     name[strcspn(name, "<")] = '\0';
     return name;
+}
+
+bool symbol_is_file_local(const char *symbol) {
+    if (strstr(symbol, "_GLOBAL__N_")) return true;
+    if (strncmp(symbol, "_Z", 2) != 0) return false;
+    char *at = (char *)symbol + 1 + strspn(symbol + 1, "ZN");
+    while (isdigit((unsigned char)*at)) {
+        size_t length = strtoul(at, &at, 10);
+        at += strnlen(at, length);
+    }
+    return *at == 'L';
 }

@@ -1,19 +1,15 @@
 #include "runtime/linker.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "coro/coro.h"
 #include "isa/passes.h"
 #include "isa/ptx.h"
+#include "isa/services.h"
 
 static const char NAME_CHARACTERS[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$%";
-
-// Declarations that the device meets, and that therefore join no modules. A suspend mark's is not
-// among them, so that --marks sees all of a program's labels at once.
-static const char *const services[] = {"vprintf", "malloc", "free", "__assertfail"};
 
 // The name that the rest of an `.extern` declaration declares. It is empty for shared memory.
 static const char *declared_name(const char *at, size_t *length) {
@@ -27,12 +23,6 @@ static const char *declared_name(const char *at, size_t *length) {
     }
     *length = 0;
     return at;
-}
-
-static bool is_service(const char *name, size_t length) {
-    for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (strlen(services[i]) == length && memcmp(services[i], name, length) == 0) return true;
-    return false;
 }
 
 static bool mentions(const char *text, const char *name, size_t length) {
@@ -55,7 +45,8 @@ void linker_group(PtxUnit *units, uint32_t count) {
         for (const char *at = unit->text; (at = strstr(at, ".extern")); at++) {
             size_t length;
             const char *name = declared_name(at, &length);
-            if (!length || is_service(name, length)) continue;
+            // A suspend mark does join modules, so that --marks sees all labels at once.
+            if (!length || service_named(name, length)) continue;
             for (const PtxUnit *other = units; other < units + count; other++)
                 if (other->group != unit->group && mentions(other->text, name, length))
                     merge(units, count, unit->group, other->group);
@@ -71,26 +62,16 @@ static const char *name_in_unit(Arena *arena, const char *name, uint32_t unit) {
     return arena_format(arena, "%s$%u", name, unit);
 }
 
-// clang makes a static kernel or variable visible, so only its mangled name says that it is static.
-static bool is_static(const char *symbol) {
-    if (strstr(symbol, "_GLOBAL__N_")) return true;
-    if (strncmp(symbol, "_Z", 2) != 0) return false;
-    char *at = (char *)symbol + 1 + strspn(symbol + 1, "ZN");
-    while (isdigit((unsigned char)*at)) {
-        size_t length = strtoul(at, &at, 10);
-        at += strnlen(at, length);
-    }
-    return *at == 'L';
-}
-
-// The host registers private kernels and variables by name, so it must know what they become.
+// The host registers private kernels and variables by name, so it must know what they become. clang
+// makes static ones visible, so only their mangled names tell.
 static void rename_namesakes(const IrModule *module, IrModule *other, uint32_t unit) {
     VECTOR_EACH (function, other->functions)
-        if (((*function)->is_private || is_static((*function)->name)) &&
+        if (((*function)->is_private || symbol_is_file_local((*function)->name)) &&
             has_name(module, (*function)->name))
             (*function)->name = name_in_unit(other->arena, (*function)->name, unit);
     VECTOR_EACH (variable, other->variables)
-        if ((variable->is_private || is_static(variable->name)) && has_name(module, variable->name))
+        if ((variable->is_private || symbol_is_file_local(variable->name)) &&
+            has_name(module, variable->name))
             variable->name = name_in_unit(other->arena, variable->name, unit);
 }
 

@@ -1,24 +1,8 @@
 // Finds what a kernel reaches. Each function gets an optimised copy, and each shared variable an
 // address. A call to an undefined function is refused, unless the device provides it.
-#include <string.h>
-
 #include "isa/lower/lower.h"
 #include "isa/passes.h"
-
-static const struct {
-    const char *name;
-    Mode mode;
-} services[] = {{"vprintf", MODE_VPRINTF},
-                {"malloc", MODE_MALLOC},
-                {"free", MODE_FREE},
-                {"__assertfail", MODE_ASSERTFAIL},
-                {"__heddle_reorder", MODE_REORDER}};
-
-Mode service_of(const IrFunction *callee) {
-    for (size_t i = 0; i < COUNT_OF(services) && !callee->blocks.count; i++)
-        if (strcmp(callee->name, services[i].name) == 0) return services[i].mode;
-    return MODE_NONE;
-}
+#include "isa/services.h"
 
 void refuse_undefined(const IrModule *module, const Inst *call) {
     ir_refuse(module, call->origin, "the device function '%s' is not defined",

@@ -73,8 +73,6 @@ void gather_program(Program *program, uint32_t kernel);
 // Refuses fibers on a GPU without them, or else fits the register limit to the pool.
 void survey_fibers(Program *program);
 
-// The service that a call of this declaration asks for, or MODE_NONE.
-Mode service_of(const IrFunction *callee);
 __attribute__((noreturn)) void refuse_undefined(const IrModule *module, const Inst *call);
 
 typedef struct {

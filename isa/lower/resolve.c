@@ -2,6 +2,7 @@
 // at launch is a constant row, generic addresses are arithmetic on windows, and calls that the
 // device provides are services.
 #include "isa/lower/lower.h"
+#include "isa/services.h"
 
 // CUDA allows a thread 512 KiB. A scheduler may hold a frame beside the arrays that it saves.
 enum { MOST_LOCAL_MIB = 4 };

@@ -1,10 +1,9 @@
 #include "runtime/cuda/extract.h"
 
-#include <string.h>
-
 #include "isa/builder.h"
 #include "isa/machine.h"
 #include "isa/ptx.h"
+#include "isa/services.h"
 #include "runtime/cuda/predicates.h"
 
 typedef struct {
@@ -52,18 +51,14 @@ static Operand look_up_callee(Extractor *extractor, Builder *builder, const Inst
 }
 
 static void note_call(Extract *extract, const IrFunction *caller, const Inst *call) {
-    static const char *const services[] = {"vprintf", "malloc", "free"};
     const IrFunction *callee = ir_callee(extract->module, call);
     if (!callee || callee->blocks.count) {
         extract->may_recurse |= !caller->is_kernel;
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (strcmp(callee->name, services[i]) == 0) {
-            extract->uses_services = true;
-            return;
-        }
-    if (strcmp(callee->name, "__assertfail") != 0)
+    Mode service = service_of(callee);
+    extract->uses_services |= service != MODE_ASSERTFAIL;
+    if (service == MODE_NONE || service == MODE_REORDER)
         ir_refuse(extract->module, call->origin, "%s is called, but no file defines it",
                   callee->name);
 }

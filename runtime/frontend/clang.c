@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/numbers.h"
@@ -142,25 +143,13 @@ static const char *limit_registers(Arena *arena, const char *ptx, const char *li
     return words_join(arena, pieces, "");
 }
 
-// Whether a mangled name is a static's, or lies in an unnamed namespace.
-static bool is_file_local(const char *name) {
-    const char *at = name + strlen("_Z");
-    bool is_nested = *at == 'N';
-    for (at += is_nested; is_nested && *at >= '1' && *at <= '9';) { // past the namespaces
-        char *end;
-        size_t length = strtoul(at, &end, 10);
-        at = end + strnlen(end, length);
-    }
-    return *at == 'L' || strstr(name, "_GLOBAL__N_");
-}
-
 // clang exports a file's static kernels and variables, which must not meet another file's.
 static const char *hide_statics(Arena *arena, const char *ptx) {
     StringVector lines = words_split(arena, ptx, "\n");
     VECTOR_EACH (line, lines) {
         const char *rest = text_after(*line, ".visible ");
         const char *name = rest ? text_match(arena, rest, "^[^=]* (_Z[A-Za-z0-9_]+)") : NULL;
-        if (name && is_file_local(name)) *line = rest;
+        if (name && symbol_is_file_local(name)) *line = rest;
     }
     VECTOR_PUSH(arena, lines, "");
     return words_join(arena, lines, "\n");
