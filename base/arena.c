@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,18 +20,7 @@ enum { SHARES_CHUNKS = 1 };
 
 typedef struct Chunk {
     struct Chunk *older;
-    size_t size_class; // it has room for 2 to this power; 0 if it is not to be used again
 } Chunk;
-
-// A pass's arena lives for a millisecond. malloc would give its pages back to the system, and the
-// next pass would fault them in again, so freed chunks are kept, up to a limit.
-enum { SMALLEST_CLASS = 12, LARGEST_CLASS = 24, MOST_SPARE_BYTES = 48 << 20 };
-
-static struct {
-    pthread_mutex_t lock;
-    Chunk *chunks[LARGEST_CLASS + 1];
-    size_t bytes;
-} spare = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 struct Arena {
     Chunk *chunks;
@@ -46,38 +34,6 @@ static void *zeroed(size_t bytes) {
     void *memory = calloc(1, bytes);
     if (!memory) fail_input("out of host memory: could not allocate %zu bytes", bytes);
     return memory;
-}
-
-static Chunk *take_chunk(size_t bytes) {
-    if (!SHARES_CHUNKS || bytes > 1 << LARGEST_CLASS) return zeroed(sizeof(Chunk) + bytes);
-    size_t size_class = SMALLEST_CLASS;
-    while (bytes > (size_t)1 << size_class) size_class++;
-    pthread_mutex_lock(&spare.lock);
-    Chunk *chunk = spare.chunks[size_class];
-    if (chunk) {
-        spare.chunks[size_class] = chunk->older;
-        spare.bytes -= (size_t)1 << size_class;
-    }
-    pthread_mutex_unlock(&spare.lock);
-    if (chunk)
-        memset(chunk + 1, 0, bytes);
-    else
-        chunk = zeroed(sizeof *chunk + ((size_t)1 << size_class));
-    chunk->size_class = size_class;
-    return chunk;
-}
-
-static void release_chunk(Chunk *chunk) {
-    size_t bytes = (size_t)1 << chunk->size_class;
-    pthread_mutex_lock(&spare.lock);
-    bool is_kept = chunk->size_class && spare.bytes + bytes <= MOST_SPARE_BYTES;
-    if (is_kept) {
-        chunk->older = spare.chunks[chunk->size_class];
-        spare.chunks[chunk->size_class] = chunk;
-        spare.bytes += bytes;
-    }
-    pthread_mutex_unlock(&spare.lock);
-    if (!is_kept) free(chunk);
 }
 
 Arena *arena_create(void) {
@@ -102,13 +58,13 @@ void arena_destroy(Arena *arena) {
     if (arena->sibling) arena->sibling->link = arena->link;
     for (Chunk *chunk = arena->chunks, *older; chunk; chunk = older) {
         older = chunk->older;
-        release_chunk(chunk);
+        free(chunk);
     }
     free(arena);
 }
 
 static char *add_chunk(Arena *arena, size_t bytes) {
-    Chunk *chunk = take_chunk(bytes);
+    Chunk *chunk = zeroed(sizeof *chunk + bytes);
     chunk->older = arena->chunks;
     arena->chunks = chunk;
     return (char *)(chunk + 1);

@@ -117,8 +117,12 @@ static void become_program(void *argument) {
     settings_export(arena, &settings);
     offer_channel(arena, JOURNAL_VARIABLE, start->journal,
                   arena_format(arena, "%d", JOURNAL_VERSION));
-    // Page faults on the program's own large arrays are a tenth of a short run without this.
-    setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", false);
+    // Page faults on the program's own large arrays are a tenth of a short run without huge pages.
+    // The thresholds keep each compiler pass from giving back the pages that the next will need.
+    setenv("GLIBC_TUNABLES",
+           "glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=0x2000000:"
+           "glibc.malloc.mmap_threshold=0x1000000",
+           false);
     unsetenv(PROGRESS_VARIABLE);
     if (isatty(STDERR_FILENO))
         offer_channel(arena, PROGRESS_VARIABLE, STDERR_FILENO, start->execution->label);
