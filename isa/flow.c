@@ -135,11 +135,22 @@ static void find_loops(Arena *arena, Flow *flow, uint32_t block_count) {
             VECTOR_PUSH(arena, flow->loops.items[i].blocks, *block);
 }
 
+// Side by side, they cost a walk far fewer cache misses than where edits have left them.
+static void copy_successors(Arena *arena, const IrFunction *function, IndexVector *copies) {
+    size_t total = 0;
+    VECTOR_EACH (block, function->blocks) total += block->successors.count;
+    uint32_t *next = ARENA_NEW(arena, uint32_t, total);
+    VECTOR_EACH (block, function->blocks) {
+        *copies++ = (IndexVector){next, block->successors.count, block->successors.count};
+        VECTOR_EACH (successor, block->successors) *next++ = *successor;
+    }
+}
+
 Flow flow_analyse(Arena *arena, const IrFunction *function) {
     uint32_t count = function->blocks.count;
     if (!count) return (Flow){0};
     Graph graph = {.count = count, .successors = ARENA_NEW(arena, IndexVector, count)};
-    for (uint32_t i = 0; i < count; i++) graph.successors[i] = function->blocks.items[i].successors;
+    copy_successors(arena, function, graph.successors);
     walk_graph(arena, &graph);
     Flow flow = {.predecessors = graph.predecessors,
                  .order = graph.order,

@@ -22,6 +22,29 @@ typedef struct {
     IndexVector blocks; // those of the other writes
 } Writes;
 
+// A large function is far larger than the host's cache, and lies scattered after its first edits.
+// So each walk asks early for the instructions that it will come to, and then for their operands.
+enum { LOOK_AHEAD = 8 };
+
+static inline void prefetch_operands(const Inst *inst) {
+    __builtin_prefetch(inst->results);
+    __builtin_prefetch(inst->sources);
+}
+
+static inline void prefetch_blocks(const IrFunction *function, const uint32_t *next,
+                                   uint32_t left) {
+    if (left <= LOOK_AHEAD) return;
+    VECTOR_EACH (inst, function->blocks.items[next[LOOK_AHEAD]].insts) __builtin_prefetch(inst);
+    VECTOR_EACH (inst, function->blocks.items[next[LOOK_AHEAD / 2]].insts) prefetch_operands(inst);
+}
+
+static inline void prefetch_values(const Values *values, uint32_t from) {
+    if (values->count - from <= 4 * LOOK_AHEAD) return;
+    __builtin_prefetch(values->items[from + 4 * LOOK_AHEAD].inst);
+    const Inst *nearer = values->items[from + 2 * LOOK_AHEAD].inst;
+    if (nearer) prefetch_operands(nearer);
+}
+
 // Most registers need no merge, because their one write dominates every read. In reverse
 // postorder, such a write is seen before its reads.
 static void note_operands(const Values *values, Writes *writes, uint32_t block, const Inst *inst) {
@@ -49,6 +72,8 @@ static Writes *find_writes(const Values *values, uint32_t *total) {
     Writes *writes = ARENA_NEW(values->arena, Writes, values->register_count);
     VECTOR_EACH (argument, values->function->arguments) writes[*argument].count = 1;
     VECTOR_EACH (block, values->flow.order) {
+        prefetch_blocks(values->function, block,
+                        values->flow.order.count - values->flow.position[*block]);
         VECTOR_EACH (inst, values->function->blocks.items[*block].insts) {
             note_operands(values, writes, *block, inst);
             *total += MAX(inst->result_count, 1);
@@ -126,8 +151,10 @@ static uint32_t *number_values(Values *values, const IndexVector *merges, uint32
     values->items[values->count++] = (Value){.kind = VALUE_UNDEFINED, .holder = NONE};
     VECTOR_EACH (argument, function->arguments)
         values->items[values->count++] = (Value){.kind = VALUE_ARGUMENT, .holder = *argument};
-    for (uint32_t i = 0; i < flow->order.count; i++)
+    for (uint32_t i = 0; i < flow->order.count; i++) {
+        prefetch_blocks(function, tree_order + i, flow->order.count - i);
         number_block(values, tree_order[i], &merges[tree_order[i]]);
+    }
     uint32_t *ends = ARENA_NEW(values->arena, uint32_t, function->blocks.count);
     VECTOR_EACH (block, flow->order)
         ends[*block] = values->blocks[tree_order[flow->tree_leave[*block] - 1]].end;
@@ -208,6 +235,7 @@ static void connect_merges(Values *values, const Writes *writes) {
     IndexVector pending = {0};
     for (uint32_t value = 0; value < values->count; value++) {
         const Inst *inst = values->items[value].inst;
+        prefetch_values(values, value);
         if (!inst) continue;
         if (ir_is_guarded(inst)) note_read(values, values_previous(values, value), &pending);
         for (uint32_t i = 0; !values->items[value].result && i < ir_read_count(inst); i++) {
@@ -247,6 +275,7 @@ Values *values_analyse(IrModule *module, IrFunction *function) {
 uint32_t values_next_place(const Values *values, uint32_t from) {
     for (; from < values->count; from++) {
         const Value *value = &values->items[from];
+        prefetch_values(values, from);
         if (value->inst && !value->result && value->inst->form.op != OP_NOP) return from;
     }
     return NONE;
