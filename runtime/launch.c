@@ -129,7 +129,7 @@ static void submit(void *argument) {
 
 static cudaError_t prepare(const cudaLaunchConfig_t *config, const void *function, void **arguments,
                            Kernel **kernel, HdDim *cluster) {
-    TRY(modules_find_kernel(function, kernel));
+    TRY(modules_find_launched(function, config, kernel));
     TRY(clusters_check(&context.device->info, *kernel, config, cluster));
     TRY(launch_check_shape(context.device, *kernel, config));
     TRY(check_attributes(*kernel, config, *cluster));

@@ -137,8 +137,9 @@ static const Module *load(uint32_t unit) {
     return &modules.items[unit];
 }
 
-Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *code,
+static Kernel *describe(const HdDevice *device, SchedModule *loaded, const IrModule *code,
                         const IrFunction *function) {
+    enum { MOST_THREAD_REGISTERS = 256 };
     Kernel *kernel = ARENA_NEW(code->arena, Kernel, 1);
     *kernel = (Kernel){
         .symbol = function->name,
@@ -149,18 +150,31 @@ Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *c
         .argument_bytes = ir_argument_bytes(function),
         .bound_threads = function->max_threads,
         .target = code->target,
-        .compiled = device->kernel(device, sched_device_module(loaded), function->name),
+        .code = code,
+        .origin = function->origin,
+        .info.max_threads = device->info.registers_per_sm / MOST_THREAD_REGISTERS,
         .declared_cluster = function->cluster,
         .carveout = cudaSharedmemCarveoutDefault,
     };
     memcpy(kernel->cluster_shape, function->cluster.shape, sizeof kernel->cluster_shape);
+    return kernel;
+}
+
+static void compile(HdDevice *device, Kernel *kernel) {
+    kernel->compiled = device->kernel(device, sched_device_module(kernel->module), kernel->symbol);
     kernel->info = device->kernel_info(device, kernel->compiled);
     if (kernel->info.static_shared_bytes > device->info.shared_per_block)
-        ir_refuse(code, function->origin,
+        ir_refuse(kernel->code, kernel->origin,
                   "%s declares %u bytes of shared memory, and a block can declare %u", kernel->name,
                   kernel->info.static_shared_bytes, device->info.shared_per_block);
     kernel->max_dynamic_shared_bytes =
         device->info.shared_per_block - kernel->info.static_shared_bytes;
+}
+
+Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *code,
+                        const IrFunction *function) {
+    Kernel *kernel = describe(device, loaded, code, function);
+    compile(device, kernel);
     return kernel;
 }
 
@@ -174,7 +188,7 @@ static bool find_in_unit(Symbol *symbol, uint32_t unit) {
     uint32_t index = ir_find_function(module->code, name);
     if (index == NONE) return false;
     const IrFunction *function = module->code->functions.items[index];
-    symbol->kernel = modules_compile(context.device, module->loaded, module->code, function);
+    symbol->kernel = describe(context.device, module->loaded, module->code, function);
     symbol->kernel->is_selected = settings_select_kernel(context.arena, &context.settings, name);
     return true;
 }
@@ -195,12 +209,32 @@ static Symbol *symbol_at(const void *address) {
     return index == NONE ? NULL : &symbols.items[index];
 }
 
-cudaError_t modules_find_kernel(const void *function, Kernel **kernel) {
+static cudaError_t find_kernel(const void *function, Kernel **kernel) {
     Symbol *symbol = symbol_at(function);
     if (!symbol || symbol->kind != SYMBOL_KERNEL || !resolve(symbol))
         return fail_call(cudaErrorInvalidDeviceFunction, "%p is not a __global__ function",
                          function);
     *kernel = symbol->kernel;
+    return cudaSuccess;
+}
+
+cudaError_t modules_find_kernel(const void *function, Kernel **kernel) {
+    TRY(find_kernel(function, kernel));
+    if (!(*kernel)->compiled) compile(context.device, *kernel);
+    return cudaSuccess;
+}
+
+// A split kernel is compiled whole only to check launches against its registers and shared memory.
+// That is a third of its compile time, and a plain launch of small blocks passes whatever they are.
+cudaError_t modules_find_launched(const void *function, const cudaLaunchConfig_t *config,
+                                  Kernel **kernel) {
+    TRY(find_kernel(function, kernel));
+    if ((*kernel)->compiled) return cudaSuccess;
+    dim3 block = config->blockDim;
+    bool passes = !config->numAttrs && !config->dynamicSmemBytes &&
+                  (double)block.x * block.y * block.z <= (*kernel)->info.max_threads;
+    if (!passes || !sched_splits((*kernel)->module, (*kernel)->symbol))
+        compile(context.device, *kernel);
     return cudaSuccess;
 }
 

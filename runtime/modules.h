@@ -12,7 +12,9 @@ typedef struct {
     uint32_t parameter_count, argument_bytes;
     uint32_t bound_threads; // by __launch_bounds__, or 0
     uint32_t target;        // 80 for compute_80
-    HdKernel *compiled;
+    const IrModule *code;
+    Origin origin;
+    HdKernel *compiled; // NULL, with only max_threads in `info`, until something needs it
     HdKernelInfo info;
     bool is_selected; // by --kernel-name
     IrCluster declared_cluster;
@@ -30,6 +32,9 @@ Kernel *modules_compile(HdDevice *device, SchedModule *loaded, const IrModule *c
 // These take the address by which host code names the thing, and load its module on first use.
 cudaError_t modules_find_kernel(const void *function, Kernel **kernel);
 cudaError_t modules_find_variable(const void *address, HdAllocation *variable);
+// The same for a launch, which may leave uncompiled a kernel that is run split.
+cudaError_t modules_find_launched(const void *function, const cudaLaunchConfig_t *config,
+                                  Kernel **kernel);
 
 // Gives managed variables their addresses on a device that has just been opened.
 void modules_restore_managed(void);

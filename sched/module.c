@@ -131,11 +131,20 @@ SchedKernel sched_subroutine_kernel(SchedModule *module, const char *kernel, uin
     return job_link(&state, &wanted);
 }
 
+// NONE too in a module that has no marks.
+static uint32_t erased_index(const SchedModule *module, const char *kernel) {
+    return module->marked ? ir_find_function(module->erased, kernel) : NONE;
+}
+
+bool sched_splits(SchedModule *module, const char *kernel) {
+    uint32_t index = erased_index(module, kernel);
+    return index != NONE &&
+           (module->choice.scheduler->run || bitset_has(module->with_passes, index)) &&
+           sched_coroutine(module, kernel);
+}
+
 void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launch) {
-    uint32_t index = module->marked ? ir_find_function(module->erased, kernel) : NONE;
-    bool splits =
-        index != NONE && (module->choice.scheduler->run || bitset_has(module->with_passes, index));
-    if (splits && sched_coroutine(module, kernel)) {
+    if (sched_splits(module, kernel)) {
         if (launch->cluster.x)
             fail_input("%s is launched in thread block clusters, which a coroutine cannot be; run "
                        "it unsplit with --sched megakernel",
@@ -143,6 +152,7 @@ void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launc
         launch_as_jobs(module, split_kernel(module, kernel), launch);
         return;
     }
+    uint32_t index = erased_index(module, kernel);
     HdLaunch direct = *launch;
     direct.kernel = module->device->kernel(module->device, module->loaded, kernel);
     if (index != NONE && module->erased->functions.items[index]->subroutines.count)

@@ -45,6 +45,9 @@ HdModule *sched_device_module(const SchedModule *module);
 // Launches the kernel of this name; `launch->kernel` is ignored. It may wait for the stream.
 void sched_launch(SchedModule *module, const char *kernel, const HdLaunch *launch);
 
+// Whether launches run the kernel's subroutines, and never the kernel itself.
+bool sched_splits(SchedModule *module, const char *kernel);
+
 // The kernel as split, whatever the scheduler; NULL if it reaches no mark that is kept.
 const Coroutine *sched_coroutine(SchedModule *module, const char *kernel);
 
