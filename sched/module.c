@@ -97,7 +97,8 @@ static const SplitKernel *split_kernel(SchedModule *module, const char *name) {
         if (fiber)
             ir_refuse(module->marked, fiber->origin,
                       "heddle/fiber.h cannot be used in a kernel with suspend marks, because "
-                      "schedulers take threads out of their block; remove the marks");
+                      "schedulers take threads out of their block; remove the marks, or run it "
+                      "unsplit with --sched megakernel");
         pause_clock(module);
         kernel->coroutine = coro_split(module->arena, module->marked, &module->labels, index);
         if (module->poison) coro_check(kernel->coroutine);

@@ -24,14 +24,15 @@ static void add_counts(uint64_t *sums, const Counts *counts) {
 }
 
 // The tallies get a wait when it ends, so those that are under way are added here.
-static void add_fiber_waits(uint64_t *sums, const Chip *chip, const TracedGrid *traced) {
+static void add_fiber_waits(uint64_t *sums, const Chip *chip, const TracedGrid *traced,
+                            uint64_t end) {
     uint64_t *waits = sums + TRACE_FIRST_FIBER_WAIT;
     VECTOR_EACH (sm, chip->active)
         for (uint64_t slots = (*sm)->used_slots; slots; slots &= slots - 1) {
             const Warp *warp = &(*sm)->warps[__builtin_ctzll(slots)];
             if (!warp->live || warp->grid != traced->grid || warp->stall_reason < STALL_BUSY_ROW)
                 continue;
-            uint64_t until = warp->is_held ? chip->now : MIN(chip->now, warp->stalled_until);
+            uint64_t until = warp->is_held ? end : MIN(end, warp->stalled_until);
             waits[warp->stall_reason - STALL_BUSY_ROW] += until - MIN(until, warp->issued);
         }
     for (uint32_t i = 0; i < TRACE_FIBER_STALLS; i++)
@@ -44,8 +45,11 @@ void samples_take_counts(Recorder *recorder, const Chip *chip, TracedGrid *trace
     const TraceStep *steps = recorder->trace.steps.items + traced->first_step;
     bool has_parts = recorder->trace.kernels.items[traced->kernel].coroutine != NONE;
     bool has_fibers = traced->grid->kernel->fibers;
+    // The chip may have skipped ahead since the sample ended.
+    uint64_t end =
+        MAX(VECTOR_LAST(recorder->trace.samples).end, recorder->origin) - recorder->origin;
     if (has_fibers)
-        VECTOR_EACH (sm, chip->active) fiber_count_until(*sm, chip->now);
+        VECTOR_EACH (sm, chip->active) fiber_count_until(*sm, end);
     uint64_t sums[TRACE_SERIES] = {0};
     for (uint32_t i = 0; i < chip->crew.limit; i++) {
         const Tally *tally = traced->grid->tallies[i];
@@ -57,7 +61,7 @@ void samples_take_counts(Recorder *recorder, const Chip *chip, TracedGrid *trace
             if (has_parts) sums[TRACE_FIRST_PART + trace_part(&steps[pc])] += counted->instructions;
         }
     }
-    if (has_fibers) add_fiber_waits(sums, chip, traced);
+    if (has_fibers) add_fiber_waits(sums, chip, traced, end);
     sums[TRACE_FIRST_STALL + STALL_SELECTED] = sums[TRACE_INSTRUCTIONS];
     for (uint32_t i = 0; i < TRACE_SERIES; i++)
         VECTOR_LAST(recorder->trace.samples).sums[i] += (float)(sums[i] - traced->sampled[i]);

@@ -34,7 +34,7 @@
 //   fiber.rescaling=off        A block always holds its most fibers, each with the temporaries of
 //                              its heaviest phase, and spills if need be. hd_rescale is a barrier.
 //   fiber.busy_bits=off        A stage changes hands as a whole, and takes a barrier's time to.
-//   fiber.shared_operands=off  hd_rows_mma first copies each fragment of A and B to temporaries.
+//   fiber.shared_operands=off  hd_rows_mma copies each fragment of A and B to temporaries, once.
 #pragma once
 
 // Compiled outside Heddle, HD_FIBER is 0 and nothing else is declared.
@@ -60,7 +60,8 @@ template <unsigned MOST> HD_FIBER_FUNCTION HdFiber hd_rescale(unsigned count = M
     static_assert(MOST >= 1 && MOST <= 32, "a block has 1 to 32 fibers");
     HdFiber self = {0, count, 0};
     heddle_fiber::rescale<MOST>(count, self.index, self.lane);
-    return self;
+    // The masks cost nothing, and let the compiler fold constants into addresses.
+    return {self.index & 31, count, self.lane & 31};
 }
 
 // ---- Shared rows ----
@@ -83,7 +84,8 @@ HD_FIBER_FUNCTION void hd_rows_mark_busy(unsigned first, unsigned count) {
 }
 
 // A write names its readers, a bit for each fiber. Each may read the row until it releases it, and
-// finds it busy from then on. The next write waits until all of them have released it.
+// finds it busy from then on. The next write waits until all of them have released it. Only marked
+// rows can have readers, or be released.
 HD_FIBER_FUNCTION constexpr unsigned hd_fibers(unsigned first, unsigned count = 1) {
     return count ? ~0U >> (32 - count) << first : 0;
 }
@@ -175,14 +177,10 @@ HD_FIBER_FUNCTION heddle_fiber::Fragments<true> hd_taken_fragments(unsigned firs
 // latest A and B, so a[i] crosses the crossbar once, and b[j] once for each i.
 template <HdMmaType TYPE, unsigned M, unsigned N, typename Sums, typename A, typename B>
 HD_FIBER_FUNCTION void hd_rows_mma(Sums &&sums, const A &a, const B &b) {
-    if (heddle_fiber::has_shared_operands()) {
+    if (heddle_fiber::has_shared_operands())
         heddle_fiber::multiply<TYPE, M, N>(sums, a, b);
-    } else {
-        unsigned own_a[M][4], own_b[N][2];
-        heddle_fiber::copy(own_a, a);
-        heddle_fiber::copy(own_b, b);
-        heddle_fiber::multiply<TYPE, M, N>(sums, own_a, own_b);
-    }
+    else
+        heddle_fiber::multiply_copies<TYPE, M, N>(sums, a, b);
 }
 
 #endif

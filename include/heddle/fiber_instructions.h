@@ -182,22 +182,46 @@ HD_FIBER_FUNCTION void multiply(Sums &sums, const A &a, const B &b) {
         }
 }
 
+// Copies the fragments that one instruction can move, from `index` on: one of A, or two of B.
 template <unsigned COUNT, unsigned SIZE>
-HD_FIBER_FUNCTION void copy(unsigned (&to)[COUNT][SIZE], const unsigned (&own)[COUNT][SIZE]) {
-    __builtin_memcpy(to, own, sizeof to);
+HD_FIBER_FUNCTION void copy(unsigned (&to)[COUNT][SIZE], const unsigned (&own)[COUNT][SIZE],
+                            unsigned index) {
+#pragma unroll
+    for (unsigned i = 0; i < 4; i++)
+        if (index + i / SIZE < COUNT)
+            to[index + i / SIZE][i % SIZE] = own[index + i / SIZE][i % SIZE];
 }
 
 template <unsigned COUNT, unsigned SIZE, bool TAKEN>
-HD_FIBER_FUNCTION void copy(unsigned (&to)[COUNT][SIZE], Fragments<TAKEN> rows) {
-    unsigned words[COUNT * SIZE];
-    if (!rows.step || rows.step == SIZE) {
-        read<COUNT * SIZE, TAKEN>(words, rows.first);
+HD_FIBER_FUNCTION void copy(unsigned (&to)[COUNT][SIZE], Fragments<TAKEN> rows, unsigned index) {
+    unsigned step = rows.step ? rows.step : SIZE, words[4 / SIZE][SIZE];
+    if (step == SIZE && index + 4 / SIZE <= COUNT) {
+        read<4, TAKEN>(&words[0][0], rows.first + index * step);
     } else {
 #pragma unroll
-        for (unsigned i = 0; i < COUNT; i++)
-            read<SIZE, TAKEN>(words + i * SIZE, rows.first + i * rows.step);
+        for (unsigned i = 0; i < 4 / SIZE; i++)
+            if (index + i < COUNT) read<SIZE, TAKEN>(words[i], rows.first + (index + i) * step);
     }
-    __builtin_memcpy(to, words, sizeof to);
+#pragma unroll
+    for (unsigned i = 0; i < 4; i++)
+        if (index + i / SIZE < COUNT) to[index + i / SIZE][i % SIZE] = words[i / SIZE][i % SIZE];
+}
+
+// As a good kernel does with ldmatrix: each fragment is copied once, and B a little ahead of its
+// use, so that neither the wait nor the temporaries are more than they need be.
+template <unsigned TYPE, unsigned M, unsigned N, typename Sums, typename A, typename B>
+HD_FIBER_FUNCTION void multiply_copies(Sums &sums, const A &a, const B &b) {
+    unsigned own_a[M][4], own_b[N][2];
+#pragma unroll
+    for (unsigned i = 0; i < M; i++) copy(own_a, a, i);
+    copy(own_b, b, 0);
+#pragma unroll
+    for (unsigned j = 0; j < N; j++) {
+        if (j % 2 == 0 && j + 2 < N) copy(own_b, b, j + 2);
+#pragma unroll
+        for (unsigned i = 0; i < M; i++)
+            product<TYPE << TYPE_SHIFT, M, N>(sums, i, j, own_a[i], own_b[j]);
+    }
 }
 
 } // namespace heddle_fiber

@@ -10,15 +10,6 @@
     HEDDLE(*state, "run", SOURCE, "--quiet", "--threads", "1", "--gpu", "mini", "--set",           \
            "chip.sms=2", __VA_ARGS__)
 
-// "file:line" of the line that holds `text`.
-static const char *place_of(Arena *arena, const char *path, const char *text) {
-    const char *source = file_read(arena, path, NULL);
-    assert_contains(source, text);
-    uint32_t line = 1;
-    for (const char *end = strstr(source, text); source < end; source++) line += *source == '\n';
-    return arena_format(arena, "%s:%u", strrchr(path, '/') + 1, line);
-}
-
 // Each seed perturbs the simulator, and gives a hundred forests, capacities and grids.
 static void a_thousand_runs_lose_and_repeat_nothing(void **state) {
     for (int i = 1; i <= 10; i++) {
@@ -33,15 +24,15 @@ static void a_broken_termination_test_names_the_waiting_line(void **state) {
     Ran ran = RUN("--max-cycles", "50000", "--", "broken", "0");
     assert_status(ran, 3);
     assert_contains(ran.err, "never_finish");
-    assert_contains(ran.err, place_of(*state, SOURCE_DIR "/include/heddle/task_queue.h",
-                                      "// waits for a task"));
+    assert_contains(ran.err, source_place(*state, SOURCE_DIR "/include/heddle/task_queue.h",
+                                          "// waits for a task"));
 }
 
 static void a_grid_that_is_not_resident_names_the_waiting_line(void **state) {
     assert_status(RUN("--max-cycles", "50000", "--", "oversized", "0"), 0);
     Ran ran = RUN("--max-cycles", "50000", "--", "oversized", "1");
     assert_status(ran, 3);
-    assert_contains(ran.err, place_of(*state, SOURCE, "// the waiting line"));
+    assert_contains(ran.err, source_place(*state, SOURCE, "// the waiting line"));
     assert_contains(ran.err, "blocks have not started");
 }
 

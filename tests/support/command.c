@@ -126,3 +126,11 @@ void require_assimp(void) {
     print_message("skipped: Heddle was built without Assimp\n");
     skip();
 }
+
+const char *source_place(Arena *arena, const char *path, const char *text) {
+    const char *source = file_read(arena, path, NULL);
+    assert_contains(source, text);
+    uint32_t line = 1;
+    for (const char *end = strstr(source, text); source < end; source++) line += *source == '\n';
+    return arena_format(arena, "%s:%u", strrchr(path, '/') + 1, line);
+}

@@ -48,6 +48,9 @@ const char *json_string_at(json_t *root, const char *path);
 // file is written.
 const char *temporary_file(Arena *arena, const char *name, const char *text);
 
+// "file:line" of the first line that holds `text`.
+const char *source_place(Arena *arena, const char *path, const char *text);
+
 // Skips the test, saying why, if the build has no Assimp.
 void require_assimp(void);
 

@@ -76,12 +76,12 @@ __global__ void has_marks(unsigned *out) {
     *out = 1;
 }
 
-__device__ __noinline__ unsigned rescale_apart(void) {
-    return hd_rescale<2>().index; // in a call
+__device__ unsigned recurse(unsigned depth) {
+    return depth < 2 ? hd_rescale<2>().index : recurse(depth - 1) * recurse(depth - 2);
 }
 
 __global__ void calls(unsigned *out) {
-    *out = rescale_apart();
+    *out = recurse(*out);
 }
 
 __global__ void ordinary(unsigned *out) {

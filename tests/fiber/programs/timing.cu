@@ -16,21 +16,22 @@ __global__ void chase(unsigned *cycles, unsigned row) {
     *cycles = (clock() - start) / ROUNDS;
 }
 
-// Fibers 1 to 3 each read 4 rows of their own at a time: all from fiber 0's partition, or each
+// Fibers 1 to 3 each read 32 rows: all from fiber 0's partition, or each
 // from its next neighbour's.
 __global__ void stream(unsigned *cycles, bool from_one) {
-    hd_rows_reserve<16>();
+    hd_rows_reserve<32>();
     for (unsigned row = 0; row < 16; row += 4) hd_rows_write(row, make_uint4(0, 0, 0, 0));
     HdFiber self = hd_rescale<4>();
     unsigned row = from_one ? 0 : hd_near_row(0, self.index + 1), start = clock();
-    uint4 values[4];
     if (self.index) {
+        uint4 values[8];
 #pragma unroll
-        for (unsigned i = 0; i < ROUNDS; i++) values[i % 4] = hd_rows_read<uint4>(row);
-        cycles[1] = values[0].x + values[1].x + values[2].x + values[3].x;
+        for (unsigned i = 0; i < 8; i++) values[i] = hd_rows_read<uint4>(row);
+#pragma unroll
+        for (unsigned i = 0; i < 8; i++) hd_rows_write(hd_near_row(16, self.index), values[i]);
     }
     __syncthreads();
-    if (self.index == 0) *cycles = (clock() - start) / ROUNDS;
+    if (self.index == 0) *cycles = clock() - start;
 }
 
 // With DRAINS, a load into a variable is in flight at the rescale, and is used long after.
@@ -84,6 +85,7 @@ __global__ void products(unsigned *cycles, float *out) {
         hd_rows_mma<HD_MMA_F16, 1, 8>(sums, hd_fragments(hd_near_row(16, self.index)),
                                       hd_fragments(0));
     *cycles = (clock() - start) / ROUNDS;
+#pragma unroll
     for (unsigned i = 0; i < 32; i++) out[32 * i + self.lane] = sums[0][i / 4][i % 4];
 }
 
