@@ -60,7 +60,7 @@ void access_open(Access *access, const Sm *sm, const Warp *warp, const Step *ste
     access->high = 0;
     access->step = step;
     access->pattern = &sm->memo->patterns[step->pattern];
-    access->tally = sm_tally(sm, warp->grid);
+    access->tally = warp->tally;
     access->counted = &access->tally->steps[warp->pc];
 }
 
@@ -90,19 +90,25 @@ static uint32_t high_word(const uint32_t *low, const uint32_t *high, int32_t off
     return high[lane] + (low[lane] + (uint32_t)offset < (uint32_t)offset) - (offset < 0);
 }
 
+OUT_OF_LINE static void select_some(Access *access, const uint32_t *low, const uint32_t *high,
+                                    int32_t offset, uint32_t mask) {
+    uint32_t group = 0;
+    EACH_LANE (lane, mask)
+        group |= (uint32_t)(high_word(low, high, offset, lane) == access->high) << lane;
+    access_select(access, low, (uint32_t)offset, group);
+}
+
 // Selects the lanes of `mask` whose addresses have the first one's high word.
 static void select_wide(Access *access, const uint32_t *low, const uint32_t *high, int32_t offset,
                         uint32_t mask) {
-    uint32_t leader = first_lane(mask), group = 0;
+    uint32_t leader = first_lane(mask);
     access->high = high_word(low, high, offset, leader);
     if (!(mask & ~row_matches(high, high[leader]))) {
         access_select(access, low, (uint32_t)offset, mask);
         bool carries_alike = access->least - (uint32_t)offset <= access->most - (uint32_t)offset;
         if (carries_alike) return;
     }
-    EACH_LANE (lane, mask)
-        group |= (uint32_t)(high_word(low, high, offset, lane) == access->high) << lane;
-    access_select(access, low, (uint32_t)offset, group);
+    select_some(access, low, high, offset, mask);
 }
 
 OUT_OF_LINE void access_refuse(Sm *sm, const Warp *warp, const Access *access, Space space,
@@ -149,7 +155,7 @@ OUT_OF_LINE bool access_waits_for_atomics(Sm *sm, Warp *warp, const Step *step, 
     return true;
 }
 
-static void access_space(Sm *sm, Warp *warp, Access *access, Space space) {
+OUT_OF_LINE static void access_space(Sm *sm, Warp *warp, Access *access, Space space) {
     switch (space) {
     case SPACE_SHARED: access_shared(sm, warp, access); break;
     case SPACE_LOCAL: access_local(sm, warp, access); break;
@@ -165,23 +171,36 @@ static Space space_under(uint32_t high) {
     return space >= SPACE_SHARED && space < SPACE_COUNT ? (Space)space : SPACE_GLOBAL;
 }
 
-static bool access_wide(Sm *sm, Warp *warp, Access *access, uint32_t mask) {
+// Global memory takes one allocation's lanes at a time, and generic addresses one space's.
+OUT_OF_LINE static void access_in_parts(Sm *sm, Warp *warp, Access *access, uint32_t mask) {
     const MachineInst *inst = &access->step->inst;
     const uint32_t *low = warp_source(warp, inst, 0), *high = warp_source(warp, inst, 1);
-    access->first_value = 2;
-    if ((sm->stores.has_atomics || warp->is_replaying) && access->kind != ACCESS_ATOMIC &&
-        access_waits_for_atomics(sm, warp, access->step, mask))
-        return false;
-    // Global memory takes one allocation's lanes at a time.
     for (uint32_t rest = mask; rest && !warp->has_faulted; rest &= ~access->mask) {
         select_wide(access, low, high, inst->offset, rest);
         access_space(sm, warp, access,
                      inst->form.space == SPACE_GENERIC ? space_under(access->high) : SPACE_GLOBAL);
     }
+}
+
+static bool access_wide(Sm *sm, Warp *warp, Access *access, uint32_t mask) {
+    const MachineInst *inst = &access->step->inst;
+    access->first_value = 2;
+    if ((sm->stores.has_atomics || warp->is_replaying) && access->kind != ACCESS_ATOMIC &&
+        access_waits_for_atomics(sm, warp, access->step, mask))
+        return false;
+    if (inst->form.space == SPACE_GLOBAL && !sm->recorder) {
+        select_wide(access, warp_source(warp, inst, 0), warp_source(warp, inst, 1), inst->offset,
+                    mask);
+        access_global(sm, warp, access);
+        mask &= ~access->mask;
+    }
+    if (mask) access_in_parts(sm, warp, access, mask);
     return true;
 }
 
-bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+// The two common spaces are inlined here.
+OUT_OF_LINE __attribute__((flatten)) bool warp_access(Sm *sm, Warp *warp, const Step *step,
+                                                      uint32_t mask) {
     const MachineInst *inst = &step->inst;
     Space space = inst->form.space;
     Access access;
@@ -191,7 +210,10 @@ bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     } else {
         access.first_value = 1;
         access_select(&access, warp_source(warp, inst, 0), (uint32_t)inst->offset, mask);
-        access_space(sm, warp, &access, space);
+        if (space == SPACE_SHARED && !sm->recorder)
+            access_shared(sm, warp, &access);
+        else
+            access_space(sm, warp, &access, space);
     }
     warp->has_polled |= step->polls;
     access.counted->accessing_lanes += lane_count(mask);

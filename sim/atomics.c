@@ -54,7 +54,7 @@ void atomics_deliver(const AtomicLane *atomics, uint32_t count, Warp *warp,
     }
 }
 
-void atomics_run(Warp *warp, const Access *access, Space space, uint8_t *bytes) {
+OUT_OF_LINE void atomics_run(Warp *warp, const Access *access, Space space, uint8_t *bytes) {
     const MachineInst *inst = &access->step->inst;
     if (adds_words(inst->form) && !inst->result_count) {
         const uint32_t *values = warp_source(warp, inst, access->first_value);

@@ -48,10 +48,11 @@ static inline uint32_t scale(uint32_t hash, uint32_t count) {
 }
 
 static inline CacheWay *cache_touch(CacheSet *set, uint32_t way) {
-    uint8_t old = set->recency[way];
-    for (uint32_t i = 0; i < CACHE_WAYS; i++)
-        set->recency[i] = (uint8_t)(set->recency[i] - (set->recency[i] > old));
-    set->recency[way] = CACHE_WAYS;
+    typedef int8_t Ranks __attribute__((vector_size(CACHE_WAYS), may_alias));
+    const Ranks ways = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Ranks ranks = *(Ranks *)set->recency, touched = ways == (int8_t)way;
+    ranks += ranks > (int8_t)set->recency[way];
+    *(Ranks *)set->recency = (ranks & ~touched) | (touched & CACHE_WAYS);
     return &set->ways[way];
 }
 

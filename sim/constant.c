@@ -22,7 +22,7 @@ static uint64_t serve(Sm *sm, Warp *warp, const Access *access, Space space) {
     return start + model->latency[UNIT_CONSTANT] + (addresses - 1) * model->constant_replay_cycles;
 }
 
-void access_constant(Sm *sm, Warp *warp, const Access *access, Space space) {
+OUT_OF_LINE void access_constant(Sm *sm, Warp *warp, const Access *access, Space space) {
     const Grid *grid = warp->grid;
     if (access->kind != ACCESS_LOAD) {
         sm_fault(sm, warp, first_lane(access->mask),

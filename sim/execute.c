@@ -7,12 +7,6 @@
 
 enum { LONGEST_SLEEP_NS = 1000000 };
 
-static void delay(Sm *sm, Warp *warp, uint32_t cycles, Stall reason) {
-    if (!sm->timed) return;
-    warp->stalled_until += cycles;
-    warp->stall_reason = (uint8_t)reason;
-}
-
 OUT_OF_LINE void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault) {
     // The SM's other warps finish the quantum, as those of other SMs do.
     sm->warps[warp->slot].is_held = sm->warps[warp->slot].has_faulted = true;
@@ -40,7 +34,7 @@ static bool resume(Sm *sm, Warp *warp) {
     return false;
 }
 
-void warp_settle(Sm *sm, Warp *warp) {
+OUT_OF_LINE void warp_settle(Sm *sm, Warp *warp) {
     for (;;) {
         uint32_t before = warp->mask;
         if (!before) {
@@ -49,13 +43,13 @@ void warp_settle(Sm *sm, Warp *warp) {
             return;
         }
         if (warp->mask && !(warp->mask & before))
-            delay(sm, warp, sm->model->divergence_cycles, STALL_BRANCH);
+            warp_delay(sm, warp, sm->model->divergence_cycles, STALL_BRANCH);
     }
 }
 
 static void advance(Sm *sm, Warp *warp, uint32_t pc) {
     warp->pc = pc;
-    if (warp->join_count || !warp->mask) warp_settle(sm, warp);
+    if (!warp->mask || (warp->join_count && warp->steps[pc].is_join)) warp_settle(sm, warp);
 }
 
 // A path that loops on what others may change gives way: to the rest of its warp, and without
@@ -70,7 +64,7 @@ static void loop_back(Sm *sm, Warp *warp) {
 static void part(Sm *sm, Warp *warp, const Step *step, const Path *targets, uint32_t count) {
     sm_tally(sm, warp->grid)->steps[warp->pc].divergent++;
     warp_diverge(warp, targets, count, step->inst.join);
-    delay(sm, warp, sm->model->divergence_cycles, STALL_BRANCH);
+    warp_delay(sm, warp, sm->model->divergence_cycles, STALL_BRANCH);
 }
 
 static void branch(Sm *sm, Warp *warp, const Step *step, uint32_t taken) {
@@ -79,7 +73,7 @@ static void branch(Sm *sm, Warp *warp, const Step *step, uint32_t taken) {
         advance(sm, warp, pc + 1);
         return;
     }
-    delay(sm, warp, sm->model->branch_cycles, STALL_BRANCH);
+    warp_delay(sm, warp, sm->model->branch_cycles, STALL_BRANCH);
     if (taken == warp->mask) {
         warp->pc = target;
     } else {
@@ -121,7 +115,7 @@ OUT_OF_LINE static void jump_to(Sm *sm, Warp *warp, const Step *step, uint32_t m
         paths[index].mask |= 1U << lane;
     }
     if (inst->form.op == OP_CALL) row_fill(warp_result(warp, inst, 0), pc + 1, mask);
-    delay(sm, warp, sm->model->branch_cycles, STALL_BRANCH);
+    warp_delay(sm, warp, sm->model->branch_cycles, STALL_BRANCH);
     if (count > 1)
         part(sm, warp, step, paths, count);
     else
@@ -193,10 +187,10 @@ static void read_clock(const Sm *sm, Warp *warp, const Step *step, uint32_t mask
 static void fence(Sm *sm, Warp *warp, const Step *step) {
     if (sm->is_checked) check_fence(warp);
     if (step->inst.form.scope == SCOPE_CTA) {
-        delay(sm, warp, sm->model->l1_latency, STALL_MEMBAR);
+        warp_delay(sm, warp, sm->model->l1_latency, STALL_MEMBAR);
         return;
     }
-    delay(sm, warp, sm->model->fence_cycles, STALL_MEMBAR);
+    warp_delay(sm, warp, sm->model->fence_cycles, STALL_MEMBAR);
     warp_hold_for_quantum(sm, warp, STALL_MEMBAR);
 }
 
@@ -233,7 +227,7 @@ static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     }
 }
 
-void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+OUT_OF_LINE void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     switch (step->action) {
     case ACTION_BRANCH: branch(sm, warp, step, mask); break;
     case ACTION_JUMP_TO: jump_to(sm, warp, step, mask); break;

@@ -8,53 +8,28 @@ enum {
     QUANTUM_LINES = 512, // of pending stores
 };
 
-static inline bool can_run(const Sm *sm, const Warp *warp) {
+static inline bool can_run(const Warp *warp) {
     const Step *step = &warp->steps[warp->pc];
-    if (warp->is_held || sm->fault.kind) return false;
+    if (warp->is_held) return false;
     return !warp->unanswered_mask ||
            (step->action != ACTION_EXIT && !(step->inst.waits & warp->unanswered_mask));
 }
 
 // Returns whether the warp ran at all.
-static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
+OUT_OF_LINE static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
     uint64_t end = sm->quantum_start + QUANTUM_STEPS * CYCLES_PER_STEP;
     uint64_t start = MAX(warp->stalled_until, sm->quantum_start), now = start;
-    StepTally *counted = sm_tally(sm, warp->grid)->steps;
-    while (now < end && warp->live && can_run(sm, warp)) {
-        const Step *step = &warp->steps[warp->pc];
-        uint32_t lanes = lane_count(warp->mask);
-        // Arithmetic needs no more checks while nothing is unanswered and no join is near.
-        bool is_plain = !warp->unanswered_mask, has_joins = warp->join_count;
-        if (is_plain) {
-            const Step *last = step + step->straight;
-            StepTally *tally = &counted[warp->pc];
-            uint32_t mask = warp->mask;
-            now += (uint64_t)step->straight * CYCLES_PER_STEP;
-            warp->pc += step->straight;
-            for (; step < last; step++, tally++) {
-                tally->instructions++;
-                tally->lanes += lanes;
-                warp_compute(warp, &step->inst, mask);
-            }
-        }
-        do {
-            StepTally *tally = &counted[warp->pc];
-            tally->instructions++;
-            tally->lanes += lanes;
-            now += CYCLES_PER_STEP;
-            if (step->action != ACTION_COMPUTE) {
-                sm->now = warp->stalled_until = now;
-                warp_execute(sm, warp, step, warp_guarded(warp, &step->inst, warp->mask));
-                now = warp->stalled_until;
-                break;
-            }
-            warp_compute(warp, &step->inst, warp->mask);
-            warp->pc++;
-            if ((++step)->is_join & has_joins) {
-                warp_settle(sm, warp);
-                break;
-            }
-        } while (is_plain);
+    while (now < end && warp->live && can_run(warp)) {
+        uint32_t pc = warp->pc;
+        const Step *first = &warp->steps[pc];
+        // Arithmetic needs no checks while nothing is unanswered.
+        uint32_t straight = warp->unanswered_mask ? 0 : first->straight;
+        tally_run(warp->tally, pc, pc + straight + 1, warp->mask);
+        warp->pc = pc + straight;
+        sm->now = warp->stalled_until = now + (straight + 1) * CYCLES_PER_STEP;
+        warp_compute(warp, first, first + straight);
+        warp_step(sm, warp, first + straight);
+        now = warp->stalled_until;
         if (sm->stores.lines.count > QUANTUM_LINES) break;
     }
     if (now == start) return false;
@@ -68,11 +43,13 @@ static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
 static void run_block(Sm *sm, Block *block, uint64_t *latest) {
     uint32_t turn =
         sm->is_perturbed ? (uint32_t)scramble(sm->chip->options.seed + sm->now) % 32 : 0;
-    for (bool moved = true; moved && block->grid;) {
+    for (bool moved = true; moved && block->grid && !sm->fault.kind;) {
         moved = false;
         for (uint32_t half = 0; half < 2; half++)
-            EACH_LANE (index, block->live_warps & (half ? ~(~0U << turn) : ~0U << turn))
-                moved |= run_warp(sm, &sm->warps[block->slots[index]], latest);
+            EACH_LANE (index, block->live_warps & (half ? ~(~0U << turn) : ~0U << turn)) {
+                Warp *warp = &sm->warps[block->slots[index]];
+                if (!warp->is_held && !sm->fault.kind) moved |= run_warp(sm, warp, latest);
+            }
         if (sm->stores.lines.count > QUANTUM_LINES) break;
     }
 }
@@ -88,8 +65,7 @@ uint64_t sm_run_functional(Sm *sm) {
     sm->next_event = NEVER;
     for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1) {
         const Warp *warp = &sm->warps[__builtin_ctzll(rest)];
-        if (warp->live && can_run(sm, warp))
-            sm->next_event = MIN(sm->next_event, warp->stalled_until);
+        if (warp->live && can_run(warp)) sm->next_event = MIN(sm->next_event, warp->stalled_until);
     }
     return latest;
 }

@@ -98,7 +98,8 @@ OUT_OF_LINE static void overlay(Warp *warp, const Access *access, const PendingL
     }
 }
 
-static void overlay_own_stores(const Sm *sm, Warp *warp, const Access *access, Lines lines) {
+OUT_OF_LINE static void overlay_own_stores(const Sm *sm, Warp *warp, const Access *access,
+                                           Lines lines) {
     const Footprint *footprint = lines.footprint;
     for (uint32_t i = 0; i < footprint->count; i++) {
         const PendingLine *pending =
@@ -139,7 +140,7 @@ static void mark_written(PendingLine *pending, const Access *access, uint32_t wo
     }
 }
 
-static void store_lines(Sm *sm, const Warp *warp, const Access *access, Lines lines) {
+OUT_OF_LINE static void store_lines(Sm *sm, const Warp *warp, const Access *access, Lines lines) {
     const Footprint *footprint = lines.footprint;
     PackedLanes room;
     const uint8_t *packed = transfer_pack(warp, access, &room);

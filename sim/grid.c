@@ -124,6 +124,21 @@ void grid_prepare(Grid *grid, const Memory *memory, const GpuModel *model, uint3
     grid->activity = ARENA_NEW(grid->arena, Activity, model->sm_count);
     grid->tallies = ARENA_NEW(grid->arena, Tally *, workers);
     size_t tally_bytes = sizeof(Tally) + (code->code.count + 1) * sizeof(StepTally);
-    for (uint32_t i = 0; i < workers; i++)
+    for (uint32_t i = 0; i < workers; i++) {
         grid->tallies[i] = arena_allocate(grid->arena, 1, tally_bytes, _Alignof(Tally));
+        grid->tallies[i]->runs = ARENA_NEW(grid->arena, RunTally, code->code.count + 2);
+    }
+}
+
+void grid_settle(const Grid *grid, uint32_t workers) {
+    for (uint32_t i = 0; i < workers; i++) {
+        Tally *tally = grid->tallies[i];
+        RunTally open = {0};
+        for (uint32_t pc = 0; pc < grid->kernel->code->code.count; pc++) {
+            open += tally->runs[pc];
+            tally->runs[pc] = (RunTally){0};
+            tally->steps[pc].instructions += open[0];
+            tally->steps[pc].lanes += open[1];
+        }
+    }
 }

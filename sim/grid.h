@@ -57,11 +57,22 @@ typedef struct {
     FiberCounts fibers;
 } Counts;
 
+// Instructions and lanes are counted a run of steps at a time: added at its first step, and taken
+// away after its last. grid_settle moves them to the steps' tallies.
+typedef uint64_t RunTally __attribute__((vector_size(16)));
+
 typedef struct {
     _Alignas(64) Counts counts;
+    RunTally *runs;
     uint64_t last_cycle; // of any block's end or store's arrival
     StepTally steps[];
 } Tally;
+
+static inline void tally_run(Tally *tally, uint32_t first, uint32_t end, uint32_t mask) {
+    RunTally run = {1, (uint64_t)__builtin_popcount(mask)};
+    tally->runs[first] += run;
+    tally->runs[end] -= run;
+}
 
 // When an SM held blocks of the grid.
 typedef struct {
@@ -94,6 +105,8 @@ Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model);
 
 // Takes the values of constant memory, and makes room for counting.
 void grid_prepare(Grid *grid, const Memory *memory, const GpuModel *model, uint32_t workers);
+
+void grid_settle(const Grid *grid, uint32_t workers);
 
 // A special register that is the same in the whole launch.
 uint32_t grid_special(const Grid *grid, const GpuModel *model, Special special);

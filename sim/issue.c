@@ -18,14 +18,14 @@ enum { KEY_POSITIONS = 15, KEY_PASSED_OVER = 16, KEY_SHIFT = 5, KEY_CYCLES = 102
 
 enum { ALL_SCOREBOARDS = (1 << (SCOREBOARDS + 1)) - 1 };
 
-static const int16_t positions[SHORTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const uint16_t positions[SHORTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 // What a scheduler's turn keeps in the host's registers.
 typedef struct {
     Shorts wake, unit;
     Scheduler *scheduler;
-    const int16_t *preferences; // by position less the last one that issued
-    uint64_t origin;
+    const uint16_t *preferences; // by position less the last one that issued
+    uint64_t origin, end;        // of the quantum
     uint32_t last;
 } Picker;
 
@@ -40,23 +40,21 @@ static inline uint32_t first_key(const Picker *picker) {
 }
 
 // The two policies that are cheap enough to try on every cycle.
-static const int16_t *preferences_of(const GpuModel *model) {
+static const uint16_t *preferences_of(const GpuModel *model) {
 #define NO KEY_PASSED_OVER
 #define EIGHT_NO NO, NO, NO, NO, NO, NO, NO, NO
-    static const int16_t greedy[2 * SHORTS + 1] = {EIGHT_NO, EIGHT_NO, 0, EIGHT_NO, EIGHT_NO};
-    static const int16_t rotating[2 * SHORTS + 1] = {EIGHT_NO, EIGHT_NO, NO};
+    static const uint16_t greedy[2 * SHORTS + 1] = {EIGHT_NO, EIGHT_NO, 0, EIGHT_NO, EIGHT_NO};
+    static const uint16_t rotating[2 * SHORTS + 1] = {EIGHT_NO, EIGHT_NO, NO};
     return (model->warp_scheduler == WARP_SCHEDULER_LRR ? rotating : greedy) + SHORTS;
 }
 
 // Other warps issue before this one does again, which gives the host time to fetch its registers.
-static inline void prefetch_rows(Warp *warp) {
-    uint64_t rows = warp->steps[warp->pc - warp->deferred].rows_ahead & ~warp->prefetched;
-    warp->prefetched |= rows;
-    for (; rows; rows &= rows - 1) {
-        const Row *row = &warp->file.registers[__builtin_ctzll(rows)];
-        __builtin_prefetch(&row->lane[0]);
-        __builtin_prefetch(&row->lane[WARP_SIZE / 2]);
-    }
+static inline void prefetch_rows(Scheduler *scheduler, uint32_t position, const Warp *warp) {
+    uint64_t *prefetched = &scheduler->prefetched[position];
+    uint64_t rows = warp->steps[warp->pc - warp->deferred].rows_ahead & ~*prefetched;
+    *prefetched |= rows;
+    for (; rows; rows &= rows - 1)
+        prefetch_bytes(&warp->file.registers[__builtin_ctzll(rows)], sizeof(Row));
 }
 
 static inline uint64_t await_scoreboards(Warp *warp, uint32_t waits, uint64_t ready) {
@@ -113,6 +111,7 @@ void sm_wake(Sm *sm, Warp *warp, uint64_t cycle) {
 }
 
 void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start) {
+    warp->tally = sm_tally(sm, warp->grid);
     warp->issued = start;
     warp->stalled_until = start + sm->model->warp_start_cycles;
     warp->stall_reason = STALL_NO_INSTRUCTION;
@@ -147,74 +146,84 @@ void sm_dismiss_warp(Sm *sm, Warp *warp) {
 }
 
 // Shares out the cycles since the warp last issued, and takes its pipe.
-static inline void take_slot(Sm *sm, Picker *picker, Warp *warp, const Step *step, uint64_t now) {
-    Tally *tally = sm_tally(sm, warp->grid);
-    Waits waits = warp_waits(picker->scheduler, warp, step, now);
+static inline void take_slot(Scheduler *scheduler, Warp *warp, const Step *step, uint64_t now) {
+    Tally *tally = warp->tally;
+    Waits waits = warp_waits(scheduler, warp, step, now);
     for (uint32_t i = 0; i < WAIT_PARTS; i++)
         tally->counts.stalls[waits.reasons[i]] += waits.cycles[i];
-    StepTally *counted = &tally->steps[warp->pc];
-    counted->instructions++;
-    counted->lanes += lane_count(warp->mask);
-    counted->warp_cycles += now + 1 - warp->issued;
-
-    picker->scheduler->pipe_free[step->pipe] = now + step->interval;
-    warp->issued = now + 1;
+    tally->steps[warp->pc].warp_cycles += now + 1 - warp->issued;
+    scheduler->pipe_free[step->pipe] = now + step->interval;
+    scheduler->free = warp->issued = now + 1;
     warp->stalled_until = now + step->inst.stall;
     warp->stall_reason = STALL_WAIT;
 }
 
-// No warp that needs the pipe can issue before the cycle of `key`.
+// No warp that needs the pipe can issue before the cycle of `key`, and no other before `others`.
 static inline void hold_pipe(Picker *picker, uint32_t pipe, uint32_t key, uint32_t others) {
     picker->wake = shorts_max(picker->wake, shorts_select(picker->unit, shorts_of(pipe),
                                                           shorts_of(key), shorts_of(others)));
 }
 
-static inline void line_up(Picker *picker, uint32_t position, const Step *next, uint64_t ready) {
+static inline void line_up(Picker *picker, uint32_t position, uint32_t pipe, uint32_t key) {
     Shorts chosen = shorts_of(position), all = shorts_at(positions);
-    uint32_t key = key_of(picker->origin, MAX(ready, picker->scheduler->pipe_free[next->pipe]));
     picker->wake = shorts_select(all, chosen, shorts_of(key), picker->wake);
-    picker->unit = shorts_select(all, chosen, shorts_of(next->pipe), picker->unit);
+    picker->unit = shorts_select(all, chosen, shorts_of(pipe), picker->unit);
 }
 
 // Issues private steps up to the cycle of `limit`, and returns the key of what is left.
-static inline uint32_t run_ahead(Sm *sm, Picker *picker, uint32_t limit) {
+static inline uint32_t run_ahead(Warp *warps, Picker *picker, uint32_t limit) {
     Scheduler *scheduler = picker->scheduler;
     for (;;) {
         uint32_t key = first_key(picker), position = key & KEY_POSITIONS;
         if (key >= limit) return key;
-        uint64_t now = picker->origin + (key >> KEY_SHIFT);
-        Warp *warp = &sm->warps[scheduler->warps.slot[position]];
+        Warp *warp = &warps[scheduler->warps.slot[position]];
         uint32_t pc = warp->pc;
+        if (pc >= warp->private_end) return key;
         const Step *step = &warp->steps[pc];
-        if (pc >= warp->private_end || scheduler->pipe_free[step->pipe] > now) return key;
+        uint64_t now = picker->origin + (key >> KEY_SHIFT);
+        uint32_t pipe = step->pipe, this_cycle = key >> KEY_SHIFT << KEY_SHIFT;
+        if (__builtin_expect(scheduler->pipe_free[pipe] > now, 0)) {
+            hold_pipe(picker, pipe, key_of(picker->origin, scheduler->pipe_free[pipe]), 0);
+            continue;
+        }
 
-        take_slot(sm, picker, warp, step, now);
+        take_slot(scheduler, warp, step, now);
         uint64_t ready = now + step->inst.stall;
+        uint32_t wake = this_cycle + ((uint32_t)step->inst.stall << KEY_SHIFT);
         if (step->has_scoreboards) {
             if (step->inst.scoreboard != NO_SCOREBOARD)
                 warp_expect(warp, &step->inst, now + step->latency, false);
             ready = await_scoreboards(warp, step[1].inst.waits, ready);
+            wake = key_of(picker->origin, ready);
         }
+        line_up(picker, position, step[1].pipe, wake);
+        hold_pipe(picker, pipe, this_cycle + ((uint32_t)step->interval << KEY_SHIFT),
+                  this_cycle + (1 << KEY_SHIFT));
+        picker->last = position;
         warp->ready = scheduler->ready[position] = ready;
         warp->pc = ++pc;
         warp->deferred++;
-        sm->work++;
-        warp->fetched_at = pc % FETCH_STEPS ? warp->fetched_at : (uint32_t)now + 1;
-        scheduler->free = now + 1;
-        picker->last = position;
-        hold_pipe(picker, step->pipe, key_of(picker->origin, now + step->interval),
-                  (key | (KEY_POSITIONS | KEY_PASSED_OVER)) + 1);
-        line_up(picker, position, step + 1, ready);
+        uint32_t entered = -(uint32_t)(pc % FETCH_STEPS == 0);
+        warp->fetched_at ^= (warp->fetched_at ^ (uint32_t)(now + 1)) & entered;
     }
 }
 
+void sm_count_deferred(Sm *sm) {
+    for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1) {
+        Warp *warp = &sm->warps[__builtin_ctzll(rest)];
+        if (warp->deferred) tally_run(warp->tally, warp->pc - warp->deferred, warp->pc, warp->mask);
+        warp->deferred = 0;
+    }
+}
+
+// Computes the deferred steps, and counts them with the one at the warp's pc.
 static inline void catch_up(Sm *sm, Warp *warp, const Step *step) {
-    uint32_t mask = warp->mask;
-    if (warp->deferred) warp->fetched = warp->pc / FETCH_STEPS;
-    for (const Step *behind = step - warp->deferred; behind < step; behind++)
-        warp_compute(warp, &behind->inst, mask);
-    sm->work++;
+    uint32_t deferred = warp->deferred, pc = warp->pc;
+    warp->fetched = deferred ? pc / FETCH_STEPS : warp->fetched;
     warp->deferred = 0;
+    sm->work += deferred + 1;
+    tally_run(warp->tally, pc - deferred, pc + 1, warp->mask);
+    warp_compute(warp, step - deferred, step);
 }
 
 static inline void enter_piece(Sm *sm, Warp *warp) {
@@ -233,33 +242,24 @@ static inline void issue(Sm *sm, Picker *picker, uint32_t position) {
     Scheduler *scheduler = picker->scheduler;
     Warp *warp = &sm->warps[scheduler->warps.slot[position]];
     const Step *step = &warp->steps[warp->pc];
-    const MachineInst *inst = &step->inst;
     catch_up(sm, warp, step);
     if (__builtin_expect(sm->recorder != NULL, 0)) trace_issue(sm, scheduler, warp);
-    take_slot(sm, picker, warp, step, sm->now);
+    take_slot(scheduler, warp, step, sm->now);
     scheduler->warps.last = position;
-    scheduler->free = sm->now + 1;
-
-    if (step->action == ACTION_COMPUTE) {
-        warp_compute(warp, inst, warp->mask);
-        if (inst->scoreboard != NO_SCOREBOARD)
-            warp_expect(warp, inst, sm->now + step->latency, false);
-        warp->pc++;
-        if (step[1].is_join & (warp->join_count != 0)) warp_settle(sm, warp);
-    } else {
-        warp_execute(sm, warp, step, warp_guarded(warp, inst, warp->mask));
-    }
+    warp_step(sm, warp, step);
     picker->last = scheduler->warps.last;
     picker->wake = shorts_at(scheduler->wake);
     picker->unit = shorts_at(scheduler->unit);
     if (!warp->live) return;
     enter_piece(sm, warp);
     schedule(sm, scheduler, warp);
-    prefetch_rows(warp);
+    if (sm->is_cold && warp->ready < picker->end) prefetch_rows(scheduler, position, warp);
+    uint32_t pipe = warp->steps[warp->pc].pipe;
+    line_up(picker, warp->position, pipe,
+            key_of(picker->origin, MAX(warp->ready, scheduler->pipe_free[pipe])));
     hold_pipe(picker, step->pipe,
               key_of(picker->origin, MAX(sm->now + step->interval, scheduler->free)),
               key_of(picker->origin, scheduler->free));
-    line_up(picker, warp->position, &warp->steps[warp->pc], MAX(warp->ready, scheduler->free));
 }
 
 static inline uint64_t unit_free(const Sm *sm, const Scheduler *scheduler, uint32_t unit) {
@@ -273,7 +273,7 @@ OUT_OF_LINE static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t posit
     uint32_t ready = 0, waiting = 0;
     for (uint32_t i = 0; i < warps->count; i++) {
         const Warp *warp = &sm->warps[warps->slot[i]];
-        uint64_t free = unit_free(sm, scheduler, (uint32_t)scheduler->unit[i]);
+        uint64_t free = unit_free(sm, scheduler, scheduler->unit[i]);
         ready |= (uint32_t)(MAX(warp->ready, free) <= sm->now) << i;
         bool is_long = warp->ready == NEVER || warp->reason == STALL_LONG_SCOREBOARD;
         waiting |= (uint32_t)(is_long && warp->ready > sm->now) << i;
@@ -297,11 +297,11 @@ OUT_OF_LINE static uint32_t consult(Sm *sm, Scheduler *scheduler, uint32_t posit
 }
 
 // Works out `wake` from the warps alone. A busy pipe is found when a warp tries it.
-static inline uint32_t rebase(const Sm *sm, Scheduler *scheduler, const int16_t *preferences) {
+static inline uint32_t rebase(const Sm *sm, Scheduler *scheduler, const uint16_t *preferences) {
     uint64_t floor = MAX(sm->now, scheduler->free), origin = sm->quantum_start;
     for (uint32_t i = 0; i < SHORTS; i++) {
         uint64_t ready = i < scheduler->warps.count ? scheduler->ready[i] : NEVER;
-        scheduler->wake[i] = (int16_t)key_of(origin, MAX(ready, floor));
+        scheduler->wake[i] = (uint16_t)key_of(origin, MAX(ready, floor));
     }
     return first_key(&(Picker){.wake = shorts_at(scheduler->wake),
                                .preferences = preferences,
@@ -311,7 +311,7 @@ static inline uint32_t rebase(const Sm *sm, Scheduler *scheduler, const int16_t 
 // Tries the warp that `key` names, then runs ahead. Returns the scheduler's next key.
 static inline uint32_t take_turn(Sm *sm, Picker *picker, uint32_t position, bool in_lockstep) {
     Scheduler *scheduler = picker->scheduler;
-    uint32_t pipe = (uint32_t)scheduler->unit[position];
+    uint32_t pipe = scheduler->unit[position];
     uint64_t free = unit_free(sm, scheduler, pipe);
     if (free <= sm->now && in_lockstep && (sm->policy || sm->is_perturbed))
         position = consult(sm, scheduler, position);
@@ -327,10 +327,10 @@ static inline uint32_t take_turn(Sm *sm, Picker *picker, uint32_t position, bool
                   key_of(picker->origin, floor));
     }
     // Another scheduler may release a barrier now, at the soonest.
-    uint64_t limit = picker->origin + sm->model->quantum;
+    uint64_t limit = picker->end;
     if (scheduler->held) limit = MIN(limit, sm->now + sm->model->barrier_latency);
     bool waits = in_lockstep || sm->rescheduled >> (scheduler - sm->schedulers) & 1;
-    uint32_t key = run_ahead(sm, picker, waits ? 0 : key_of(picker->origin, limit));
+    uint32_t key = run_ahead(sm->warps, picker, waits ? 0 : key_of(picker->origin, limit));
     shorts_store(scheduler->wake, picker->wake);
     shorts_store(scheduler->unit, picker->unit);
     scheduler->warps.last = picker->last;
@@ -342,27 +342,25 @@ static inline uint32_t sm_key(uint32_t key, uint32_t index) {
     return key >> KEY_SHIFT << 6 | index << 4 | (key & KEY_POSITIONS);
 }
 
-static void prefetch_bytes(const void *start, size_t bytes) {
-    for (size_t offset = 0; offset < bytes; offset += 64)
-        __builtin_prefetch((const char *)start + offset, 1, 2);
-}
-
-// The other SMs have pushed this one out of the host's cache. Fetching it at once beats missing
-// line by line.
-void sm_prefetch(const Sm *sm) {
+// Fetching an SM's state at once beats missing line by line.
+OUT_OF_LINE void sm_prefetch(Sm *sm) {
+    prefetch_bytes(sm->schedulers, sizeof sm->schedulers);
     for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1)
-        prefetch_bytes(&sm->warps[__builtin_ctzll(rest)], offsetof(Warp, local));
-    if (sm->l1_lookups > sm->l1_sets / 2) prefetch_bytes(sm->l1, sm->l1_sets * sizeof *sm->l1);
+        prefetch_bytes(&sm->warps[__builtin_ctzll(rest)], offsetof(Warp, paths));
+    sm->l1_is_prefetched = sm->l1_lookups > sm->l1_sets;
+    if (sm->l1_is_prefetched) prefetch_bytes(sm->l1, sm->l1_sets * sizeof *sm->l1);
 }
 
-static void prefetch_first_rows(Sm *sm, uint64_t end) {
-    for (const Scheduler *scheduler = sm->schedulers; scheduler < sm->schedulers + SM_SCHEDULERS;
-         scheduler++)
-        for (uint32_t i = 0; i < scheduler->warps.count; i++) {
-            Warp *warp = &sm->warps[scheduler->warps.slot[i]];
-            warp->prefetched = 0;
-            if (scheduler->ready[i] < end) prefetch_rows(warp);
-        }
+OUT_OF_LINE static void prefetch_first_rows(Sm *sm, uint64_t end) {
+    // A backlog in the data path lets few of the warps that wait for it through.
+    bool is_throttled = sm->data_path_free > sm->now + sm->model->l1_queue_cycles;
+    for (Scheduler *scheduler = sm->schedulers; scheduler < sm->schedulers + SM_SCHEDULERS;
+         scheduler++) {
+        memset(scheduler->prefetched, 0, sizeof scheduler->prefetched);
+        for (uint32_t i = 0; i < scheduler->warps.count; i++)
+            if (scheduler->ready[i] < end && !(is_throttled && scheduler->unit[i] == UNIT_MEMORY))
+                prefetch_rows(scheduler, i, &sm->warps[scheduler->warps.slot[i]]);
+    }
 }
 
 static uint64_t next_event(const Sm *sm) {
@@ -374,14 +372,15 @@ static uint64_t next_event(const Sm *sm) {
     return next;
 }
 
-void sm_run_timed(Sm *sm, uint64_t end) {
-    Picker picker = {.preferences = preferences_of(sm->model), .origin = sm->quantum_start};
+OUT_OF_LINE void sm_run_timed(Sm *sm, uint64_t end) {
+    Picker picker = {
+        .preferences = preferences_of(sm->model), .origin = sm->quantum_start, .end = end};
     // Fibers wake each other sooner than a barrier would.
     bool in_lockstep = sm->policy || sm->is_perturbed || sm->recorder || sm->fibers;
     uint32_t keys[SM_SCHEDULERS] = {0};
     sm->l1_lookups = 0;
     sm->rescheduled = (1U << SM_SCHEDULERS) - 1;
-    prefetch_first_rows(sm, end);
+    if (sm->is_cold) prefetch_first_rows(sm, end);
     for (;;) {
         EACH_LANE (i, sm->rescheduled)
             keys[i] = sm_key(rebase(sm, &sm->schedulers[i], picker.preferences), i);

@@ -38,6 +38,7 @@ enum { MATRIX_ROW_BYTES = 16 }; // that a lane of ldmatrix names
 // An instruction, with what the model says of it worked out once.
 typedef struct {
     MachineInst inst;
+    LaneLoop *compute; // its arithmetic, for a mask that has yet to pass the guard
     uint8_t action;
     bool is_join; // lanes may wait for each other here
     uint8_t pipe; // the Unit whose pipe it occupies

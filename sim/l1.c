@@ -70,8 +70,9 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
 static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
     uint32_t passes = 1, per_cycle = sm->model->l1_tags_per_cycle;
     sm->l1_lookups += footprint->count;
-    if (footprint->count > 1)
-        passes = MAX((footprint->count + per_cycle - 1) / per_cycle, bank_passes(footprint));
+    if (footprint->count > 1) passes = bank_passes(footprint);
+    if (footprint->count > per_cycle * passes)
+        passes = (footprint->count + per_cycle - 1) / per_cycle;
     if (access->size > 8) passes = MAX(passes, 2); // registers take 256 bytes a cycle
     return sm_use_data_path(sm, &access->tally->counts, passes) + passes - 1;
 }
@@ -83,6 +84,13 @@ static void tell_policy(Sm *sm, void (*event)(void *, uint32_t, uint32_t), uint3
 
 static inline CacheSet *l1_set(const Sm *sm, Line line) {
     return &sm->l1[scale(spread(line), sm->l1_sets)];
+}
+
+// Missing on all of an access's sets at once is quicker for the host than on one after another.
+static inline void prefetch_sets(const Sm *sm, const Footprint *footprint, Line first) {
+    if (sm->l1_is_prefetched) return;
+    for (uint32_t i = 0; i < footprint->count; i++)
+        prefetch_bytes(l1_set(sm, first + footprint->lines[i]), sizeof(CacheSet));
 }
 
 // The line's way, which is taken from another line if need be.
@@ -114,11 +122,13 @@ static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, const MachineIns
     return 0;
 }
 
-void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
+OUT_OF_LINE void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
+                         Line first) {
     const MachineInst *inst = &access->step->inst;
     uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
     bool bypasses = bypasses_l1(inst->form);
     uint32_t hits = 0;
+    prefetch_sets(sm, footprint, first);
     for (uint32_t i = 0; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
         uint32_t sectors = sectors_touched(footprint->words[i]);
@@ -147,8 +157,10 @@ void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprin
     throttle(sm);
 }
 
-void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first) {
+OUT_OF_LINE void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
+                          Line first) {
     double start = (double)(int64_t)look_up(sm, access, footprint);
+    prefetch_sets(sm, footprint, first);
     bool is_sparse = access->size < 4 && !access->is_contiguous;
     for (uint32_t i = 0; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
@@ -216,7 +228,7 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
     }
 }
 
-void sm_take_answers(Sm *sm) {
+OUT_OF_LINE void sm_take_answers(Sm *sm) {
     uint64_t answered = 0;
     if (sm->fibers) fiber_take_answers(sm);
     VECTOR_EACH (follower, sm->followers) {

@@ -64,12 +64,8 @@ static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) 
 void l2_prefetch(const L2 *l2, Line line, uint32_t sm) {
     const Slice *slices = l2->groups[l2_group(l2, line)].slices;
     uint32_t set = set_of(l2, line);
-    const char *near = (const char *)&slices[half_of(l2, sm)].sets[set];
-    const char *home = (const char *)&slices[home_of(l2, line)].sets[set];
-    for (size_t offset = 0; offset < sizeof(CacheSet); offset += 64) {
-        __builtin_prefetch(near + offset);
-        __builtin_prefetch(home + offset);
-    }
+    prefetch_bytes(&slices[half_of(l2, sm)].sets[set], sizeof(CacheSet));
+    prefetch_bytes(&slices[home_of(l2, line)].sets[set], sizeof(CacheSet));
 }
 
 static inline void occupy(Visit *visit, double *free, double cycles) {

@@ -59,7 +59,7 @@ static void find_lines(const Access *access, Footprint *footprint) {
     footprint->bank_passes = 0;
 }
 
-void access_local(Sm *sm, Warp *warp, const Access *access) {
+OUT_OF_LINE void access_local(Sm *sm, Warp *warp, const Access *access) {
     if (access->kind == ACCESS_ATOMIC) {
         sm_fault(sm, warp, first_lane(access->mask),
                  (SmFault){.kind = HD_FAULT_ADDRESS,

@@ -9,10 +9,17 @@ enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_IN_HOST_CACHE = 8 };
 
 static void begin_sm(Sm *sm, uint64_t start, uint32_t worker, uint32_t workers) {
     const Chip *chip = sm->chip;
+    if (sm->worker != worker)
+        for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1) {
+            Warp *warp = &sm->warps[__builtin_ctzll(rest)];
+            warp->tally = warp->grid->tallies[worker];
+        }
     sm->worker = worker;
     sm->memo = chip->workers[worker].memo;
     sm->work = 0;
-    if (sm->timed && chip->active.count > SMS_IN_HOST_CACHE) sm_prefetch(sm);
+    sm->is_cold = sm->timed && chip->active.count > SMS_IN_HOST_CACHE;
+    sm->l1_is_prefetched = !sm->is_cold;
+    if (sm->is_cold) sm_prefetch(sm);
     if (sm->has_traffic) sm_take_answers(sm);
     sm->timed = chip->grids.items[0]->timed;
     sm->outbox_count = workers;
@@ -41,7 +48,7 @@ static void run_sm(Sm *sm, Worker *worker, uint32_t workers) {
 }
 
 // Orders this worker's requests by cycle, and within a cycle by SM.
-static void sort_requests(const Chip *chip, Worker *worker, uint32_t index) {
+OUT_OF_LINE static void sort_requests(const Chip *chip, Worker *worker, uint32_t index) {
     uint32_t starts[LONGEST_QUANTUM + 1], quantum = chip->model->quantum;
     memset(starts, 0, (quantum + 1) * sizeof *starts);
     VECTOR_EACH (sm, chip->active)
@@ -99,6 +106,10 @@ void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers) {
     if (memo->as_of != chip->memory.free_count)
         memset(memo->allocations, 0, sizeof memo->allocations);
     memo->as_of = chip->memory.free_count;
-    for (uint32_t i = index; i < chip->active.count; i += workers)
+    for (uint32_t i = index; i < chip->active.count; i += workers) {
+        if (i + workers < chip->active.count)
+            prefetch_bytes(&chip->active.items[i + workers]->chip,
+                           offsetof(Sm, fetcher) - offsetof(Sm, chip));
         run_sm(chip->active.items[i], worker, workers);
+    }
 }

@@ -14,6 +14,11 @@ static void do_nothing(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     (void)file, (void)inst, (void)mask;
 }
 
+static void run_guarded(LaneFile *file, const MachineInst *inst, uint32_t mask) {
+    mask &= file->predicates[inst->guard] ^ -(uint32_t)inst->guard_negated;
+    if (mask) inst->run(file, inst, mask);
+}
+
 // Whether a warp drains before an exit depends on the exit's guard, so a run ends before one.
 static void find_runs(Step *steps, uint32_t count) {
     for (uint32_t pc = count; pc-- > 0;) {
@@ -23,6 +28,8 @@ static void find_runs(Step *steps, uint32_t count) {
             step->action = ACTION_COMPUTE;
             step->inst.run = do_nothing;
         }
+        bool is_guarded = step->inst.guard != PREDICATE_TRUE || step->inst.guard_negated;
+        step->compute = is_guarded ? run_guarded : step->inst.run;
         bool goes_on =
             step->action == ACTION_COMPUTE && !next->is_join && next->action != ACTION_EXIT;
         step->straight = goes_on ? (uint16_t)MIN(next->straight + 1, INT16_MAX) : 0;

@@ -10,11 +10,11 @@ enum { SHORTS = 16 };
 
 typedef __m256i Shorts;
 
-static inline Shorts shorts_at(const int16_t *values) {
+static inline Shorts shorts_at(const uint16_t *values) {
     return _mm256_loadu_si256((const __m256i *)values);
 }
 
-static inline void shorts_store(int16_t *values, Shorts shorts) {
+static inline void shorts_store(uint16_t *values, Shorts shorts) {
     _mm256_storeu_si256((__m256i *)values, shorts);
 }
 
@@ -27,7 +27,7 @@ static inline Shorts shorts_or(Shorts a, Shorts b) {
 }
 
 static inline Shorts shorts_max(Shorts a, Shorts b) {
-    return _mm256_max_epi16(a, b);
+    return _mm256_max_epu16(a, b);
 }
 
 // `equal` where a and b are, and `other` elsewhere.
@@ -47,28 +47,30 @@ static inline uint32_t shorts_least(Shorts shorts) {
 #else
 #include <string.h>
 
-typedef int16_t EightShorts __attribute__((vector_size(16)));
+typedef uint16_t EightShorts __attribute__((vector_size(16)));
 
 typedef struct {
     EightShorts low, high;
 } Shorts;
 
-static inline EightShorts eight_select(EightShorts chosen, EightShorts a, EightShorts b) {
-    return (a & chosen) | (b & ~chosen);
+typedef int16_t EightFlags __attribute__((vector_size(16)));
+
+static inline EightShorts eight_select(EightFlags chosen, EightShorts a, EightShorts b) {
+    return (a & (EightShorts)chosen) | (b & ~(EightShorts)chosen);
 }
 
-static inline Shorts shorts_at(const int16_t *values) {
+static inline Shorts shorts_at(const uint16_t *values) {
     Shorts shorts;
     memcpy(&shorts, values, sizeof shorts);
     return shorts;
 }
 
-static inline void shorts_store(int16_t *values, Shorts shorts) {
+static inline void shorts_store(uint16_t *values, Shorts shorts) {
     memcpy(values, &shorts, sizeof shorts);
 }
 
 static inline Shorts shorts_of(uint32_t value) {
-    EightShorts eight = (EightShorts){0} + (int16_t)value;
+    EightShorts eight = (EightShorts){0} + (uint16_t)value;
     return (Shorts){eight, eight};
 }
 
@@ -87,10 +89,10 @@ static inline Shorts shorts_select(Shorts a, Shorts b, Shorts equal, Shorts othe
 }
 
 static inline uint32_t shorts_least(Shorts shorts) {
-    int16_t values[SHORTS], least = INT16_MAX;
+    uint16_t values[SHORTS], least = UINT16_MAX;
     shorts_store(values, shorts);
 #pragma omp simd reduction(min : least)
-    for (uint32_t i = 0; i < SHORTS; i++) least = (int16_t)(values[i] < least ? values[i] : least);
-    return (uint32_t)least;
+    for (uint32_t i = 0; i < SHORTS; i++) least = (uint16_t)(values[i] < least ? values[i] : least);
+    return least;
 }
 #endif

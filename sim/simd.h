@@ -1,6 +1,7 @@
 // Masks of lanes, searches over 16 values at once, and building code for each SIMD level.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 // Marks a function of the files that sim/core/level.h lists. Each SIMD level has its own copy.
@@ -18,6 +19,14 @@
 #else
 #define VECTORISED
 #endif
+
+// Tells the host of memory that will be needed. A compiler drops a function that only prefetches,
+// unless it holds something volatile.
+static inline void prefetch_bytes(const void *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch((const char *)start + offset);
+    __asm__ volatile("");
+}
 
 // A loop over the set bits of a mask.
 #define EACH_LANE(lane, mask)                                                                      \

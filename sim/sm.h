@@ -48,12 +48,13 @@ struct Block {
 // A sub-core. Its warps stand oldest first, so that the lowest ready bit is the oldest.
 typedef struct {
     // No sooner than this can each warp issue, in the form that sim/issue.c compares.
-    _Alignas(64) int16_t wake[HD_POLICY_WARPS];
-    int16_t unit[HD_POLICY_WARPS];   // that each warp's next instruction needs
+    _Alignas(64) uint16_t wake[HD_POLICY_WARPS];
+    uint16_t unit[HD_POLICY_WARPS];  // that each warp's next instruction needs
     uint64_t ready[HD_POLICY_WARPS]; // Warp.ready
     uint64_t pipe_free[UNIT_COUNT];
     uint64_t free; // when it can next issue, which an instruction may put off
-    uint64_t held; // slots whose warps another may wake
+    uint64_t prefetched[HD_POLICY_WARPS]; // rows that the host was told of in this quantum
+    uint64_t held;                        // slots whose warps another may wake
     HdWarps warps;
     uint64_t matrix_port_free;
     void *policy_state;
@@ -116,6 +117,7 @@ typedef struct {
     uint32_t index, worker;
     uint32_t rescheduled; // schedulers whose `wake` is out of date
     bool timed, is_checked, is_perturbed, is_active;
+    bool is_cold; // other SMs have pushed it out of the host's cache
     uint64_t now, quantum_start;
     uint64_t next_event; // NEVER when it holds nothing that can move
     uint64_t work;       // instructions in this quantum
@@ -129,7 +131,7 @@ typedef struct {
     CacheSet *l1;
     uint32_t l1_sets;
     uint32_t l1_lookups; // in its latest quantum
-    bool l1_is_used;
+    bool l1_is_used, l1_is_prefetched;
     StoreBuffer stores;
     Outbox *outboxes; // for each host thread
     uint32_t outbox_count;
@@ -166,7 +168,9 @@ static inline Scheduler *sm_scheduler(Sm *sm, const Warp *warp) {
 }
 
 // sim/issue.c: the warp schedulers.
-PER_LEVEL void sm_prefetch(const Sm *sm);
+PER_LEVEL void sm_prefetch(Sm *sm);
+// Counts the steps that a stopped launch has issued but not computed.
+PER_LEVEL void sm_count_deferred(Sm *sm);
 PER_LEVEL void sm_run_timed(Sm *sm, uint64_t end);
 PER_LEVEL void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start);
 PER_LEVEL void sm_dismiss_warp(Sm *sm, Warp *warp);
@@ -251,6 +255,12 @@ static inline void warp_expect(Warp *warp, const MachineInst *inst, uint64_t cyc
     warp->long_scoreboards = (uint8_t)((warp->long_scoreboards & ~bit) | (is_long ? bit : 0));
 }
 
+static inline void warp_delay(const Sm *sm, Warp *warp, uint32_t cycles, Stall reason) {
+    if (!sm->timed) return;
+    warp->stalled_until += cycles;
+    warp->stall_reason = (uint8_t)reason;
+}
+
 // The running lanes that pass the instruction's guard.
 static inline uint32_t warp_guarded(const Warp *warp, const MachineInst *inst, uint32_t mask) {
     return mask & (warp->file.predicates[inst->guard] ^ -(uint32_t)inst->guard_negated);
@@ -265,10 +275,38 @@ static inline const uint32_t *warp_source(const Warp *warp, const MachineInst *i
     return machine_source(&warp->file, inst->operands[inst->result_count + index])->lane;
 }
 
-// Runs arithmetic, with no account of time.
-static inline void warp_compute(Warp *warp, const MachineInst *inst, uint32_t mask) {
-    if (inst->guard | inst->guard_negated) mask = warp_guarded(warp, inst, mask);
-    if (mask) inst->run(&warp->file, inst, mask);
+// Runs the arithmetic from `first` up to `end`, with no account of time.
+static inline void warp_compute(Warp *warp, const Step *first, const Step *end) {
+    uint32_t mask = warp->mask;
+    for (const Step *step = first; step < end; step++)
+        step->compute(&warp->file, &step->inst, mask);
+}
+
+// Moves the running path on to another instruction.
+static inline void warp_advance(Sm *sm, Warp *warp, uint32_t pc) {
+    warp->pc = pc;
+    if (warp->steps[pc].is_join & (warp->join_count != 0)) warp_settle(sm, warp);
+}
+
+// Runs any instruction. The commonest need none of warp_execute.
+static inline void warp_step(Sm *sm, Warp *warp, const Step *step) {
+    const MachineInst *inst = &step->inst;
+    uint32_t mask = warp_guarded(warp, inst, warp->mask), next = warp->pc + 1;
+    if (step->action == ACTION_MEMORY) {
+        if (mask && !warp_access(sm, warp, step, mask)) return;
+    } else if (step->action == ACTION_COMPUTE) {
+        if (mask) inst->run(&warp->file, inst, mask);
+        if (inst->scoreboard != NO_SCOREBOARD)
+            warp_expect(warp, inst, sm->now + step->latency, false);
+    } else if (step->action != ACTION_BRANCH ||
+               (mask && (mask != warp->mask || warp->has_polled))) {
+        warp_execute(sm, warp, step, mask);
+        return;
+    } else if (mask) {
+        warp_delay(sm, warp, sm->model->branch_cycles, STALL_BRANCH);
+        next = inst->target;
+    }
+    warp_advance(sm, warp, next);
 }
 
 // sim/rows.c: writing the lanes of a mask.

@@ -41,6 +41,7 @@ static void add_fiber_waits(uint64_t *sums, const Chip *chip, const TracedGrid *
 }
 
 void samples_take_counts(Recorder *recorder, const Chip *chip, TracedGrid *traced) {
+    grid_settle(traced->grid, chip->crew.limit);
     if (!recorder->trace.samples.count) return;
     const TraceStep *steps = recorder->trace.steps.items + traced->first_step;
     bool has_parts = recorder->trace.kernels.items[traced->kernel].coroutine != NONE;

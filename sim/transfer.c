@@ -27,7 +27,7 @@ OUT_OF_LINE void lane_store(const Warp *warp, const Access *access, uint32_t lan
     }
 }
 
-static void load_narrow(Warp *warp, const Access *access, const uint8_t *bytes) {
+OUT_OF_LINE static void load_narrow(Warp *warp, const Access *access, const uint8_t *bytes) {
     const MachineInst *inst = &access->step->inst;
     const uint32_t *offsets = access->pattern->offsets.lane;
     if (inst->result_count > 1) {
@@ -130,16 +130,21 @@ INLINE void load_words(Warp *warp, const Access *access, const uint8_t *bytes, s
     }
 }
 
-void transfer_load(Warp *warp, const Access *access, const uint8_t *bytes) {
+OUT_OF_LINE static void load_other_sizes(Warp *warp, const Access *access, const uint8_t *bytes) {
     uint32_t words = access->step->inst.result_count, size = access->size;
-    if (size == 4 && words == 1)
-        load_words(warp, access, bytes, 1);
-    else if (size == 16 && words == 4)
+    if (size == 16 && words == 4)
         load_words(warp, access, bytes, 4);
     else if (size == 8 && words == 2)
         load_words(warp, access, bytes, 2);
     else
         load_narrow(warp, access, bytes);
+}
+
+void transfer_load(Warp *warp, const Access *access, const uint8_t *bytes) {
+    if (access->size == 4 && access->step->inst.result_count == 1)
+        load_words(warp, access, bytes, 1);
+    else
+        load_other_sizes(warp, access, bytes);
 }
 
 INLINE void pack_words(const Warp *warp, const Access *access, PackedLanes *packed, size_t words) {
@@ -194,7 +199,7 @@ void transfer_scatter(uint8_t *to, const uint32_t *places, uint32_t kept, const 
         scatter_sized(to, places, kept, packed, mask, size);
 }
 
-void transfer_store(const Warp *warp, const Access *access, uint8_t *bytes) {
+OUT_OF_LINE void transfer_store(const Warp *warp, const Access *access, uint8_t *bytes) {
     const Pattern *pattern = access->pattern;
     PackedLanes room;
     const uint8_t *packed = transfer_pack(warp, access, &room);

@@ -23,7 +23,7 @@ typedef struct {
 // In order of use: timing arithmetic touches little more than the first cache line.
 typedef struct {
     _Alignas(64) const Step *steps; // a new warp is zeroed from here up to `block`
-    Grid *grid;
+    Tally *tally;                   // its grid's, on the host thread that runs its SM
     uint64_t issued, stalled_until, ready;
     uint32_t pc, mask;        // the running path; the mask is 0 when no path can run
     uint32_t private_end;     // the steps before this concern no other warp
@@ -37,9 +37,9 @@ typedef struct {
     uint8_t join_count;
 
     uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
-    uint64_t prefetched;                   // rows that the host was told of in this quantum
-    uint32_t live;                         // lanes that have not exited
-    uint32_t fetched;                      // the piece of code that it last ran in
+    Grid *grid;
+    uint32_t live;    // lanes that have not exited
+    uint32_t fetched; // the piece of code that it last ran in
     uint8_t path_count;
     uint8_t slot, position; // in the SM, and among its scheduler's warps
     uint8_t index;          // in its block
