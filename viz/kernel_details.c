@@ -137,6 +137,16 @@ static void print_resources(const Page *page) {
     print_section(page, "Resources", text);
 }
 
+static void print_clusters(const Page *page) {
+    const double *metric = page->metric;
+    if (isnan(metric[METRIC_CLUSTER_SIZE])) return;
+    print_section(
+        page, "Clusters",
+        arena_format(page->arena, "%s each; the chip holds %s at once",
+                     text_plural(page->arena, metric[METRIC_CLUSTER_SIZE], "block", "blocks"),
+                     text_count(page->arena, metric[METRIC_RESIDENT_CLUSTERS])));
+}
+
 static void print_fibers(const Page *page) {
     Arena *arena = page->arena;
     const double *metric = page->metric;
@@ -198,6 +208,12 @@ static const struct {
      METRIC_LOAD_BANK_CONFLICTS},
     {"shared stores", METRIC_SHARED_STORE_REQUESTS, METRIC_SHARED_STORE_WAVEFRONTS, METRIC_COUNT,
      METRIC_STORE_BANK_CONFLICTS},
+    {"loads from other blocks", METRIC_REMOTE_LOAD_REQUESTS, METRIC_REMOTE_LOAD_SECTORS,
+     METRIC_COUNT, METRIC_COUNT},
+    {"stores to other blocks", METRIC_REMOTE_STORE_REQUESTS, METRIC_REMOTE_STORE_SECTORS,
+     METRIC_COUNT, METRIC_COUNT},
+    {"atomics on other blocks", METRIC_REMOTE_ATOMIC_REQUESTS, METRIC_REMOTE_ATOMIC_SECTORS,
+     METRIC_COUNT, METRIC_COUNT},
 };
 
 static const char *describe_access(const Page *page, size_t kind) {
@@ -302,6 +318,7 @@ void print_kernel_details(FILE *out, Arena *arena, const KernelSummary *summary)
     print_limit(&page);
     print_resources(&page);
     print_occupancy(&page);
+    print_clusters(&page);
     print_fibers(&page);
     print_stalls(&page);
     print_divergence(&page);

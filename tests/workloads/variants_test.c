@@ -31,6 +31,13 @@ static void a_graph_and_fusion_save_launch_time(void **state) {
     assert_contains(ran.out, "49.2 kB");
 }
 
+static void the_report_describes_clusters(void **state) {
+    Ran ran = HEDDLE(*state, "run", "pipeline", SMALL, "--", "--variant", "cluster", "--tiles", "1",
+                     "--batches", "1");
+    assert_contains(ran.err, "3 blocks each; the chip holds 21 at once");
+    assert_contains(ran.err, "stores to other blocks: 16 requests of 4.0 sectors");
+}
+
 static void an_atomic_for_each_thread_contends_more(void **state) {
     const char *picture = temporary_file(*state, "lod.png", NULL);
     Ran ran =
@@ -80,6 +87,7 @@ static void graphs_are_read_from_files(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_graph_and_fusion_save_launch_time),
+                                       cmocka_unit_test(the_report_describes_clusters),
                                        cmocka_unit_test(an_atomic_for_each_thread_contends_more),
                                        cmocka_unit_test(searches_agree_and_overflow_is_an_error),
                                        cmocka_unit_test(graphs_are_read_from_files)};

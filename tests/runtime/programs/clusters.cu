@@ -1,4 +1,4 @@
-// What kernels do in thread block clusters. It prints "ok" on an H100 too.
+// What kernels do in thread block clusters.
 #include <cooperative_groups.h>
 
 #include "../../programs/expect.h"
@@ -156,6 +156,26 @@ __global__ void signal_by_flag() {
     }
 }
 
+// Instructions that reach only the block's own memory take its addresses too.
+__global__ void copy_then_share(const int *source) {
+    __shared__ __align__(16) int words[THREADS];
+    cg::cluster_group cluster = cg::this_cluster();
+    unsigned own = (unsigned)__cvta_generic_to_shared(&words[threadIdx.x]), lane = threadIdx.x % 32;
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(own),
+                 "l"(source + blockIdx.x * THREADS + threadIdx.x)
+                 : "memory");
+    cluster.sync();
+    int fragment;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];"
+                 : "=r"(fragment)
+                 : "r"((unsigned)__cvta_generic_to_shared(&words[lane % 8 * 4]))
+                 : "memory");
+    REQUIRE(fragment == source[blockIdx.x * THREADS + lane]);
+    REQUIRE(cluster.map_shared_rank(words, cluster.block_rank() ^ 1)[threadIdx.x] ==
+            source[(blockIdx.x ^ 1) * THREADS + threadIdx.x]);
+    cluster.sync();
+}
+
 static void expect_histogram(const int *totals, int blocks, int each) {
     cudaDeviceSynchronize();
     for (int i = 0; i < blocks * BINS; i++) EXPECT(totals[i] == each);
@@ -190,6 +210,7 @@ int main(void) {
     launch(in_assembly, 4, 2, 0);
     launch(leave_and_diverge, 6, 3, 0);
     launch(signal_by_flag, 4, 2, 0);
+    launch(copy_then_share, 4, 2, 0, global);
     a_graph_keeps_the_shape();
     EXPECT(cudaMemcpyFromSymbol(&line, failed_line, sizeof line) == cudaSuccess);
     if (line) failures++, printf("line %d fails on the device\n", line);
