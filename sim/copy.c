@@ -112,7 +112,22 @@ static void check_reads(Sm *sm, const Warp *warp, const Copy *copy,
     }
 }
 
-static void request_lines(Sm *sm, Warp *warp, const Access *from) {
+// What bypasses L1 arrives in whole sectors. One whose halves go to different sectors of shared
+// memory, as in rows padded by 16 bytes, is fetched once more.
+static void find_torn_sectors(const Copy *copy, Footprint *torn) {
+    const uint32_t *from = copy->from.low, *to = copy->to.low;
+    uint32_t lanes = 0, pairs = copy->from.mask & copy->from.mask >> 1;
+    for (uint32_t lane = 0; lane + 1 < WARP_SIZE; lane++)
+        lanes |= (uint32_t)(((from[lane] ^ from[lane + 1]) == 16) &
+                            ((to[lane] ^ to[lane + 1]) >= SECTOR_BYTES))
+                 << lane;
+    torn->count = 0;
+    if (lanes & pairs && copy->from.step->inst.form.cache == CACHE_CG)
+        coalesce(&copy->from, lanes & pairs, torn);
+}
+
+static void request_lines(Sm *sm, Warp *warp, const Copy *copy) {
+    const Access *from = &copy->from;
     Line first = global_request(sm, from);
     if (sm->timed) {
         CopyGroups *groups = warp->copies;
@@ -121,6 +136,9 @@ static void request_lines(Sm *sm, Warp *warp, const Access *from) {
                  *hits = &warp->scoreboards[NO_SCOREBOARD];
         *hits = 0;
         l1_load(sm, warp, from, &from->pattern->footprint, first);
+        Footprint torn;
+        find_torn_sectors(copy, &torn);
+        if (torn.count) l1_load(sm, warp, from, &torn, first);
         groups->arrivals[group] = MAX(groups->arrivals[group], *hits + groups->latency);
         groups->unanswered[group] += warp->unanswered[NO_SCOREBOARD] - unanswered;
         *hits = MAX(*hits, earlier);
@@ -180,6 +198,16 @@ static uint32_t open_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask, C
     return readers & mask;
 }
 
+// The nops that lowering puts before a copy stand for shared loads, and take a pass each.
+static void pass_idle_loads(Sm *sm, const Warp *warp, const Step *step, Counts *counts) {
+    uint32_t passes = 0;
+    for (; step > warp->steps && step[-1].inst.form.op == OP_NOP && step[-1].pipe == UNIT_MEMORY;
+         step--)
+        passes++;
+    counts->other_wavefronts += passes;
+    if (sm->timed && passes) sm_use_data_path(sm, counts, passes);
+}
+
 static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     Copy copy;
     uint32_t readers = open_copy(sm, warp, step, mask, &copy);
@@ -191,6 +219,7 @@ static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     EACH_LANE (lane, mask)
         if (copy.bytes_read[lane] < copy.to.size)
             memset(warp->block->shared + copy.to.low[lane], 0, copy.to.size);
+    pass_idle_loads(sm, warp, step, &copy.to.tally->counts);
     uint64_t passes_before = copy.to.tally->counts.l1_cycles;
     while (readers) {
         RecentAllocation allocation;
@@ -201,7 +230,7 @@ static bool start_copy(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
                       lanes);
         if (sm->is_checked) check_reads(sm, warp, &copy, &allocation);
         move_bytes(sm, warp, &copy, &allocation);
-        request_lines(sm, warp, &copy.from);
+        request_lines(sm, warp, &copy);
         readers &= ~lanes;
     }
     write_banks(sm, warp, &copy.to, (uint32_t)(copy.to.tally->counts.l1_cycles - passes_before));

@@ -70,10 +70,12 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
 static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
     uint32_t passes = 1, per_cycle = sm->model->l1_tags_per_cycle;
     sm->l1_lookups += footprint->count;
-    if (footprint->count > 1) passes = bank_passes(footprint);
+    Form form = access->step->inst.form;
+    bool moves_data = form.op != OP_COPY || form.cache != CACHE_CG;
+    if (footprint->count > 1 && moves_data) passes = bank_passes(footprint);
     if (footprint->count > per_cycle * passes)
         passes = (footprint->count + per_cycle - 1) / per_cycle;
-    if (access->size > 8) passes = MAX(passes, 2); // registers take 256 bytes a cycle
+    if (access->size > 8 && moves_data) passes = MAX(passes, 2); // registers take 256 bytes a cycle
     return sm_use_data_path(sm, &access->tally->counts, passes) + passes - 1;
 }
 

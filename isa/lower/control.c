@@ -92,18 +92,26 @@ static void choose_scoreboards(const Coder *coder) {
     }
 }
 
-// `pending` has, for each place, the scoreboards that may still be counting a write to it.
+// `pending` has, for each place, the scoreboards that may still be counting a write to it, and this
+// bit unless those are all ldmatrix, which finish in order and so may overwrite each other.
+enum { UNORDERED = 1 << SCOREBOARDS };
+
 static void wait_for_pending(const Coder *coder, uint32_t pc, uint8_t *pending) {
     MachineInst *inst = &coder->kernel->code.items[pc];
     const Places *places = &coder->places[pc];
+    bool is_ordered = inst->form.op == OP_LDMATRIX && inst->guard == PREDICATE_TRUE;
     uint8_t waits = 0;
-    for (uint32_t i = 0; i < places->count; i++) waits |= pending[places->items[i]];
+    for (uint32_t i = 0; i < places->count; i++)
+        if (!is_ordered || i >= places->written || pending[places->items[i]] & UNORDERED)
+            waits |= pending[places->items[i]];
     if (inst->form.op == OP_CALL || inst->form.op == OP_RETURN || inst->form.mode == MODE_REORDER)
         for (uint32_t i = 0; i < coder->place_count; i++) waits |= pending[i];
-    inst->waits = waits;
-    for (uint32_t i = 0; waits && i < coder->place_count; i++) pending[i] &= (uint8_t)~waits;
+    inst->waits = waits &= UNORDERED - 1;
+    for (uint32_t i = 0; waits && i < coder->place_count; i++)
+        pending[i] = pending[i] & ~waits & (UNORDERED - 1) ? pending[i] & (uint8_t)~waits : 0;
     for (uint32_t i = 0; i < places->written && inst->scoreboard != NO_SCOREBOARD; i++)
-        pending[places->items[i]] = (uint8_t)(1U << inst->scoreboard);
+        pending[places->items[i]] =
+            (uint8_t)(1U << inst->scoreboard | (is_ordered ? 0 : UNORDERED));
 }
 
 static bool unite(uint8_t *set, const uint8_t *other, uint32_t count) {

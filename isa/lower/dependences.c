@@ -163,6 +163,9 @@ Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
         const Inst *inst = &insts->items[task];
         tasks[task].unit = inst_unit(routine->function, inst);
         tasks[task].timing = machine_timing(routine->program->target, inst->form, tasks[task].unit);
+        tasks[task].is_queued = inst->form.op == OP_LDMATRIX;
+        // The pipe's interval is enough for two matrices.
+        if (tasks[task].is_queued) tasks[task].timing.interval *= (inst->result_count + 1U) / 2;
         tasks[task].either_pipe = tasks[task].unit != UNIT_UNIFORM && suits_either_pipe(inst);
         note_wall(&finder, task);
         if (task + 1 < insts->count) note_access(&finder, task);

@@ -17,7 +17,9 @@ typedef struct {
     int32_t *pressure; // live general registers just before each instruction that remains
     uint32_t first;    // the earliest that remains
     uint32_t now;
+    bool has_products;
     uint32_t pipe_free[UNIT_COUNT];
+    uint32_t drained[UNIT_COUNT]; // when a pipe that has a queue will have taken all that is in it
 } Scheduler;
 
 // The latest reader of a span that remains once `task` has gone, or NONE.
@@ -57,7 +59,13 @@ static bool goes_before(const Scheduler *scheduler, const Task *task, const Task
     uint32_t start = start_of(scheduler, task), other_start = start_of(scheduler, other);
     if (task->urgent && !other->urgent) return !fills_gap(scheduler, other, start);
     if (other->urgent && !task->urgent) return fills_gap(scheduler, task, other_start);
-    return start != other_start ? start < other_start : task->height > other->height;
+    if (start != other_start) return start < other_start;
+    // A product takes many cycles to issue, so whatever can get its own pipe going comes first.
+    if (other->unit == UNIT_TENSOR && task->unit != UNIT_TENSOR)
+        return scheduler->drained[task->unit] <= start;
+    if (task->unit == UNIT_TENSOR && other->unit != UNIT_TENSOR)
+        return scheduler->drained[other->unit] > start;
+    return task->height > other->height;
 }
 
 static uint32_t choose(const Scheduler *scheduler) {
@@ -97,11 +105,16 @@ static void issue(Scheduler *scheduler, uint32_t index) {
     }
     uint32_t start = start_of(scheduler, task);
     scheduler->now = start + task->timing.issue;
-    // Memory instructions queue up instead of waiting for their pipe.
-    if (!unit_is_variable(task->unit) && !task->either_pipe)
+    // Memory instructions queue up instead of waiting for their pipe, and other warps cover the
+    // wait for a special function, but not in code of products, which has few warps.
+    bool is_paced = task->unit == UNIT_TRANSCENDENTAL && scheduler->has_products;
+    if (is_paced || (!unit_is_variable(task->unit) && !task->either_pipe))
         scheduler->pipe_free[task->unit] = start + task->timing.interval;
+    uint32_t *drained = &scheduler->drained[task->unit];
+    *drained = MAX(*drained, start) + task->timing.interval;
     VECTOR_EACH (edge, task->followers) {
-        tasks[edge->task].ready = MAX(tasks[edge->task].ready, start + edge->delay);
+        uint32_t from = task->is_queued && edge->delay > 1 ? *drained : start;
+        tasks[edge->task].ready = MAX(tasks[edge->task].ready, from + edge->delay);
         tasks[edge->task].awaited--;
     }
     task->issued = true;
@@ -111,6 +124,8 @@ static void issue(Scheduler *scheduler, uint32_t index) {
 
 static void schedule_block(Arena *arena, Scheduler scheduler, IrBlock *block) {
     const Inst *old = arena_copy(arena, block->insts.items, block->insts.count * sizeof(Inst));
+    for (uint32_t i = 0; i < scheduler.graph.count; i++)
+        scheduler.has_products |= scheduler.graph.tasks[i].unit == UNIT_TENSOR;
     for (uint32_t place = 0; place + 1 < block->insts.count; place++) {
         uint32_t index = choose(&scheduler);
         block->insts.items[place] = old[index];

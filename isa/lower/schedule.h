@@ -20,7 +20,8 @@ typedef struct {
     int32_t births;    // general registers that it makes live
     Unit unit;
     Timing timing;
-    bool urgent; // a load from global memory, or work towards the address of one
+    bool urgent;    // a load from global memory, or work towards the address of one
+    bool is_queued; // its result waits until its pipe has taken it, and all that came before
     bool either_pipe, issued;
 } Task;
 

@@ -1,5 +1,6 @@
 // Latencies and issue intervals of the tensor cores and of what feeds them. Each figure is the SM
-// cycles that one more step of one warp adds. An argument picks the names that begin with it.
+// cycles that one more step of one warp adds. An argument picks the names that begin with it,
+// and only that way do those of the whole chip run.
 #include <stdio.h>
 #include <string.h>
 
@@ -270,9 +271,10 @@ static void matrix_moves() {
     arithmetic<Transpose>("movmatrix");
 }
 
+typedef Copy<16, false> Streamed;
+typedef Mix<Streamed, Wait<1>, 1, 8> Stream;
+
 static void copies() {
-    typedef Copy<16, false> Streamed;
-    typedef Mix<Streamed, Wait<1>, 1, 8> Stream;
     run<Wait<0>>("copy_nothing", "latency", {1});
     run<Mix<Copy<4, true>, Wait<0>, 1>>("copy_ca4", "latency", {1, 4, 4});
     run<Mix<Copy<16, true>, Wait<0>, 1>>("copy_ca16", "latency", {1});
@@ -292,6 +294,9 @@ static void copies() {
     run<Busy>("copy_cg16_4ldmatrix", "8warps", {8});
     run<Busy>("copy_cg16_rows64_4ldmatrix", "8warps", {8, 16, 16, 64, 512});
     run<Busy>("copy_cg16_rows128_padded_4ldmatrix", "8warps", {8, 16, 16, 128, 1024, 16});
+}
+
+static void whole_chip() {
     static const int sharing[][2] = {{1, 1}, {2, 1}, {4, 1}, {12, 1}, {132, 1}, {2, 66}, {11, 12}};
     for (const int *share : sharing) {
         char suffix[40];
@@ -309,4 +314,5 @@ int main(int count, char **arguments) {
     products();
     matrix_moves();
     copies();
+    if (*wanted) whole_chip();
 }

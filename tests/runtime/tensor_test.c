@@ -1,0 +1,92 @@
+// Replays the programs of tests/hardware/tensor against what an H100 printed for them.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/command.h"
+
+#define FOLDER SOURCE_DIR "/tests/hardware/tensor/"
+#define RUN(arena, name, compiler, ...)                                                            \
+    HEDDLE(arena, "run", (FOLDER name ".cu"), "--threads", "1", "--compiler", compiler, __VA_ARGS__)
+
+static const char *recording(Arena *arena, const char *name) {
+    return COMMAND(arena, "cat", arena_format(arena, FOLDER "%s.tsv", name)).out;
+}
+
+static void assert_recorded(Arena *arena, Ran ran, const char *name) {
+    assert_status(ran, 0);
+    assert_string_equal(ran.out, recording(arena, name));
+}
+
+static void wmma_gives_the_h100s_fragments_and_bits(void **state) {
+    assert_recorded(*state, RUN(*state, "wmma", "clang", "--gpu", "toy", "--check", "race,init"),
+                    "wmma");
+}
+
+static void wmma_from_nvcc_does_too(void **state) {
+    require_program(*state, "nvcc");
+    assert_recorded(*state, RUN(*state, "wmma", "nvcc", "--gpu", "toy"), "wmma");
+}
+
+static void operands_give_the_same_bits_from_either_place(void **state) {
+    assert_recorded(*state, RUN(*state, "feeding", "clang", "--gpu", "toy", "--check", "race,init"),
+                    "feeding");
+    Ran ran = HEDDLE_JSON(*state, "run", (FOLDER "feeding.cu"), "--compiler", "clang", "--gpu",
+                          "toy", "--check", "race,init", "--set", "tensor.operands=shared");
+    assert_recorded(*state, ran, "feeding");
+    // The last launch has two calls: each of four warps reads its A, and one of them 16 pieces of
+    // B.
+    json_t *launches = json_at(ran.json, "launches");
+    json_t *metrics = json_at(json_array_get(launches, json_array_size(launches) - 1), "metrics");
+    assert_int_equal(json_number_at(metrics, "heddle__tensor_shared_wavefronts.sum"),
+                     2 * (4 * 4 + 16 * 2));
+    assert_null(json_at(metrics, "smsp__inst_executed_op_ldsm.sum"));
+}
+
+// The greatest relative error for the figures whose names hold both parts; the first row that fits.
+// docs/tensor-cores.md explains the wide ones.
+static const struct {
+    const char *kind, *figure;
+    double bound;
+} bounds[] = {
+    {"mix_", "", 0.25},
+    {"copy_cg16_2way", "", 0.75},
+    {"padded_8warps", "", 0.4},
+    {"mma_m8n8k16", "", 0.25},
+    {"fma_f16x2", "", 0.25},
+    {"ldmatrix", "1warp", 1},
+    {"mma_", "latency", 0.03},
+    {"mma_", "", 0.15},
+    {"", "1warp", 0.3},
+    {"", "latency", 0.08},
+    {"", "", 0.12},
+};
+
+static void timing_is_near_the_h100s(void **state) {
+    Ran ran = RUN(*state, "timing", "clang", "--gpu", "mini");
+    assert_status(ran, 0);
+    const char *recorded = recording(*state, "timing");
+    uint32_t count = 0;
+    for (const char *line = ran.out, *tab; (tab = strchr(line, '\t'));
+         line = strchr(tab, '\n') + 1, count++) {
+        const char *name = arena_string(*state, line, (size_t)(tab + 1 - line)),
+                   *row = strstr(recorded, name);
+        assert_non_null(row);
+        double own = strtod(tab, NULL), hardware = strtod(row + strlen(name), NULL);
+        size_t index = 0;
+        while (!strstr(name, bounds[index].kind) || !strstr(name, bounds[index].figure)) index++;
+        if (!(fabs(own / hardware - 1) <= bounds[index].bound))
+            fail_msg("%s is %g, and %g on the H100", name, own, hardware);
+    }
+    assert_true(count > 100);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(wmma_gives_the_h100s_fragments_and_bits),
+        cmocka_unit_test(wmma_from_nvcc_does_too),
+        cmocka_unit_test(operands_give_the_same_bits_from_either_place),
+        cmocka_unit_test(timing_is_near_the_h100s),
+    };
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
