@@ -6,7 +6,9 @@
 // extend their result to the whole word. A global or generic address is two words, any other one.
 #pragma once
 
+#include <stddef.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "isa/ir.h"
 
@@ -38,7 +40,7 @@ typedef struct {
 // A warp's values.
 typedef struct {
     Row *registers;
-    const Row *constants;
+    uintptr_t constant_origin;            // from constant_origin()
     uint32_t predicates[PREDICATE_COUNT]; // a bit for each lane
 } LaneFile;
 
@@ -187,7 +189,16 @@ MachineKernel *machine_lower(Arena *arena, const IrModule *module, uint32_t kern
 // Prints one instruction with its control codes, without a newline.
 void machine_print_inst(FILE *out, const MachineKernel *kernel, uint32_t pc);
 
-static inline const Row *machine_source(const LaneFile *file, uint16_t operand) {
-    const Row *rows = operand & CONSTANT_ROW ? file->constants : file->registers;
-    return rows + (operand & (CONSTANT_ROW - 1));
+// Where row 0 would be, if the constants were the rows from CONSTANT_ROW on.
+static inline uintptr_t constant_origin(const Row *constants) {
+    return (uintptr_t)constants - CONSTANT_ROW * sizeof(Row);
+}
+
+// A load picks the origin, in place of a branch that the host could not predict.
+static inline const Row *machine_source(const LaneFile *file, size_t operand) {
+    _Static_assert(offsetof(LaneFile, constant_origin) == sizeof(uintptr_t),
+                   "two origins in a row");
+    uintptr_t origin;
+    memcpy(&origin, (const char *)file + operand / CONSTANT_ROW * sizeof origin, sizeof origin);
+    return (const Row *)(origin + operand * sizeof(Row));
 }

@@ -59,7 +59,7 @@ static void release_if_complete(Sm *sm, Block *block, Barrier *barrier) {
     EACH_LANE (index, done.waiting) pass(sm, &sm->warps[block->slots[index]], &done, cycle);
 }
 
-VECTORISED void warp_arrive(Sm *sm, Warp *warp) {
+void warp_arrive(Sm *sm, Warp *warp) {
     Block *block = warp->block;
     Barrier *barrier = &block->barriers[warp->barrier];
     block->used_barriers |= 1U << warp->barrier;

@@ -43,7 +43,7 @@ static void start_warp(Sm *sm, Block *block, uint32_t index) {
     Warp *warp = &sm->warps[slot];
     memset(&warp->steps, 0, offsetof(Warp, block) - offsetof(Warp, steps));
     provide_storage(sm, warp, grid->kernel->code);
-    warp->file.constants = grid->constants;
+    warp->file.constant_origin = constant_origin(grid->constants);
     warp->file.predicates[PREDICATE_TRUE] = UINT32_MAX;
     warp->steps = grid->kernel->steps;
     warp->mask = warp->live = UINT32_MAX >> (WARP_SIZE - threads);

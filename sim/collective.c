@@ -110,7 +110,7 @@ static uint32_t complete_group(const Warp *warp, uint32_t first) {
     return needed & ~present ? 0 : group;
 }
 
-bool warp_match_collectives(Sm *sm, Warp *warp) {
+OUT_OF_LINE bool warp_match_collectives(Sm *sm, Warp *warp) {
     for (uint32_t first = 0; first < warp->path_count; first++) {
         if (warp->paths[first].state != PATH_AT_COLLECTIVE) continue;
         uint32_t group = complete_group(warp, first), lanes = 0;

@@ -45,7 +45,7 @@ void warp_open_join(Warp *warp, uint32_t pc) {
         warp->joins[warp->join_count++] = (Join){pc, warp->mask, 0};
 }
 
-void warp_diverge(Warp *warp, const Path *targets, uint32_t count, uint32_t join) {
+OUT_OF_LINE void warp_diverge(Warp *warp, const Path *targets, uint32_t count, uint32_t join) {
     warp_open_join(warp, join);
     // Lanes that go straight to a join wait there at once, which saves a change of path.
     uint32_t running = targets[0].pc == join ? 1 : 0;

@@ -26,7 +26,7 @@ void warp_hold_for_quantum(Sm *sm, Warp *warp, Stall reason) {
 
 // Finds a path to run when none is running, or else holds the warp.
 static bool resume(Sm *sm, Warp *warp) {
-    while (warp_match_collectives(sm, warp)) continue;
+    while (warp_parked(warp, PATH_AT_COLLECTIVE) && warp_match_collectives(sm, warp)) continue;
     if (warp_switch(warp)) return true;
     warp->is_held = true;
     warp->stall_reason = STALL_BARRIER;
@@ -62,7 +62,7 @@ static void loop_back(Sm *sm, Warp *warp) {
 }
 
 static void part(Sm *sm, Warp *warp, const Step *step, const Path *targets, uint32_t count) {
-    sm_tally(sm, warp->grid)->steps[warp->pc].divergent++;
+    warp->tally->steps[warp->pc].divergent++;
     warp_diverge(warp, targets, count, step->inst.join);
     warp_delay(sm, warp, sm->model->divergence_cycles, STALL_BRANCH);
 }
@@ -98,7 +98,7 @@ static uint32_t lane_target(const Warp *warp, const MachineInst *inst, uint32_t 
 
 OUT_OF_LINE static void jump_to(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     const MachineInst *inst = &step->inst;
-    Path paths[WARP_SIZE];
+    Path paths[WARP_SIZE] = {0};
     uint32_t count = 0, pc = warp->pc;
     EACH_LANE (lane, warp->mask) {
         uint32_t target = mask >> lane & 1 ? lane_target(warp, inst, lane) : pc + 1, index = 0;
@@ -125,7 +125,7 @@ OUT_OF_LINE static void jump_to(Sm *sm, Warp *warp, const Step *step, uint32_t m
 }
 
 static void exit_lanes(Sm *sm, Warp *warp, uint32_t mask) {
-    if (mask && mask != warp->mask) sm_tally(sm, warp->grid)->steps[warp->pc].divergent++;
+    if (mask && mask != warp->mask) warp->tally->steps[warp->pc].divergent++;
     warp_exit_lanes(warp, mask);
     if (warp->live)
         advance(sm, warp, warp->pc + 1);
@@ -164,7 +164,7 @@ static void read_special(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     uint64_t start = sm->now;
     if (special <= SPECIAL_TID_Z) {
         row_copy(result, warp->grid->thread_index[3 * warp->index + special].lane, mask);
-        Counts *counts = &sm_tally(sm, warp->grid)->counts;
+        Counts *counts = &warp->tally->counts;
         counts->other_wavefronts++;
         if (sm->timed) start = sm_use_data_path(sm, counts, 1);
     } else if (special == SPECIAL_LANEID ||
@@ -227,7 +227,8 @@ static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     }
 }
 
-OUT_OF_LINE void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
+OUT_OF_LINE __attribute__((flatten)) void warp_execute(Sm *sm, Warp *warp, const Step *step,
+                                                       uint32_t mask) {
     switch (step->action) {
     case ACTION_BRANCH: branch(sm, warp, step, mask); break;
     case ACTION_JUMP_TO: jump_to(sm, warp, step, mask); break;

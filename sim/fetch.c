@@ -70,7 +70,7 @@ static uint64_t fill_piece(Sm *sm, Line piece, uint64_t asked, bool is_jump) {
 OUT_OF_LINE void warp_fetch(Sm *sm, Warp *warp) {
     Fetcher *fetcher = &sm->fetcher;
     uint32_t index = warp->pc / FETCH_STEPS;
-    Line piece = warp->grid->kernel->first_piece + index;
+    Line piece = warp->first_piece + index;
     uint64_t now = warp->issued;
     bool is_jump = index != warp->fetched + 1;
     CacheSet *set = &fetcher->sets[scale(spread(piece), fetcher->set_count)];

@@ -198,6 +198,9 @@ void access_global(Sm *sm, Warp *warp, Access *access) {
     switch (access->kind) {
     case ACCESS_LOAD:
         transfer_load(warp, access, bytes);
+        // Without timing, the next warp comes soon, and mostly reads on from here.
+        if (access->is_contiguous && !sm->timed)
+            prefetch_bytes(bytes + (size_t)2 * WARP_SIZE * access->size, LINE_BYTES);
         if (sm->stores.allocations & allocation->bit) overlay_own_stores(sm, warp, access, lines);
         if (sm->timed) l1_load(sm, warp, access, lines.footprint, lines.first);
         break;

@@ -69,7 +69,7 @@ static inline uint64_t await_scoreboards(Warp *warp, uint32_t waits, uint64_t re
 
 // A bit for each of the pieces of code from `index` on that needs no fetching.
 static inline uint64_t settled_from(const Sm *sm, const Warp *warp, uint32_t index) {
-    uint32_t piece = (warp->grid->kernel->first_piece + index) % SETTLED_PIECES;
+    uint32_t piece = (warp->first_piece + index) % SETTLED_PIECES;
     uint64_t bits;
     memcpy(&bits, &sm->fetcher.settled[piece / 8], sizeof bits);
     return bits >> piece % 8;
@@ -116,6 +116,7 @@ void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start) {
     warp->stalled_until = start + sm->model->warp_start_cycles;
     warp->stall_reason = STALL_NO_INSTRUCTION;
     if (!sm->timed) return;
+    warp->first_piece = warp->grid->kernel->first_piece;
     warp->fetched = NONE - 1;
     warp_fetch(sm, warp);
 
@@ -171,7 +172,7 @@ static inline void line_up(Picker *picker, uint32_t position, uint32_t pipe, uin
 }
 
 // Issues private steps up to the cycle of `limit`, and returns the key of what is left.
-static inline uint32_t run_ahead(Warp *warps, Picker *picker, uint32_t limit) {
+static inline uint32_t issue_private(Warp *warps, Picker *picker, uint32_t limit) {
     Scheduler *scheduler = picker->scheduler;
     for (;;) {
         uint32_t key = first_key(picker), position = key & KEY_POSITIONS;
@@ -206,6 +207,20 @@ static inline uint32_t run_ahead(Warp *warps, Picker *picker, uint32_t limit) {
         uint32_t entered = -(uint32_t)(pc % FETCH_STEPS == 0);
         warp->fetched_at ^= (warp->fetched_at ^ (uint32_t)(now + 1)) & entered;
     }
+}
+
+// Out of line, the loop above has the host's registers to itself.
+OUT_OF_LINE static uint32_t run_ahead(Warp *warps, Scheduler *scheduler,
+                                      const uint16_t *preferences, uint64_t origin,
+                                      uint32_t limit) {
+    Picker picker = {
+        shorts_at(scheduler->wake),   shorts_at(scheduler->unit), scheduler, preferences, origin,
+        .last = scheduler->warps.last};
+    uint32_t key = issue_private(warps, &picker, limit);
+    shorts_store(scheduler->wake, picker.wake);
+    shorts_store(scheduler->unit, picker.unit);
+    scheduler->warps.last = picker.last;
+    return key;
 }
 
 void sm_count_deferred(Sm *sm) {
@@ -247,7 +262,6 @@ static inline void issue(Sm *sm, Picker *picker, uint32_t position) {
     take_slot(scheduler, warp, step, sm->now);
     scheduler->warps.last = position;
     warp_step(sm, warp, step);
-    picker->last = scheduler->warps.last;
     picker->wake = shorts_at(scheduler->wake);
     picker->unit = shorts_at(scheduler->unit);
     if (!warp->live) return;
@@ -320,7 +334,6 @@ static inline uint32_t take_turn(Sm *sm, Picker *picker, uint32_t position, bool
     } else {
         picker->wake = shorts_at(scheduler->wake);
         picker->unit = shorts_at(scheduler->unit);
-        picker->last = scheduler->warps.last;
         if (free <= sm->now) scheduler->free = sm->now + 1;
         uint64_t floor = MAX(scheduler->free, sm->now);
         hold_pipe(picker, pipe, key_of(picker->origin, MAX(free, floor)),
@@ -330,11 +343,10 @@ static inline uint32_t take_turn(Sm *sm, Picker *picker, uint32_t position, bool
     uint64_t limit = picker->end;
     if (scheduler->held) limit = MIN(limit, sm->now + sm->model->barrier_latency);
     bool waits = in_lockstep || sm->rescheduled >> (scheduler - sm->schedulers) & 1;
-    uint32_t key = run_ahead(sm->warps, picker, waits ? 0 : key_of(picker->origin, limit));
     shorts_store(scheduler->wake, picker->wake);
     shorts_store(scheduler->unit, picker->unit);
-    scheduler->warps.last = picker->last;
-    return key;
+    return run_ahead(sm->warps, scheduler, picker->preferences, picker->origin,
+                     waits ? 0 : key_of(picker->origin, limit));
 }
 
 // Orders the schedulers' keys by cycle, then by scheduler.

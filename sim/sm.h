@@ -206,15 +206,15 @@ PER_LEVEL void warp_hold_for_quantum(Sm *sm, Warp *warp, Stall reason);
 PER_LEVEL void sm_fault(Sm *sm, const Warp *warp, uint32_t lane, SmFault fault);
 
 // sim/collective.c
-void warp_collective(Sm *sm, Warp *warp, const Step *step);
+PER_LEVEL void warp_collective(Sm *sm, Warp *warp, const Step *step);
 // Runs collectives whose lanes are all parked, at one instruction or at several of the same kind.
-bool warp_match_collectives(Sm *sm, Warp *warp);
+PER_LEVEL bool warp_match_collectives(Sm *sm, Warp *warp);
 
 // sim/barrier.c
-void warp_barrier(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
+PER_LEVEL void warp_barrier(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 // All of the warp's lanes are parked at its barrier.
-void warp_arrive(Sm *sm, Warp *warp);
-void block_check_barriers(Sm *sm, Block *block);
+PER_LEVEL void warp_arrive(Sm *sm, Warp *warp);
+PER_LEVEL void block_check_barriers(Sm *sm, Block *block);
 
 // sim/access.c. Returns false if the access must be issued again in the next quantum.
 PER_LEVEL bool warp_access(Sm *sm, Warp *warp, const Step *step, uint32_t mask);

@@ -38,8 +38,9 @@ typedef struct {
 
     uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
     Grid *grid;
-    uint32_t live;    // lanes that have not exited
-    uint32_t fetched; // the piece of code that it last ran in
+    uint32_t live;        // lanes that have not exited
+    uint32_t fetched;     // the piece of code that it last ran in
+    uint32_t first_piece; // its kernel's
     uint8_t path_count;
     uint8_t slot, position; // in the SM, and among its scheduler's warps
     uint8_t index;          // in its block

@@ -22,12 +22,7 @@ INLINE uint32_t spread(uint32_t bits, uint32_t index) {
 }
 
 INLINE const uint32_t *source_row(const LaneFile *file, const MachineInst *inst, uint32_t index) {
-    // As machine_source, but with a load in place of a branch that the host could not predict.
-    _Static_assert(offsetof(LaneFile, constants) == sizeof(Row *), "registers, then constants");
-    const Row *rows;
-    size_t operand = inst->operands[index];
-    memcpy(&rows, (const char *)file + operand / CONSTANT_ROW * sizeof(Row *), sizeof(Row *));
-    return rows[operand % CONSTANT_ROW].lane;
+    return machine_source(file, inst->operands[index])->lane;
 }
 
 INLINE uint32_t *result_row(const LaneFile *file, const MachineInst *inst, uint32_t index) {

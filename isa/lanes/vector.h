@@ -34,10 +34,15 @@ INLINE Chunk high_words(const Values *values) {
 
 // A bit for each double that is a NaN.
 INLINE uint32_t nan_lanes(const Values *values) {
+#ifdef __AVX512DQ__
+    __m512d a = (__m512d)values->chunks[0], b = (__m512d)values->chunks[1];
+    return _mm512_kunpackb(_mm512_cmpunord_pd_mask(b, b), _mm512_cmpunord_pd_mask(a, a));
+#else
     typedef double Doubles __attribute__((vector_size(sizeof(Chunk))));
     Doubles a = (Doubles)values->chunks[0], b = (Doubles)values->chunks[1];
     Values nans = {.chunks = {(Chunk)(a != a), (Chunk)(b != b)}}; // NOLINT(misc-redundant-*)
     return chunk_signs(low_words(&nans));
+#endif
 }
 
 INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
@@ -166,7 +171,14 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
         found.lane[lane] = (uint32_t)shuffle_source(mode, lane, offsets[lane], controls[lane]);
         from.lane[lane] = pick(found.lane[lane] < WARP_SIZE, found.lane[lane], lane);
     }
+#ifdef __AVX512DQ__
+    EACH_CHUNK (first)
+        *(Chunk *)(result.lane + first) = (Chunk)_mm512_permutex2var_epi32(
+            (__m512i)chunk_at(values, 0), (__m512i)chunk_at(from.lane, first),
+            (__m512i)chunk_at(values, CHUNK_LANES));
+#else
     for (uint32_t lane = 0; lane < WARP_SIZE; lane++) result.lane[lane] = values[from.lane[lane]];
+#endif
     uint32_t *row = result_row(file, inst, 0), outside = 0;
     EACH_CHUNK (first) {
         store_chunk(row, chunk_at(result.lane, first), mask, first);

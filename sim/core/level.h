@@ -8,7 +8,9 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "sim/access.c"
 #include "sim/atomics.c"
+#include "sim/barrier.c"
 #include "sim/coalesce.c"
+#include "sim/collective.c"
 #include "sim/constant.c"
 #include "sim/divergence.c"
 #include "sim/execute.c"
