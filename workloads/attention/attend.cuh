@@ -13,7 +13,8 @@ typedef struct {
 
 // COUNT warps have DOWN squares of queries each. COPYING warps fill the ring.
 template <int COUNT, int DOWN, int COPYING = COUNT> struct AttentionShape {
-    static constexpr int WARPS = COUNT, HEIGHT = DOWN, WIDTH = TILE_KEYS / SIDE, STAGES = 5;
+    static constexpr int WARPS = COUNT, THREADS = WARPS * LANES, HEIGHT = DOWN,
+                         WIDTH = TILE_KEYS / SIDE, STAGES = 5;
     static constexpr int WARP_ROWS = HEIGHT * SIDE, ROWS = WARPS * WARP_ROWS;
     static constexpr uint32_t STAGE_BYTES = TILE_KEYS * ROW_BYTES,
                               QUERIES_START = STAGES * STAGE_BYTES,

@@ -1,12 +1,16 @@
 // softmax(Q * transpose(K) / 8) * V, for heads of 64 halves. The scores never leave the SM.
 #include "../common/matrices.cuh"
-#include "attend.cuh"
+#include "fibers.cuh"
 
 // Two blocks share an SM, so that one's softmax runs beside the other's products.
-typedef AttentionShape<4, 2> InRegisters;
+typedef AttentionShape<4, 2> InWarps;
 
-__global__ void __launch_bounds__(InRegisters::WARPS *LANES, 2) register_fed(Attention job) {
-    attend_in_warps<InRegisters, RegisterFeed>(job);
+__global__ void __launch_bounds__(InWarps::THREADS, 2) register_fed(Attention job) {
+    attend_in_warps<InWarps, RegisterFeed>(job);
+}
+
+__global__ void __launch_bounds__(InWarps::THREADS, 2) shared_fed(Attention job) {
+    attend_in_warps<InWarps, SharedFeed>(job);
 }
 
 template <class Shape>
@@ -32,8 +36,16 @@ static void attend_exactly(const double *query, const double *keys, const double
 }
 
 int main(int argc, char **argv) {
-    static const char *const variants[] = {"register-fed", NULL};
-    const Kernel<Attention> kernels[] = {kernel_of<InRegisters>(register_fed)};
+    static const char *const variants[] = {"register-fed", "shared-fed", HD_FIBER ? "fiber" : NULL,
+                                           "fiber-phases", NULL};
+    const Kernel<Attention> kernels[] = {
+        kernel_of<InWarps>(register_fed),
+        kernel_of<InWarps>(shared_fed),
+#if HD_FIBER
+        kernel_of<InRoles>(with_roles, 1),
+        kernel_of<InPhases>(with_phases, 1),
+#endif
+    };
     Options options = {};
     Trial trial;
     Attention job = {.heads = 2, .length = 1024};

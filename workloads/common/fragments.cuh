@@ -25,10 +25,19 @@ struct Fragment {
 // A column of left operands, one above another.
 template <int HEIGHT> struct Fragments { Fragment squares[HEIGHT]; };
 
+// The same, where they lie in a tile.
+typedef struct {
+    uint32_t tile;
+    int step;
+} Squares;
+
 // A warp's sums, HEIGHT by WIDTH squares. Each array of four is one mma.sync's.
 template <int HEIGHT, int WIDTH> struct Sums { float values[HEIGHT][2 * WIDTH][4]; };
 
-extern __shared__ __align__(1024) unsigned char shared_bytes[];
+// The pattern of chunks repeats every eight rows.
+enum { TILE_ALIGNMENT = 8 * ROW_BYTES };
+
+extern __shared__ __align__(TILE_ALIGNMENT) unsigned char shared_bytes[];
 
 DEVICE uint32_t shared_start(void) {
     return (uint32_t)__cvta_generic_to_shared(shared_bytes);
@@ -142,24 +151,36 @@ template <int ROWS> struct Copier {
     }
 };
 
-// Rounds a warp's sums to halves and stores them. They pass through SQUARE_ROW_BYTES of shared
-// memory of the warp's own, so that each store fills whole lines.
+// Rounds 16 by 64 sums to halves and stores them; `sums(i)` gives those of the ith mma.sync. They
+// pass through SQUARE_ROW_BYTES of the warp's own shared memory, so that stores fill whole lines.
+template <class Source>
+DEVICE void store_squares(Source sums, uint32_t lane, uint32_t scratch, __half *output,
+                          uint32_t stride) {
+    __syncwarp();
+    UNROLL for (int i = 0; i < 2 * STEPS; i++) {
+        float4 four = sums(i);
+        uint32_t upper = scratch + chunk_offset(lane / 4, i) + lane % 4 * 4;
+        *shared_pointer<uint32_t>(upper) = pack_halves(four.x, four.y);
+        *shared_pointer<uint32_t>(upper + 8 * ROW_BYTES) = pack_halves(four.z, four.w);
+    }
+    __syncwarp();
+    UNROLL for (int i = 0; i < SIDE; i += 4) {
+        uint32_t row = i + lane / 8, chunk = lane % 8;
+        *(uint4 *)(output + (size_t)row * stride + chunk * 8) =
+            *shared_pointer<uint4>(scratch + chunk_offset(row, chunk));
+    }
+}
+
 template <int HEIGHT, int WIDTH>
 DEVICE void store_sums(const Sums<HEIGHT, WIDTH> &sums, uint32_t lane, uint32_t scratch,
                        __half *output, uint32_t stride) {
-    UNROLL for (int piece = 0; piece < HEIGHT * WIDTH / STEPS; piece++) {
-        int top = piece / (WIDTH / STEPS), first = piece % (WIDTH / STEPS) * 8;
-        __syncwarp();
-        UNROLL for (int i = 0; i < 16; i++) {
-            const float *pair = sums.values[top][first + i / 2] + i % 2 * 2;
-            *shared_pointer<uint32_t>(scratch + chunk_offset(lane / 4 + i % 2 * 8, i / 2) +
-                                      lane % 4 * 4) = pack_halves(pair[0], pair[1]);
-        }
-        __syncwarp();
-        UNROLL for (int i = 0; i < SIDE; i += 4) {
-            uint32_t row = i + lane / 8, chunk = lane % 8;
-            *(uint4 *)(output + (size_t)(top * SIDE + row) * stride + (first + chunk) * 8) =
-                *shared_pointer<uint4>(scratch + chunk_offset(row, chunk));
-        }
+    UNROLL for (int piece = 0; piece < HEIGHT * WIDTH; piece += STEPS) {
+        int row = piece / WIDTH, column = piece % WIDTH;
+        auto source = [&](int i) {
+            const float *four = sums.values[row][2 * column + i];
+            return float4{four[0], four[1], four[2], four[3]};
+        };
+        store_squares(source, lane, scratch, output + ((size_t)row * stride + column) * SIDE,
+                      stride);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "feeds.cuh"
 #include "matrices.cuh"
+#include "product_fibers.cuh"
 
 // A is m by k, and B is n by k.
 typedef struct {
@@ -18,11 +19,12 @@ typedef struct {
 template <template <class, int> class Stored, int DOWN, int ALONG, int ACROSS, int COPYING = 8>
 struct ProductShape {
     typedef Stored<ProductShape, DOWN * 8 / COPYING> Left;
-    static constexpr int WARPS = 8, COPIERS = COPYING, HEIGHT = DOWN, WIDTH = ALONG,
-                         ABREAST = ACROSS;
+    static constexpr int WARPS = 8, THREADS = WARPS * LANES, COPIERS = COPYING, HEIGHT = DOWN,
+                         WIDTH = ALONG, ABREAST = ACROSS;
     static constexpr int ROWS = WARPS / ACROSS * HEIGHT * SIDE, COLUMNS = ACROSS * WIDTH * SIDE;
     static constexpr uint32_t LEFT_START = COLUMNS * ROW_BYTES,
-                              STAGE_BYTES = LEFT_START + Left::BYTES;
+                              STAGE_BYTES =
+                                  (LEFT_START + Left::BYTES + TILE_ALIGNMENT - 1) & -TILE_ALIGNMENT;
     static constexpr int STAGES = STAGE_BYTES > 32768 ? 3 : 4;
     static constexpr bool ALTERNATES = false;
 
@@ -44,7 +46,7 @@ struct ProductShape {
 };
 
 template <class Shape>
-__global__ void __launch_bounds__(Shape::WARPS *LANES, 1) register_fed(Product product) {
+__global__ void __launch_bounds__(Shape::THREADS, 1) register_fed(Product product) {
     Self self = this_thread();
     uint32_t row = self.warp / Shape::ABREAST * Shape::HEIGHT,
              column = self.warp % Shape::ABREAST * Shape::WIDTH, tiles = product.k / TILE_WIDTH;
@@ -66,16 +68,46 @@ __global__ void __launch_bounds__(Shape::WARPS *LANES, 1) register_fed(Product p
 }
 
 template <class Shape>
+__global__ void __launch_bounds__(Shape::THREADS, 1) shared_fed(Product product) {
+    Self self = this_thread();
+    uint32_t row = self.warp * Shape::HEIGHT, tiles = product.k / TILE_WIDTH;
+    typename Shape::Left left(product, self, row);
+    auto copy = Shape::copier(product, self, left);
+    SharedFeed<Shape, decltype(copy)> feed(self, copy, tiles);
+
+    Sums<Shape::HEIGHT, Shape::WIDTH> sums = {};
+    NO_UNROLL for (uint32_t tile = 0; tile < tiles; tile++)
+        feed.multiply(tile, sums, [&](int step) {
+            return left.operands(feed.ring.stage + Shape::LEFT_START, step);
+        });
+    store_sums(sums, self.lane, shared_start() + self.warp * SQUARE_ROW_BYTES,
+               Shape::output(product, row, 0), product.n);
+}
+
+template <class Shape>
 static Kernel<Product> kernel_of(void (*function)(Product), uint32_t warps = Shape::WARPS) {
     return {function, warps * LANES, Shape::STAGES * Shape::STAGE_BYTES, Shape::ROWS,
             Shape::COLUMNS};
 }
 
-static const char *const product_variants[] = {"register-fed", NULL};
+static const char *const product_variants[] = {"register-fed", "shared-fed",
+                                               HD_FIBER ? "fiber" : NULL, NULL};
+
+template <class InRegisters, class InShared, class InRows>
+static Kernel<Product> product_kernel(uint32_t variant) {
+    const Kernel<Product> kernels[] = {
+        kernel_of<InRegisters>(register_fed<InRegisters>),
+        kernel_of<InShared>(shared_fed<InShared>),
+#if HD_FIBER
+        kernel_of<InRows>(with_fibers<InRows>, 1),
+#endif
+    };
+    return kernels[variant];
+}
 
 static inline Product product_parse(Trial *trial, int argc, char **argv) {
     Options options = {};
-    Product product = {.m = 512, .n = 512, .k = 2048};
+    Product product = {.m = 512, .n = 512, .k = 1024};
     trial_options(&options, trial, product_variants);
     option_number(&options, "m", &product.m, 256, 1 << 14,
                   "Rows of the product; a multiple of 256");

@@ -74,6 +74,10 @@ template <class Shape, int HEIGHT> struct Weights {
         }
         return left;
     }
+
+    METHOD Fragments<HEIGHT> operands(uint32_t stage, int step) {
+        return load(stage, step);
+    }
 };
 
 // Makes random weights, uploads them packed, and returns their true values.
@@ -99,12 +103,13 @@ static double *make_weights(Product *product) {
     return weights;
 }
 
-typedef ProductShape<Weights, 2, 8, 1> InRegisters;
+typedef ProductShape<Weights, 2, 8, 1> InWarps;
+typedef ProductShape<Weights, 2, 8, 1, 4> InRows;
 
 int main(int argc, char **argv) {
-    const Kernel<Product> kernels[] = {kernel_of<InRegisters>(register_fed<InRegisters>)};
     Trial trial;
     Product product = product_parse(&trial, argc, argv);
     const double *weights = make_weights(&product);
-    return product_run(&trial, kernels[trial.variant], product, weights, HALF_ERROR);
+    return product_run(&trial, product_kernel<InWarps, InWarps, InRows>(trial.variant), product,
+                       weights, HALF_ERROR);
 }

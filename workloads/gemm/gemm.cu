@@ -16,27 +16,30 @@ template <class Shape, int HEIGHT> struct Halves {
         copier.copy(stage, a + tile * TILE_WIDTH, part, is_wanted);
     }
 
-    METHOD uint32_t address(uint32_t stage, int square, int step) const {
-        return left_address(stage + start, lane, step, square);
+    METHOD Squares operands(uint32_t stage, int step) const {
+        return {stage + start, step};
     }
 
     METHOD Fragments<HEIGHT> load(uint32_t stage, int step) const {
         Fragments<HEIGHT> left;
         UNROLL for (int i = 0; i < HEIGHT; i++) left.squares[i] =
-            load_fragment(address(stage, i, step));
+            load_fragment(left_address(stage + start, lane, step, i));
         return left;
     }
 };
 
-// A square share for each warp needs the fewest fragments.
+// A warp needs the fewest fragments for a square share, and the fewest reads of tiles for a wide
+// one.
 typedef ProductShape<Halves, 4, 4, 2> InRegisters;
+typedef ProductShape<Halves, 1, 16, 1> InShared;
+typedef ProductShape<Halves, 2, 8, 1, 4> InRows;
 
 int main(int argc, char **argv) {
-    const Kernel<Product> kernels[] = {kernel_of<InRegisters>(register_fed<InRegisters>)};
     Trial trial;
     Product product = product_parse(&trial, argc, argv);
     size_t count = (size_t)product.m * product.k;
     const __half *a = random_halves(count, 1, 1);
     product.a = upload_halves(a, count);
-    return product_run(&trial, kernels[trial.variant], product, doubles_of(a, count), 0);
+    return product_run(&trial, product_kernel<InRegisters, InShared, InRows>(trial.variant),
+                       product, doubles_of(a, count), 0);
 }

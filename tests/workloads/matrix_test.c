@@ -1,0 +1,104 @@
+// The workloads gemm, dequant-gemm and attention. Each checks itself against the CPU's doubles.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "runtime/frontend/words.h"
+#include "tests/support/command.h"
+
+#define COMMON "--threads", "1", "--compiler", "clang"
+#define CYCLES "gpc__cycles_elapsed.max"
+
+// A cell of a table in tests/hardware/matrix, whose rows begin with a case's name.
+static const char *recorded(Arena *arena, const char *table, const char *name, const char *column) {
+    const char *path = arena_format(arena, SOURCE_DIR "/tests/hardware/matrix/%s.tsv", table);
+    StringVector lines = words_split(arena, file_read(arena, path, NULL), "\n");
+    StringVector headings = words_split(arena, lines.items[0], "\t");
+    VECTOR_EACH (line, lines) {
+        StringVector cells = words_split(arena, *line, "\t");
+        for (uint32_t i = 0; i < cells.count && strcmp(cells.items[0], name) == 0; i++)
+            if (strcmp(headings.items[i], column) == 0) return cells.items[i];
+    }
+    fail_msg("%s has no %s for %s", path, column, name);
+    return "";
+}
+
+static Ran replay(Arena *arena, const char *name) {
+    StringVector words = {0};
+    WORDS_ADD(arena, &words, HEDDLE_COMMAND, "run", recorded(arena, "cases", name, "workload"),
+              COMMON, "--cache-control", "all", "--");
+    words_append(arena, &words,
+                 words_split(arena, recorded(arena, "cases", name, "arguments"), " "));
+    VECTOR_PUSH(arena, words, NULL);
+    Ran ran = command_run_json(arena, words.items);
+    assert_status(ran, 0);
+    return ran;
+}
+
+static void assert_near(Arena *arena, Ran ran, const char *name, const char *metric, double share) {
+    double real = strtod(recorded(arena, "launches", name, metric), NULL);
+    double found = json_number_at(ran.json, arena_format(arena, "launches/0/metrics/%s", metric));
+    if (fabs(found - real) > share * real)
+        fail_msg("%s has %s = %.0f, and the H100 %.0f", name, metric, found, real);
+}
+
+// `scripts/accuracy --sets matrix` replays the larger cases too.
+static void the_simt_kernels_run_as_on_the_h100(void **state) {
+    static const char *const names[] = {"gemm-small", "dequant-gemm-small", "attention-small"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Ran ran = replay(*state, names[i]);
+        // The hardware's ex2.approx has other last bits.
+        if (!strstr(names[i], "attention"))
+            assert_contains(ran.out, recorded(*state, "expected", names[i], "checksum"));
+        assert_near(*state, ran, names[i], "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", 0);
+        assert_near(*state, ran, names[i], "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum", 0);
+        assert_near(*state, ran, names[i], "launch__registers_per_thread", 0.15);
+        assert_near(*state, ran, names[i], CYCLES, 0.15);
+    }
+}
+
+static void assert_variants_agree(Ran ran, size_t count) {
+    assert_status(ran, 0);
+    assert_contains(ran.out, "matches the CPU reference");
+    assert_contains(ran.out, "Results agree");
+    assert_int_equal(json_array_size(json_at(ran.json, "runs")), count);
+}
+
+// The sizes take each ring round more than once.
+static void all_variants_give_the_same_bits(void **state) {
+#define COMPARE(name, ...)                                                                         \
+    HEDDLE_JSON(*state, "compare", name, COMMON, "--gpu", "mini-fiber", "--seed", "1", "--check",  \
+                "race,init", "--", __VA_ARGS__)
+    assert_variants_agree(COMPARE("gemm", "--m", "256", "--n", "256", "--k", "384"), 3);
+    assert_variants_agree(COMPARE("dequant-gemm", "--m", "256", "--n", "256", "--k", "384"), 3);
+    assert_variants_agree(COMPARE("attention", "--heads", "1", "--length", "256"), 4);
+#undef COMPARE
+}
+
+static void the_ablation_covers_every_combination_of_the_claims(void **state) {
+    Ran ran =
+        HEDDLE_JSON(*state, "ablate", "dequant-gemm", COMMON, "--gpu", "mini", "--cost",
+                    "fiber.rescale_cycles=10,11", "--", "--m", "256", "--n", "256", "--k", "128");
+    assert_status(ran, 0);
+    assert_true(json_is_true(json_at(ran.json, "identical")));
+    assert_string_equal(json_string_at(ran.json, "runs/1/variant"), "shared-fed");
+    assert_string_equal(json_string_at(ran.json, "runs/2/settings/fiber.rescaling"), "off");
+    assert_string_equal(json_string_at(ran.json, "runs/9/settings/fiber.shared_operands"), "on");
+    assert_int_equal(json_array_size(json_at(ran.json, "break_even")), 2);
+}
+
+static void sizes_must_fill_their_tiles(void **state) {
+    Ran ran = HEDDLE(*state, "run", "gemm", COMMON, "--", "--k", "200");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "--k takes a multiple of 128, not 200");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_simt_kernels_run_as_on_the_h100),
+        cmocka_unit_test(all_variants_give_the_same_bits),
+        cmocka_unit_test(the_ablation_covers_every_combination_of_the_claims),
+        cmocka_unit_test(sizes_must_fill_their_tiles)};
+    return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
+}
