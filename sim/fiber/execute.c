@@ -172,6 +172,7 @@ static bool multiply(const Turn *turn) {
     product->run(&turn->warp->file, product, UINT32_MAX);
     crossbar_send(turn, *sums, &passage);
 
+    if (turn->sm->timed) warp_hold_issue(turn->sm, turn->warp, turn->step->interval);
     uint64_t start = turn->sm->now + crossbar_stall(turn, passage, PRODUCT_COLLECT_CYCLES);
     uint64_t done = start + turn->step->latency;
     if (passage.crosses || matrices[PRODUCT_A].count || matrices[PRODUCT_B].count)
