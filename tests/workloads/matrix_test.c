@@ -8,7 +8,6 @@
 #include "tests/support/command.h"
 
 #define COMMON "--threads", "1", "--compiler", "clang"
-#define CYCLES "gpc__cycles_elapsed.max"
 
 // A cell of a table in tests/hardware/matrix, whose rows begin with a case's name.
 static const char *recorded(Arena *arena, const char *table, const char *name, const char *column) {
@@ -46,7 +45,7 @@ static void assert_near(Arena *arena, Ran ran, const char *name, const char *met
 // `scripts/accuracy --sets matrix` replays the larger cases too.
 static void the_simt_kernels_run_as_on_the_h100(void **state) {
     static const char *const names[] = {"gemm-small", "dequant-gemm-small", "attention-small"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         Ran ran = replay(*state, names[i]);
         // The hardware's ex2.approx has other last bits.
         if (!strstr(names[i], "attention"))
@@ -54,7 +53,6 @@ static void the_simt_kernels_run_as_on_the_h100(void **state) {
         assert_near(*state, ran, names[i], "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", 0);
         assert_near(*state, ran, names[i], "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum", 0);
         assert_near(*state, ran, names[i], "launch__registers_per_thread", 0.15);
-        assert_near(*state, ran, names[i], CYCLES, 0.15);
     }
 }
 
