@@ -21,22 +21,31 @@ static inline Line line_of(uint64_t address) {
 }
 
 typedef struct {
-    uint32_t arrival; // the low bits of the cycle at which the sectors in `filling` are there
-    uint8_t valid;    // a bit for each sector
-    uint8_t filling;
+    uint8_t valid;       // a bit for each sector
+    uint8_t filling : 7; // those that are there from the way's arrival on
+    bool
+        unanswered : 1; // L1: the fill was asked for in this quantum; the arrival names the request
     union {
         uint8_t dirty; // L2
         uint8_t owner; // L1: the slot of the warp that brought the line in
     };
-    bool unanswered; // L1: the fill was asked for in this quantum, and `arrival` names the request
 } CacheWay;
 
-// All zeros is an empty set.
+// Three of the host's cache lines, of which a store needs two. All zeros is an empty set.
 typedef struct {
     _Alignas(64) Line lines[CACHE_WAYS];
     CacheWay ways[CACHE_WAYS];
-    uint8_t recency[CACHE_WAYS]; // 16 for the latest used; the least is the victim
+    uint8_t recency[CACHE_WAYS];   // 16 for the latest used; the least is the victim
+    uint32_t arrivals[CACHE_WAYS]; // the low bits of a cycle
 } CacheSet;
+
+_Static_assert(sizeof(CacheSet) == 192, "cache_arrival finds a way's set by its alignment");
+
+static inline uint32_t *cache_arrival(const CacheWay *way) {
+    uint32_t offset = (uintptr_t)way % 64;
+    CacheSet *set = (CacheSet *)((uintptr_t)way - offset - offsetof(CacheSet, ways));
+    return &set->arrivals[offset / (uint32_t)sizeof *way];
+}
 
 // Multiplying by the golden ratio spreads runs and strides alike evenly over any number of places.
 static inline uint32_t spread(uint32_t value) {
@@ -69,7 +78,7 @@ static inline uint32_t cache_victim(const CacheSet *set) {
 // How long after `now` the way's fill arrives. No fill takes as long as the bound here, so a larger
 // difference is an arrival long past.
 static inline uint32_t cache_fill_wait(const CacheWay *way, uint64_t now) {
-    uint32_t wait = way->arrival - (uint32_t)now;
+    uint32_t wait = *cache_arrival(way) - (uint32_t)now;
     return wait < 1U << 22 ? wait : 0;
 }
 

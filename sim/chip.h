@@ -15,7 +15,8 @@ typedef struct Core Core;
 typedef struct {
     Request *request;
     Line line;
-    uint32_t sm;
+    uint16_t sm;
+    bool is_store;
 } Ordered;
 
 // A host thread's own.

@@ -79,7 +79,7 @@ OUT_OF_LINE void warp_fetch(Sm *sm, Warp *warp) {
         way = choose_victim(fetcher, set);
         set->lines[way] = piece;
         uint64_t asked = is_jump ? now : now - (uint32_t)((uint32_t)now - warp->fetched_at);
-        set->ways[way].arrival = (uint32_t)fill_piece(sm, piece, asked, is_jump);
+        set->arrivals[way] = (uint32_t)fill_piece(sm, piece, asked, is_jump);
     }
     if (!sm->chip->code_overflows && !cache_fill_wait(&set->ways[way], sm->now))
         fetcher->settled[piece / 8] |= (uint8_t)(1U << piece % 8);

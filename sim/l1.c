@@ -6,7 +6,7 @@
 #include "sim/fiber/fiber.h"
 #include "sim/trace.h"
 
-// While a fill is unanswered, CacheWay.arrival holds its outbox above its index there.
+// While a fill is unanswered, a way's arrival holds its outbox above its index there.
 enum { REQUEST_INDEX_BITS = 22 };
 
 uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes) {
@@ -119,13 +119,21 @@ static bool bypasses_l1(Form form) {
 static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, const MachineInst *inst) {
     if (!way->unanswered) return cache_fill_wait(way, sm->now);
     VECTOR_PUSH(sm->arena, sm->followers,
-                (Follower){way->arrival, warp->slot, scoreboard_of(warp, inst)});
+                (Follower){*cache_arrival(way), warp->slot, scoreboard_of(warp, inst)});
     await_answer(warp, inst->scoreboard);
     return 0;
 }
 
-OUT_OF_LINE void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
-                         Line first) {
+// `low_line` is the line as the access's footprint has it.
+static inline Request *request_fill(Sm *sm, Warp *warp, const Access *access, Line line,
+                                    uint32_t sectors, uint64_t start, uint32_t low_line) {
+    if (sm->recorder) trace_miss(sm, low_line, sectors);
+    if (sm->policy) tell_policy(sm, sm->policy->missed, warp->slot, line);
+    return send(sm, warp, access, sm_outbox(sm, line), line, sectors, (double)(int64_t)start, 1);
+}
+
+OUT_OF_LINE __attribute__((flatten)) void l1_load(Sm *sm, Warp *warp, const Access *access,
+                                                  const Footprint *footprint, Line first) {
     const MachineInst *inst = &access->step->inst;
     uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
     bool bypasses = bypasses_l1(inst->form);
@@ -134,7 +142,11 @@ OUT_OF_LINE void l1_load(Sm *sm, Warp *warp, const Access *access, const Footpri
     for (uint32_t i = 0; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
         uint32_t sectors = sectors_touched(footprint->words[i]);
-        CacheWay uncached = {0}, *way = bypasses ? &uncached : l1_claim(sm, warp, line);
+        if (bypasses) {
+            request_fill(sm, warp, access, line, sectors, start, footprint->lines[i]);
+            continue;
+        }
+        CacheWay *way = l1_claim(sm, warp, line);
         hits += sector_count(sectors & way->valid);
         if (sectors & way->filling) {
             uint32_t wait = follow(sm, warp, way, inst);
@@ -142,17 +154,14 @@ OUT_OF_LINE void l1_load(Sm *sm, Warp *warp, const Access *access, const Footpri
         }
         uint32_t missing = sectors & ~way->valid;
         if (!missing) continue;
-        if (sm->recorder) trace_miss(sm, footprint->lines[i], missing);
-        if (sm->policy) tell_policy(sm, sm->policy->missed, warp->slot, line);
-        if (!way->unanswered && !cache_fill_wait(way, sm->now)) way->filling = 0;
-        Outbox *outbox = sm_outbox(sm, line);
+        bool has_filled = way->filling && !way->unanswered && !cache_fill_wait(way, sm->now);
         way->valid |= (uint8_t)missing;
-        way->filling |= (uint8_t)missing;
+        way->filling = ((has_filled ? 0 : way->filling) | missing) & 15;
         way->unanswered = true;
-        way->arrival =
+        const Outbox *outbox = sm_outbox(sm, line);
+        *cache_arrival(way) =
             (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
-        send(sm, warp, access, outbox, line, missing, (double)(int64_t)start, 1)->way =
-            bypasses ? NULL : way;
+        request_fill(sm, warp, access, line, missing, start, footprint->lines[i])->way = way;
     }
     access->tally->counts.l1_hits += hits;
     warp_expect(warp, inst, ready, true);
@@ -224,9 +233,9 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
                         &sm->warps[request->warp], &request->step->inst);
     answer(sm, request->warp, request->scoreboard, cycle, answered);
     CacheWay *way = request->way;
-    if (way && way->unanswered && way->arrival == name) {
+    if (way && way->unanswered && *cache_arrival(way) == name) {
         way->unanswered = false;
-        way->arrival = (uint32_t)cycle;
+        *cache_arrival(way) = (uint32_t)cycle;
     }
 }
 

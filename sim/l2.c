@@ -61,11 +61,17 @@ static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) 
                    .now = (double)(int64_t)cycle};
 }
 
-void l2_prefetch(const L2 *l2, Line line, uint32_t sm) {
+void l2_prefetch(const L2 *l2, Line line, uint32_t sm, bool is_store) {
     const Slice *slices = l2->groups[l2_group(l2, line)].slices;
     uint32_t set = set_of(l2, line);
-    prefetch_bytes(&slices[half_of(l2, sm)].sets[set], sizeof(CacheSet));
-    prefetch_bytes(&slices[home_of(l2, line)].sets[set], sizeof(CacheSet));
+    const CacheSet *near = &slices[half_of(l2, sm)].sets[set];
+    // A store also drops the other half's copy. A load needs that half only if the home is there.
+    const CacheSet *far = &slices[is_store ? half_of(l2, sm + 1) : home_of(l2, line)].sets[set];
+    prefetch_bytes(near, offsetof(CacheSet, arrivals));
+    prefetch_bytes(far, offsetof(CacheSet, arrivals));
+    if (is_store) return;
+    prefetch_bytes(near->arrivals, sizeof near->arrivals);
+    prefetch_bytes(far->arrivals, sizeof far->arrivals);
 }
 
 static inline void occupy(Visit *visit, double *free, double cycles) {
@@ -113,8 +119,8 @@ static inline uint32_t pending_fill(const Visit *visit, const CacheWay *way, uin
 static inline void fill(const Visit *visit, CacheWay *way, uint32_t sectors, uint32_t latency) {
     uint32_t earlier = pending_fill(visit, way, 15), wait = latency + (uint32_t)visit->wait;
     way->valid |= (uint8_t)sectors;
-    way->filling = (uint8_t)((earlier ? way->filling : 0) | sectors);
-    way->arrival = (uint32_t)visit->cycle + MAX(earlier, wait);
+    way->filling = ((earlier ? way->filling : 0) | sectors) & 15;
+    *cache_arrival(way) = (uint32_t)visit->cycle + MAX(earlier, wait);
 }
 
 static inline uint32_t whole_fills(const GpuModel *model, uint32_t sectors) {
@@ -218,10 +224,12 @@ void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *cou
 }
 
 void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
+    enum { INSTALL_AHEAD = 8 * LINE_BYTES };
     Counts ignored = {0};
     uint64_t end = address + bytes;
     l2->is_used = true;
     for (address = MAX(address, end - l2->model->l2_bytes); address < end; address += LINE_BYTES) {
+        l2_prefetch(l2, line_of(address + INSTALL_AHEAD), 0, true);
         Visit visit = visit_of(l2, line_of(address), 0, &ignored);
         Slice *slice = &visit.group->slices[visit.home];
         double channel_free = slice->channel_free; // the copy's own time covers its evictions

@@ -34,7 +34,7 @@ static inline uint32_t l2_group(const L2 *l2, Line line) {
     return scale(spread(line / 4), l2->group_count);
 }
 
-PER_LEVEL void l2_prefetch(const L2 *l2, Line line, uint32_t sm);
+PER_LEVEL void l2_prefetch(const L2 *l2, Line line, uint32_t sm, bool is_store);
 
 // Times a request that an SM issued at `cycle`, and sets its answer.
 PER_LEVEL void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts);

@@ -59,8 +59,8 @@ OUT_OF_LINE static void sort_requests(const Chip *chip, Worker *worker, uint32_t
     worker->order.count = starts[quantum];
     VECTOR_EACH (sm, chip->active)
         VECTOR_EACH (request, (*sm)->outboxes[index].requests)
-            worker->order.items[starts[request->cycle]++] =
-                (Ordered){request, request->line, (*sm)->index};
+            worker->order.items[starts[request->cycle]++] = (Ordered){
+                request, request->line, (uint16_t)(*sm)->index, request->kind == ACCESS_STORE};
 }
 
 static void serve_request(Chip *chip, Request *request, uint32_t sm, uint32_t worker) {
@@ -80,10 +80,20 @@ static void serve_request(Chip *chip, Request *request, uint32_t sm, uint32_t wo
             MAX(tally->last_cycle, cycle + request->answer + chip->model->l2_latency);
 }
 
-void chip_run_slices(Chip *chip, uint32_t index) {
-    VECTOR_EACH (sm, chip->active)
-        VECTOR_EACH (line, (*sm)->outboxes[index].stores)
-            pending_commit(&(*sm)->stores.lines.items[*line]);
+OUT_OF_LINE static void commit_stores(const Sm *sm, const IndexVector *chosen) {
+    const PendingLine *lines = sm->stores.lines.items;
+    VECTOR_EACH (line, *chosen) prefetch_bytes(lines[*line].target, LINE_BYTES);
+    VECTOR_EACH (line, *chosen) pending_commit(&lines[*line]);
+}
+
+__attribute__((flatten)) void chip_run_slices(Chip *chip, uint32_t index) {
+    VECTOR_EACH (sm, chip->active) commit_stores(*sm, &(*sm)->outboxes[index].stores);
+    if (!chip->grids.items[0]->timed) {
+        VECTOR_EACH (sm, chip->active)
+            VECTOR_EACH (request, (*sm)->outboxes[index].requests)
+                serve_request(chip, request, (*sm)->index, index);
+        return;
+    }
     Worker *worker = &chip->workers[index];
     sort_requests(chip, worker, index);
     const Ordered *order = worker->order.items;
@@ -91,7 +101,7 @@ void chip_run_slices(Chip *chip, uint32_t index) {
         if (i + PREFETCH_DISTANCE < worker->order.count) {
             const Ordered *ahead = &order[i + PREFETCH_DISTANCE];
             __builtin_prefetch(ahead->request, 1);
-            l2_prefetch(&chip->l2, ahead->line, ahead->sm);
+            l2_prefetch(&chip->l2, ahead->line, ahead->sm, ahead->is_store);
         }
         serve_request(chip, order[i].request, order[i].sm, index);
     }

@@ -1,6 +1,5 @@
 // What a kernel's steps hold only to save the host work. None of it changes a result.
-#include "sim/cache.h"
-#include "sim/grid.h"
+#include "sim/sm.h"
 
 // Predicates pass for rows here, which costs a needless prefetch and nothing else.
 static uint64_t low_rows(const MachineInst *inst) {
@@ -14,6 +13,39 @@ static void do_nothing(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     (void)file, (void)inst, (void)mask;
 }
 
+static Warp *warp_of(LaneFile *file) {
+    return (Warp *)((char *)file - offsetof(Warp, file));
+}
+
+static void open_join(LaneFile *file, const MachineInst *inst, uint32_t mask) {
+    (void)mask;
+    warp_open_join(warp_of(file), inst->join);
+}
+
+VECTORISED static void read_block_index(LaneFile *file, const MachineInst *inst, uint32_t mask) {
+    HdDim index = warp_of(file)->block->index;
+    uint32_t value = inst->offset == SPECIAL_CTAID_X   ? index.x
+                     : inst->offset == SPECIAL_CTAID_Y ? index.y
+                                                       : index.z;
+    uint32_t *row = file->registers[inst->operands[0]].lane;
+    if (mask == UINT32_MAX)
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) row[lane] = value;
+    else
+        row_fill(row, value, mask);
+}
+
+// The loop of a step that is no arithmetic, but concerns only its own warp just as much; or NULL.
+static LaneLoop *private_loop(const Step *step) {
+    const MachineInst *inst = &step->inst;
+    if (step->action == ACTION_SPECIAL && inst->guard == PREDICATE_TRUE &&
+        inst->offset >= SPECIAL_CTAID_X && inst->offset <= SPECIAL_CTAID_Z)
+        return read_block_index;
+    if (inst->scoreboard != NO_SCOREBOARD) return NULL;
+    return step->action == ACTION_NOTHING     ? do_nothing
+           : step->action == ACTION_OPEN_JOIN ? open_join
+                                              : NULL;
+}
+
 static void run_guarded(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     mask &= file->predicates[inst->guard] ^ -(uint32_t)inst->guard_negated;
     if (mask) inst->run(file, inst, mask);
@@ -24,9 +56,10 @@ static void find_runs(Step *steps, uint32_t count) {
     for (uint32_t pc = count; pc-- > 0;) {
         Step *step = &steps[pc];
         const Step *next = step + 1;
-        if (step->action == ACTION_NOTHING && step->inst.scoreboard == NO_SCOREBOARD) {
+        LaneLoop *loop = private_loop(step);
+        if (loop) {
             step->action = ACTION_COMPUTE;
-            step->inst.run = do_nothing;
+            step->inst.run = loop;
         }
         bool is_guarded = step->inst.guard != PREDICATE_TRUE || step->inst.guard_negated;
         step->compute = is_guarded ? run_guarded : step->inst.run;

@@ -70,7 +70,7 @@ typedef struct {
 
 // A load that hit a line whose fill was asked for in the same quantum.
 typedef struct {
-    uint32_t request; // as CacheWay.arrival names it
+    uint32_t request; // as a way's arrival names it
     uint8_t warp, scoreboard;
 } Follower;
 
