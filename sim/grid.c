@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "sim/cluster.h"
+#include "sim/fiber/fiber.h"
 
 static const char *copy_text(Arena *arena, const char *text) {
     return text ? arena_string(arena, text, strlen(text)) : NULL;
@@ -28,14 +29,7 @@ static void copy_launch(Grid *grid, const HdLaunch *launch) {
 Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model) {
     const MachineKernel *code = launch->kernel->code;
     uint32_t threads = launch->block.x * launch->block.y * launch->block.z;
-    if (code->has_fibers && (threads != WARP_SIZE || launch->block.x != WARP_SIZE))
-        ir_refuse(launch->kernel->module->ir, launch->kernel->function->origin,
-                  "a kernel that uses heddle/fiber.h takes blocks of (32,1,1) threads, not "
-                  "(%u,%u,%u); hd_rescale gives a block more fibers",
-                  launch->block.x, launch->block.y, launch->block.z);
-    if (code->has_fibers && (launch->cluster.x || launch->kernel->function->cluster.shape[0]))
-        ir_refuse(launch->kernel->module->ir, launch->kernel->function->origin,
-                  "a kernel that uses heddle/fiber.h cannot be launched in clusters");
+    if (code->has_fibers) fiber_check_launch(launch, model);
     Occupancy occupancy = occupancy_of(model, code, threads, launch->dynamic_shared_bytes);
     if (occupancy.blocks == 0 || occupancy.warps > WARP_SIZE)
         fail_input("a block of %s does not fit on an SM of %s: it has %u threads of %u registers, "

@@ -271,8 +271,9 @@ static inline void issue(Sm *sm, Picker *picker, uint32_t position) {
     uint32_t pipe = warp->steps[warp->pc].pipe;
     line_up(picker, warp->position, pipe,
             key_of(picker->origin, MAX(warp->ready, scheduler->pipe_free[pipe])));
-    hold_pipe(picker, step->pipe,
-              key_of(picker->origin, MAX(sm->now + step->interval, scheduler->free)),
+    // A fiber that must wait for a row has given the pipe back.
+    uint64_t held = MIN(sm->now + step->interval, scheduler->pipe_free[step->pipe]);
+    hold_pipe(picker, step->pipe, key_of(picker->origin, MAX(held, scheduler->free)),
               key_of(picker->origin, scheduler->free));
 }
 

@@ -7,6 +7,8 @@
 // sim/fiber/plan.c. Finishes the steps of a kernel whose code has fibers, and gives it a plan.
 void fiber_plan(Arena *arena, HdKernel *kernel, const GpuModel *model);
 uint32_t fiber_block_rows(const HdKernel *kernel);
+// Refuses a launch of it that fibers cannot serve.
+void fiber_check_launch(const HdLaunch *launch, const GpuModel *model);
 // Puts the pool's part in place of the registers', in an occupancy of blocks of one warp.
 void fiber_occupy(Occupancy *occupancy, const GpuModel *model, const MachineKernel *code);
 

@@ -20,13 +20,36 @@ static FiberPlan weigh_phases(const GpuModel *model, const MachineKernel *code) 
     return plan;
 }
 
+// With as many slots on each sub-core, every block's fibers lie round them in order.
+static uint32_t slots_of(const GpuModel *model, const MachineKernel *code) {
+    return (uint32_t)MIN(round_up(code->most_fibers, model->schedulers), MOST_FIBERS);
+}
+
 // A block that overruns the pool gets an SM to itself, and faults there.
 void fiber_occupy(Occupancy *occupancy, const GpuModel *model, const MachineKernel *code) {
     uint32_t rows = MIN(weigh_phases(model, code).block_rows, model->fiber_pool_rows);
-    // With as many slots on each sub-core, every block's fibers lie round them in order.
-    occupancy->warps = (uint32_t)MIN(round_up(code->most_fibers, model->schedulers), MOST_FIBERS);
+    occupancy->warps = slots_of(model, code);
     occupancy->warp_registers = rows * WARP_SIZE / occupancy->warps;
     occupancy->by_registers = model->fiber_pool_rows / rows;
+}
+
+void fiber_check_launch(const HdLaunch *launch, const GpuModel *model) {
+    const HdKernel *kernel = launch->kernel;
+    const IrModule *module = kernel->module->ir;
+    Origin origin = kernel->function->origin;
+    HdDim block = launch->block;
+    if (block.x != WARP_SIZE || block.y != 1 || block.z != 1)
+        ir_refuse(module, origin,
+                  "a kernel that uses heddle/fiber.h takes blocks of (32,1,1) threads, not "
+                  "(%u,%u,%u); hd_rescale gives a block more fibers",
+                  block.x, block.y, block.z);
+    if (launch->cluster.x || kernel->function->cluster.shape[0])
+        ir_refuse(module, origin,
+                  "a kernel that uses heddle/fiber.h cannot be launched in clusters");
+    uint32_t slots = slots_of(model, kernel->code);
+    if (slots > model->max_warps)
+        ir_refuse(module, origin, "this kernel's fibers need %u warp slots, and sm.max_warps is %u",
+                  slots, model->max_warps);
 }
 
 uint32_t fiber_block_rows(const HdKernel *kernel) {

@@ -95,6 +95,8 @@ static void what_cannot_run_is_refused_with_a_remedy(void **state) {
     assert_refused(RUN("--sched", "wavefront", "--", "has_marks"), "remove the marks");
     assert_refused(RUN("--", "calls"), "hd_rescale must be in the kernel");
     assert_refused(RUN("--", "wide"), "takes blocks of (32,1,1) threads, not (64,1,1)");
+    assert_refused(RUN("--set", "sm.max_warps=16", "--", "forks_too_much"), "need 32 warp slots");
+    assert_refused(RUN("--", "clustered"), "cannot be launched in clusters");
     Ran ran = RUN("--set", "fiber.pool_rows=4096", "--", "ordinary");
     assert_status(ran, 2);
     assert_contains(ran.err, "fiber.pool_rows must be at most");

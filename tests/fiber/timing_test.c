@@ -59,6 +59,10 @@ static void without_busy_bits_a_row_waits_for_its_stage_and_a_barrier(void **sta
     assert_int_equal(cycles(coarse, "load_reader"), cycles(fine, "load_reader") + 12 + 2);
 }
 
+static void a_fiber_that_waits_leaves_its_pipe_free(void **state) {
+    assert_true(cycles(run(*state, "pipe.tensor_interval=200"), "passing") < 100);
+}
+
 static double metric(Ran ran, uint32_t launch, const char *name) {
     return json_number_at(json_array_get(json_at(ran.json, "launches"), launch), name);
 }
@@ -98,6 +102,7 @@ int main(void) {
         cmocka_unit_test(a_rescale_is_a_barrier_a_drain_and_its_own_cost),
         cmocka_unit_test(a_load_holds_its_reader_and_not_its_loader),
         cmocka_unit_test(without_busy_bits_a_row_waits_for_its_stage_and_a_barrier),
+        cmocka_unit_test(a_fiber_that_waits_leaves_its_pipe_free),
         cmocka_unit_test(without_shared_operands_fragments_are_copied),
         cmocka_unit_test(a_block_takes_its_largest_phase_or_the_worst_of_all)};
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);

@@ -84,6 +84,10 @@ __global__ void calls(unsigned *out) {
     *out = recurse(*out);
 }
 
+__global__ void __cluster_dims__(2, 1, 1) clustered(unsigned *out) {
+    *out = hd_rescale<2>().index;
+}
+
 __global__ void ordinary(unsigned *out) {
     *out = 1;
 }
@@ -104,6 +108,7 @@ int main(int argc, char **argv) {
     LAUNCH(misuses, out, number);
     LAUNCH(has_marks, out);
     LAUNCH(calls, out);
+    LAUNCH(clustered, out);
     LAUNCH(ordinary, out);
     if (strcmp(argv[1], "wide") == 0) reads_unwritten<<<1, 64>>>(out);
     cudaDeviceSynchronize();

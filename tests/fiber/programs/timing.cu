@@ -89,6 +89,24 @@ __global__ void products(unsigned *cycles, float *out) {
     for (unsigned i = 0; i < 32; i++) out[32 * i + self.lane] = sums[0][i / 4][i % 4];
 }
 
+// Fiber 0 multiplies just after fiber 4, on the same sub-core, has found its operand busy.
+__global__ void passing(unsigned *cycles) {
+    hd_rows_reserve<6>();
+    hd_rows_write(0, make_uint2(0, 0));
+    hd_rows_mark_busy(4, 2);
+    HdFiber self = hd_rescale<5>();
+    float sums[1][1][4] = {};
+    unsigned a[1][4] = {};
+    if (self.index % 4) return;
+    unsigned start = clock();
+    __nanosleep(self.index ? 0 : 20);
+    hd_rows_mma<HD_MMA_F16, 1, 1>(sums, a, hd_fragments(self.index));
+    unsigned end = clock();
+    if (self.index) return;
+    *cycles = end - start;
+    hd_rows_write(4, make_uint2(0, 0));
+}
+
 // Two fibers with many variables, and then 16 with few.
 __global__ void phases(unsigned *cycles, float *data) {
     HdFiber self = hd_rescale<2>();
@@ -121,5 +139,6 @@ int main(void) {
     TIME("loader", load, far, false);
     TIME("load_reader", load, far, true);
     TIME("early_row", early_row);
+    TIME("passing", passing);
     return 0;
 }
