@@ -248,6 +248,8 @@ OUT_OF_LINE void sm_take_answers(Sm *sm) {
     }
     for (uint32_t i = 0; i < sm->outbox_count; i++) {
         Outbox *outbox = &sm->outboxes[i];
+        VECTOR_EACH (request, outbox->requests)
+            if (request->way && !sm->l1_is_prefetched) prefetch_bytes(request->way, 128);
         for (uint32_t index = 0; index < outbox->requests.count; index++)
             take_answer(sm, &outbox->requests.items[index], i << REQUEST_INDEX_BITS | index,
                         &answered);

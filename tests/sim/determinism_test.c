@@ -73,6 +73,18 @@ static void host_simd_changes_nothing(void **state) {
     assert_identical(wide, plain);
 }
 
+static uint32_t pick_greedily(void *state, const HdWarps *warps, uint32_t ready) {
+    (void)state;
+    return ready >> warps->last & 1 ? warps->last : (uint32_t)__builtin_ctz(ready);
+}
+
+// A user's policy is asked in every cycle, so under one no scheduler runs ahead.
+static void running_ahead_changes_nothing(void **state) {
+    static const HdWarpPolicy built_in_again = {.pick = pick_greedily};
+    assert_identical(contend(*state, (SimOptions){0}),
+                     contend(*state, (SimOptions){.warp_policy = &built_in_again}));
+}
+
 static void a_seed_changes_the_order_repeatably(void **state) {
     Simulated first = contend(*state, (SimOptions){.seed = 1});
     assert_identical(first, contend(*state, (SimOptions){.seed = 1}));
@@ -104,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(host_threads_change_nothing),
         cmocka_unit_test(host_simd_changes_nothing),
+        cmocka_unit_test(running_ahead_changes_nothing),
         cmocka_unit_test(a_seed_changes_the_order_repeatably),
         cmocka_unit_test(the_path_tracer_is_the_same_on_any_host),
     };
