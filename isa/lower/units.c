@@ -102,6 +102,7 @@ enum { GUARD_DELAY = 9, CROSSING_DELAY = 1 };
 
 Timing machine_timing(const MachineTarget *target, Form form, Unit unit) {
     const TensorTarget *tensor = &target->tensor;
+    if (form.op == OP_ROWS_MMA) form = product_form(0);
     Timing timing = {target->latency[unit], target->interval[unit], 1};
     if (form.op == OP_MMA_DOUBLE)
         return (Timing){tensor->double_latency, tensor->double_interval, 1};
