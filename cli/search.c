@@ -26,8 +26,8 @@ static uint32_t changed_value(const HdSchedulerKey *key, uint32_t value, uint32_
 }
 
 // Erasing every mark gives the megakernel, under any scheduler.
-static bool keeps_a_mark(const Search *search, uint32_t erased) {
-    return erased == 0 || erased != (UINT64_C(1) << search->mark_count) - 1;
+static bool keeps_a_mark(const Search *search, uint64_t erased) {
+    return erased < (UINT64_C(1) << search->mark_count) - !search->has_other_marks;
 }
 
 // The marks come first. Then each key has its smallest change before any has a larger one.
@@ -78,9 +78,9 @@ static bool try_other_marks(const Search *search, Configuration *next) {
             fastest = climber;
     if (!fastest) return false;
     *next = fastest->best;
-    for (next->erased = 0; keeps_a_mark(search, next->erased); next->erased++) {
+    for (uint64_t erased = 0; keeps_a_mark(search, erased); erased++) {
+        next->erased = (uint32_t)erased;
         if (is_new(search, next)) return true;
-        if (search->mark_count == 0) break;
     }
     return false;
 }

@@ -29,8 +29,9 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    uint32_t mark_count; // at most SEARCH_MARKS
-    double margin;       // the share of the time that a change must save
+    uint32_t mark_count;  // at most SEARCH_MARKS
+    bool has_other_marks; // which are never erased
+    double margin;        // the share of the time that a change must save
     VECTOR(Climber) climbers;
     Map tried;
 } Search;

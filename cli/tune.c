@@ -8,6 +8,7 @@
 #include "cli/reruns.h"
 #include "cli/search.h"
 #include "cli/trial.h"
+#include "isa/ptx.h"
 #include "runtime/frontend/words.h"
 #include "sched/choice.h"
 #include "sched/sched.h"
@@ -71,21 +72,42 @@ static void choose_schedulers(Tuning *tuning) {
         if (!sched_builtin(i)->is_bound) add_scheduler(tuning, sched_builtin(i)->name);
 }
 
+// Outside code may change what waits at these, so they are never erased.
+static StringVector fixed_marks(Arena *arena, UnitVector units) {
+    StringVector fixed = {0};
+    VECTOR_EACH (unit, units) {
+        IrModule *module = ptx_read(arena, unit->name, unit->text, strlen(unit->text));
+        StringVector labels = coro_read_marks(module, NULL);
+        Bitset reached = coro_labels_reached_from_outside(module, &labels);
+        BITSET_EACH (label, reached) VECTOR_PUSH(arena, fixed, labels.items[label]);
+    }
+    return fixed;
+}
+
+static void add_mark(Tuning *tuning, const char *label) {
+    const char *kept = tuning->options->settings.marks;
+    if (!words_contain(tuning->marks, label) &&
+        (!kept || words_contain(words_split(tuning->arena, kept, ","), label)))
+        VECTOR_PUSH(tuning->arena, tuning->marks, label);
+}
+
+// Those that the search may erase come first.
 static void choose_marks(Tuning *tuning) {
     Arena *arena = tuning->arena;
     const char *kept = tuning->options->settings.marks;
     UnitVector units = program_ptx(arena, tuning->options);
     StringVector labels = linker_marks(arena, units.items, units.count);
     if (kept) coro_require_labels(arena, &labels, kept);
+    StringVector fixed = fixed_marks(arena, units);
     VECTOR_EACH (label, labels)
-        if (!words_contain(tuning->marks, *label) &&
-            (!kept || words_contain(words_split(arena, kept, ","), *label)))
-            VECTOR_PUSH(arena, tuning->marks, *label);
+        if (!words_contain(fixed, *label)) add_mark(tuning, *label);
+    tuning->search.mark_count = MIN(tuning->marks.count, SEARCH_MARKS);
+    VECTOR_EACH (label, fixed) add_mark(tuning, *label);
+    tuning->search.has_other_marks = tuning->marks.count > tuning->search.mark_count;
     if (!tuning->marks.count)
         fail_input("%s has no suspend marks%s, so there is nothing to tune; `heddle sweep` varies "
                    "macros and settings",
                    tuning->options->operands.items[0], kept ? " left" : "");
-    tuning->search.mark_count = MIN(tuning->marks.count, SEARCH_MARKS);
 }
 
 // Only the keys that differ from their defaults are named, since defaults follow the device.

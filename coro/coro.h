@@ -25,6 +25,10 @@ bool coro_is_coroutine(const IrModule *module, uint32_t kernel);
 // The functions that can reach a mark with an outside pass.
 Bitset coro_kernels_with_passes(const IrModule *module);
 
+// The labels, by index, of the marks with a pass or exported fields. Erasing those may change
+// results.
+Bitset coro_labels_reached_from_outside(const IrModule *module, const StringVector *labels);
+
 // Makes ordinary code of the whole module. Each instruction of a coroutine is counted to the
 // subroutine of the mark that last precedes it.
 void coro_erase_marks(IrModule *module, const StringVector *labels);

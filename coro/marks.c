@@ -232,6 +232,20 @@ Bitset coro_kernels_with_passes(const IrModule *module) {
     return functions_reaching(module->arena, module, names_pass);
 }
 
+Bitset coro_labels_reached_from_outside(const IrModule *module, const StringVector *labels) {
+    Bitset found = bitset_create(module->arena, labels->count);
+    VECTOR_EACH (function, module->functions) {
+        bool is_noted = false;
+        EACH_INST (inst, *function) {
+            is_noted |= note_of(module, inst) == NOTE_PASS || note_of(module, inst) == NOTE_EXPORT;
+            if (!is_suspend_mark(module, inst)) continue;
+            if (is_noted) bitset_add(found, mark_number(inst));
+            is_noted = false;
+        }
+    }
+    return found;
+}
+
 typedef struct {
     Inst *inst;
     uint32_t position;

@@ -3,8 +3,8 @@
 
 #include "heddle/scheduler.h"
 
-extern const HdScheduler state_machine_scheduler, wavefront_scheduler, persistent_scheduler,
-    reorder_scheduler;
+extern const HdScheduler state_machine_scheduler, wavefront_scheduler, persistent_scheduler;
+extern const HdScheduler reorder_scheduler;
 
 // The wavefront scheduler's kernel for the subroutine that has these tokens.
 HdJobKernel wavefront_kernel(const HdJob *job, uint32_t first_token, uint32_t token_count);

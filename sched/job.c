@@ -19,33 +19,45 @@ static const IrModule *scheduler_code(SchedModule *module, const HdScheduler *sc
     return module->scheduler_code;
 }
 
+// What tells linked kernels apart. Has no padding, since it is hashed as bytes.
+typedef struct {
+    uint64_t coroutine, scheduler;
+    uint32_t constants[HD_CONSTANT_COUNT], threads, block[3];
+    uint32_t has_rows, has_layers, is_part, unused;
+    char name[128];
+} LinkKey;
+
+static LinkKey key_of(const struct HdJobState *state, const HdJobKernel *kernel) {
+    const CoroShape *shape = &state->shape;
+    LinkKey key = {.coroutine = (uintptr_t)state->coroutine,
+                   .scheduler = (uintptr_t)state->scheduler,
+                   .threads = kernel->threads,
+                   .has_rows = shape->has_rows,
+                   .has_layers = shape->has_layers,
+                   .is_part = shape->is_part};
+    if (strlen(kernel->name) >= sizeof key.name)
+        fail_input("the name of the scheduler's kernel %s is too long", kernel->name);
+    memcpy(key.constants, kernel->constants, sizeof key.constants);
+    memcpy(key.block, shape->block, sizeof key.block);
+    memcpy(key.name, kernel->name, strlen(kernel->name));
+    return key;
+}
+
 SchedKernel job_link(const struct HdJobState *state, const HdJobKernel *kernel) {
     SchedModule *module = state->module;
-    const CoroShape *shape = &state->shape;
-    struct {
-        uint64_t coroutine, scheduler;
-        uint32_t constants[HD_CONSTANT_COUNT], threads, block[3], flags[4];
-        char name[128];
-    } key = {(uintptr_t)state->coroutine,
-             (uintptr_t)state->scheduler,
-             {0},
-             kernel->threads,
-             {shape->block[0], shape->block[1], shape->block[2]},
-             {shape->has_rows, shape->has_layers, shape->is_part},
-             {0}};
-    memcpy(key.constants, kernel->constants, sizeof key.constants);
-    ENSURE(strlen(kernel->name) < sizeof key.name);
-    memcpy(key.name, kernel->name, strlen(kernel->name));
+    if (!kernel->threads || kernel->threads > module->device->info.max_threads_per_block)
+        fail_input("the scheduler's kernel %s cannot have blocks of %u threads", kernel->name,
+                   kernel->threads);
+    LinkKey key = key_of(state, kernel);
     uint32_t known = map_get(&module->linked_by_key, &key, sizeof key);
     if (known != NONE) return module->linked.items[known];
 
     pause_clock(module);
-    CoroLink link = {scheduler_code(module, state->scheduler),
-                     kernel->name,
-                     {0},
-                     kernel->threads,
-                     *shape,
-                     module->poison};
+    CoroLink link = {.scheduler = scheduler_code(module, state->scheduler),
+                     .kernel = kernel->name,
+                     .threads = kernel->threads,
+                     .shape = state->shape,
+                     .poison = module->poison};
     memcpy(link.constants, kernel->constants, sizeof link.constants);
     const IrModule *code = coro_link(module->arena, state->coroutine, &link);
     HdDevice *device = module->device;
@@ -98,6 +110,11 @@ void hd_job_launch(const HdJob *job, const HdJobKernel *kernel, uint32_t blocks,
     if (total != own_at + argument_bytes)
         fail_input("the scheduler's kernel %s takes %u bytes of arguments, and was given %u",
                    kernel->name, total - own_at, argument_bytes);
+    if (!job->device->blocks_per_sm(job->device, linked.kernel, kernel->threads, shared_bytes))
+        fail_input("%s: a block of the scheduler's kernel %s, with %u threads and %u bytes of "
+                   "shared memory, does not fit on an SM of %s",
+                   job->place, kernel->name, kernel->threads, shared_bytes, job->device->info.name);
+    if (!blocks) return;
     Arena *scratch = arena_child(state->module->arena);
     uint8_t *bytes = ARENA_NEW(scratch, uint8_t, total);
     if (state->launch->argument_bytes)

@@ -38,7 +38,7 @@ HdModule *sched_device_module(const SchedModule *module) {
 static HdJob describe_coroutine(const SchedModule *module, const Coroutine *coroutine) {
     uint32_t count = coroutine->subroutines.count;
     const char **names = ARENA_NEW(module->arena, const char *, count);
-    bool *edges = ARENA_NEW(module->arena, bool, (size_t)count *count);
+    bool *edges = ARENA_NEW(module->arena, bool, (size_t)(count * count));
     uint32_t *first_tokens = ARENA_NEW(module->arena, uint32_t, count + 1);
     const char **passes = ARENA_NEW(module->arena, const char *, count);
     bool has_pass = false;

@@ -42,6 +42,9 @@ void require_passes(const SchedModule *module, const Coroutine *coroutine) {
 void hd_job_run_pass(const HdJob *job, uint32_t subroutine, HdAddress frames, HdAddress tokens,
                      HdLaunchNote note) {
     const struct HdJobState *state = job->state;
+    if (!job->passes || subroutine >= job->subroutine_count || !job->passes[subroutine])
+        fail_input("%s: the scheduler asked for the pass of subroutine %u, which has none",
+                   job->place, subroutine);
     const CoroSubroutine *mark = &state->coroutine->subroutines.items[subroutine];
     const IrFunction *function = find_pass(state->module, state->coroutine, mark);
     HdPass pass = {.frames = frames,

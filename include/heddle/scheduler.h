@@ -71,7 +71,7 @@ HdKernel *hd_job_kernel(const HdJob *job, const HdJobKernel *kernel);
 HdAddress hd_job_memory(const HdJob *job, const char *name, uint64_t bytes);
 
 // Queues a launch on the job's stream. `arguments` is laid out as the kernel's own parameters.
-// The note's coroutine is filled in.
+// The note's coroutine is filled in. With no blocks, it does nothing.
 void hd_job_launch(const HdJob *job, const HdJobKernel *kernel, uint32_t blocks,
                    uint32_t shared_bytes, const void *arguments, uint32_t argument_bytes,
                    HdLaunchNote note);

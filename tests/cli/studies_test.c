@@ -208,6 +208,20 @@ static void tune_says_when_it_cannot(void **state) {
     assert_status(TUNE_JSON(*state, "-DSTATUS=7"), 7);
 }
 
+static void tuning_keeps_a_mark_that_has_a_pass(void **state) {
+    const char *source = temporary_file(
+        *state, "passing.cu",
+        "#include <heddle/coro.h>\n#include <heddle/pass.h>\n"
+        "extern \"C\" __global__ void look(int *out, HdPass) { out[1] = 1; }\n"
+        "__global__ void k(int *out) {\n"
+        "    HD_SUSPEND_WITH(\"meet\", HD_PASS(look)); HD_SUSPEND(\"idle\"); *out = 2; }\n"
+        "int main() { int *out; cudaMalloc(&out, 8); k<<<1, 1>>>(out); return cudaFree(out); }\n");
+    Ran ran = HEDDLE_JSON(*state, "tune", source, "--gpu", "toy", "--sched", "state-machine");
+    assert_status(ran, 0);
+    assert_int_equal(json_number_at(ran.json, "tried"), 3);
+    assert_string_equal(json_string_at(ran.json, "ranking/0/marks"), "meet");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_row_is_what_run_gives),
@@ -222,6 +236,7 @@ int main(void) {
         cmocka_unit_test(jobs_run_as_a_slurm_array),
         cmocka_unit_test(tune_prints_a_command_that_gives_its_best_time),
         cmocka_unit_test(tune_says_when_it_cannot),
+        cmocka_unit_test(tuning_keeps_a_mark_that_has_a_pass),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

@@ -99,13 +99,30 @@ static void bad_files_are_refused(void **state) {
     assert_contains(HEDDLE(*state, "run", PROGRAM, "--sched", "absent.cu").err, "cannot read");
 }
 
+static void a_schedulers_impossible_launches_are_refused(void **state) {
+    static const char *const cases[][2] = {{"mistake=0", "cannot have blocks of 0 threads"},
+                                           {"mistake=1", "does not fit on an SM"},
+                                           {"mistake=2", "subroutine 1, which has none"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        Ran ran = HEDDLE(
+            *state, "run", PROGRAM, "--gpu", "mini", "--functional", "--sched",
+            arena_format(*state, SOURCE_DIR "/tests/sched/programs/clumsy.cu:%s", cases[i][0]));
+        assert_status(ran, 2);
+        assert_contains(ran.err, cases[i][1]);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, arena_setup, arena_teardown)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(hints_give_tokens_and_change_no_result), TEST(the_keys_are_independent),
-        TEST(finishing_the_tail_saves_launches),      TEST(the_tutorials_scheduler_runs),
-        TEST(a_policy_picks_one_queue_in_each_round), TEST(bad_files_are_refused),
+        TEST(hints_give_tokens_and_change_no_result),
+        TEST(the_keys_are_independent),
+        TEST(finishing_the_tail_saves_launches),
+        TEST(the_tutorials_scheduler_runs),
+        TEST(a_policy_picks_one_queue_in_each_round),
+        TEST(bad_files_are_refused),
+        TEST(a_schedulers_impossible_launches_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
