@@ -3,6 +3,7 @@
 //   Paths that only end the thread are left out, so that an early return keeps nobody apart.
 //   A loop's back edges lead to a node for the end of the round, and its exits start from there. So
 //   lanes meet within each round even if some break out, and those wait after the loop.
+// In a scheduler's kernel, lanes that leave a subroutine early break out of it in the same way.
 #include "isa/lower/lower.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     Flow flow;
     uint32_t *tail_size; // instructions under a block from which no path rejoins the rest; else 0
     IrBlock *nodes;      // of the changed graph: the blocks, each loop's end of round, and a root
+    Bitset breaking;     // blocks with an edge out of a subroutine that is left out
 } Pruner;
 
 static bool in_loop(const Flow *flow, uint32_t block, uint32_t loop) {
@@ -81,11 +83,18 @@ static bool enters_tail(const Pruner *pruner, uint32_t from, uint32_t to) {
     return pruner->tail_size[to] && !flow_dominates(&pruner->flow, to, from);
 }
 
+// Whether the block ends by handing a coroutine's instance back to its scheduler.
+static bool suspends(const IrBlock *block) {
+    Origin origin = ir_terminator(block)->origin;
+    return origin.role == ROLE_SCHEDULER && origin.subroutine && block->successors.count == 1;
+}
+
 static void add_edge(Pruner *pruner, uint32_t from, uint32_t to) {
     const Flow *flow = &pruner->flow;
     const IrBlock *blocks = pruner->function->blocks.items;
     uint32_t left = loop_left(flow, from, to);
     if (only_ends(&blocks[to])) return;
+    if (bitset_has(pruner->breaking, from) && suspends(&blocks[to])) return;
     // An outermost loop may have nothing but tails after it; keep_main_exit sees to those.
     bool may_be_main =
         left != NONE && left == flow->loop[from] && flow->loops.items[left].parent == NONE;
@@ -117,7 +126,8 @@ static const uint32_t *find_meetings(Pruner *pruner) {
     IrFunction graph = {.blocks = {ARENA_NEW(arena, IrBlock, count), count, count}};
     pruner->nodes = graph.blocks.items;
     VECTOR_EACH (block, flow->order) {
-        if (*block == 0 || pruner->tail_size[*block])
+        if (*block == 0 || pruner->tail_size[*block] ||
+            suspends(&pruner->function->blocks.items[*block]))
             VECTOR_PUSH(arena, pruner->nodes[0].successors, block_node(*block));
         VECTOR_EACH (next, pruner->function->blocks.items[*block].successors)
             add_edge(pruner, *block, *next);
@@ -140,15 +150,40 @@ static Bitset find_spines(const Pruner *pruner, const uint32_t *meetings) {
     return spines;
 }
 
-// A break from under another join needs the loop's own to be open already, and so outside it.
-static void open_before_loop(Routine *routine, const Flow *flow, uint32_t loop, uint32_t join) {
-    uint32_t before = flow->dominator[flow->loops.items[loop].header];
+static void open_join(Routine *routine, uint32_t before, uint32_t join) {
     const IrBlock *block = &routine->function->blocks.items[before];
-    if (routine->opened[before] == join || block->successors.count != 1) return;
+    if (routine->opened[before] == join) return;
     routine->opened[before] = join;
     insert_at(
         routine, before, block->insts.count - 1,
         (Inst){.form = PLAIN(OP_JOIN_BEGIN, TYPE_NONE), .origin = ir_terminator(block)->origin});
+}
+
+// Finds the branches that suspend on one side only, and opens the join where those lanes wait.
+static void find_breaks(Pruner *pruner, Routine *routine, const uint32_t *meetings) {
+    const Flow *flow = &pruner->flow;
+    const IrBlock *blocks = pruner->function->blocks.items;
+    VECTOR_EACH (block, flow->order) {
+        const IndexVector *next = &blocks[*block].successors;
+        if (next->count != 2 || pruner->nodes[block_node(*block)].successors.count != 2 ||
+            suspends(&blocks[next->items[0]]) == suspends(&blocks[next->items[1]]))
+            continue;
+        uint32_t join = block_of(pruner, meetings[block_node(*block)]);
+        if (join == NONE || flow_is_header(flow, join) || suspends(&blocks[join])) continue;
+        uint32_t before = flow->dominator[join];
+        if (flow->loop[before] != flow->loop[join] || !flow_dominates(flow, before, *block) ||
+            (routine->opened[before] != NONE && routine->opened[before] != join))
+            continue;
+        open_join(routine, before, join);
+        bitset_add(pruner->breaking, *block);
+    }
+}
+
+// A break from under another join needs the loop's own to be open already, and so outside it.
+static void open_before_loop(Routine *routine, const Flow *flow, uint32_t loop, uint32_t join) {
+    uint32_t before = flow->dominator[flow->loops.items[loop].header];
+    if (routine->function->blocks.items[before].successors.count == 1)
+        open_join(routine, before, join);
 }
 
 void lower_find_joins(Routine *routine) {
@@ -156,13 +191,16 @@ void lower_find_joins(Routine *routine) {
     const IrFunction *function = routine->function;
     uint32_t count = function->blocks.count;
     Pruner pruner = {arena, function, flow_analyse(arena, function),
-                     .tail_size = ARENA_NEW(arena, uint32_t, count)};
+                     .tail_size = ARENA_NEW(arena, uint32_t, count),
+                     .breaking = bitset_create(arena, count)};
     const Flow *flow = &pruner.flow;
     find_tails(&pruner);
     const uint32_t *meetings = find_meetings(&pruner);
-    Bitset spines = find_spines(&pruner, meetings);
     routine->joins = none_array(routine->module->arena, count);
     routine->opened = none_array(routine->module->arena, count);
+    find_breaks(&pruner, routine, meetings);
+    if (bitset_count(pruner.breaking)) meetings = find_meetings(&pruner);
+    Bitset spines = find_spines(&pruner, meetings);
     VECTOR_EACH (block, flow->order) {
         uint32_t ways = pruner.nodes[block_node(*block)].successors.count;
         if (ways > 1) routine->joins[*block] = block_of(&pruner, meetings[block_node(*block)]);

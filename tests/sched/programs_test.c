@@ -90,6 +90,22 @@ static void reports_tell_subroutines_frames_and_the_scheduler_apart(void **state
     assert_string_equal(json_string_at(ran.json, "launches/0/parts/1/name"), "middle");
 }
 
+static double sdf_instructions(Arena *arena, const char *marks) {
+    Ran ran =
+        HEDDLE_JSON(arena, "run", "sdf", "--gpu", "mini", "--set", "chip.sms=2", "--functional",
+                    "--threads", "1", "--sched", "persistent", "--marks", marks, "--", "--width",
+                    "120", "--height", "68", "--samples", "1", "--output", "/dev/null");
+    assert_status(ran, 0);
+    return json_number_at(ran.json, "total/warp_instructions");
+}
+
+// With fewer marks, much code follows the marching loop, and some lanes suspend instead of running
+// it.
+static void lanes_meet_after_a_loop_although_some_suspend(void **state) {
+    assert_true(sdf_instructions(*state, "march,shadow") <
+                1.15 * sdf_instructions(*state, "march,miss,normal,shadow"));
+}
+
 static void bad_choices_are_refused(void **state) {
     static const char *const cases[][3] = {
         {"--sched", "wave", "unknown scheduler 'wave'"},
@@ -135,6 +151,7 @@ int main(void) {
         TEST(only_the_chosen_marks_split),
         TEST(a_label_may_belong_to_any_file),
         TEST(reports_tell_subroutines_frames_and_the_scheduler_apart),
+        TEST(lanes_meet_after_a_loop_although_some_suspend),
         TEST(bad_choices_are_refused),
         TEST(a_frame_too_large_for_shared_memory_is_refused),
     };
