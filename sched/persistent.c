@@ -61,7 +61,7 @@ static void run(const HdJob *job) {
 
 static void defaults(const HdDeviceInfo *device, uint32_t *settings) {
     settings[BLOCK] = lesser(128, device->max_threads_per_block / 32 * 32);
-    settings[FETCH] = 4;
+    settings[FETCH] = 1;
     settings[LAYOUT] = HD_AOS;
     settings[EXTEND] = 1;
 }
