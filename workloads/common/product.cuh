@@ -7,12 +7,12 @@
 #include "product_fibers.cuh"
 
 // A is m by k, and B is n by k.
-typedef struct {
+struct Product {
     const void *a;
     const __half *scales, *b; // only quantised weights have scales
     __half *c;
     uint32_t m, n, k;
-} Product;
+};
 
 // Eight warps have DOWN by ALONG squares each, and lie ACROSS to a row. COPYING warps fill the
 // ring.
@@ -23,8 +23,8 @@ struct ProductShape {
                          WIDTH = ALONG, ABREAST = ACROSS;
     static constexpr int ROWS = WARPS / ACROSS * HEIGHT * SIDE, COLUMNS = ACROSS * WIDTH * SIDE;
     static constexpr uint32_t LEFT_START = COLUMNS * ROW_BYTES,
-                              STAGE_BYTES =
-                                  (LEFT_START + Left::BYTES + TILE_ALIGNMENT - 1) & -TILE_ALIGNMENT;
+                              STAGE_BYTES = (LEFT_START + Left::BYTES + TILE_ALIGNMENT - 1) /
+                                            TILE_ALIGNMENT * TILE_ALIGNMENT;
     static constexpr int STAGES = STAGE_BYTES > 32768 ? 3 : 4;
     static constexpr bool ALTERNATES = false;
 
