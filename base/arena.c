@@ -11,11 +11,14 @@
 
 enum { FIRST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20 };
 
-// AddressSanitizer sees an overrun only if each allocation has a chunk of its own.
+// AddressSanitizer is told which bytes of a chunk are in use, and a gap follows each allocation.
 #ifdef HEDDLE_SANITIZE
-enum { SHARES_CHUNKS = 0 };
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 32 };
 #else
-enum { SHARES_CHUNKS = 1 };
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) ((void)0)
+enum { GAP_BYTES = 0 };
 #endif
 
 typedef struct Chunk {
@@ -78,18 +81,20 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, size_t alignment) 
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         fail_input("out of host memory: could not allocate %zu items of %zu bytes", count, size);
-    size_t padded = bytes + alignment;
-    if (!SHARES_CHUNKS || padded > arena->chunk_bytes / 2) {
+    size_t padded = bytes + alignment + GAP_BYTES;
+    if (padded > arena->chunk_bytes / 2) {
         size_t slack = alignment - MIN(alignment, sizeof(Chunk));
         return aligned(add_chunk(arena, bytes + slack), alignment);
     }
     if (padded > (size_t)(arena->end - arena->next)) {
         arena->next = add_chunk(arena, arena->chunk_bytes);
         arena->end = arena->next + arena->chunk_bytes;
+        ASAN_POISON_MEMORY_REGION(arena->next, arena->chunk_bytes);
         arena->chunk_bytes = MIN(2 * arena->chunk_bytes, (size_t)LARGEST_CHUNK_BYTES);
     }
     char *memory = aligned(arena->next, alignment);
-    arena->next = memory + bytes;
+    arena->next = memory + bytes + GAP_BYTES;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
 }
 

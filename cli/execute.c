@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <omp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -230,8 +229,6 @@ static void conclude(Report *report, const Options *options, int status, Outcome
 Report execute(Arena *arena, const Options *options, const Program *program,
                const Execution *execution) {
     Report report = describe(arena, options, program, &execution->settings);
-    // Threads left over from compiling would take the signals that this one waits for.
-    omp_pause_resource_all(omp_pause_hard);
     sigset_t watched, before;
     sigemptyset(&watched);
     sigaddset(&watched, SIGCHLD);

@@ -35,10 +35,9 @@ function(heddle_tune_sanitizers)
         TARGET_DIRECTORY heddle_runtime APPEND PROPERTY COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
     # Instrumenting the vector loops takes many minutes for each file. The lane functions that they
     # inline are checked in isa/lanes/scalar.c.
-    set_property(SOURCE isa/lanes/baseline.c isa/lanes/avx2.c isa/lanes/avx512.c
+    set_property(SOURCE isa/lanes/baseline.c
         TARGET_DIRECTORY heddle_isa APPEND PROPERTY COMPILE_OPTIONS
         -O1 -fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table)
-    # scripts/sanitize chooses the baseline loops.
-    set_property(SOURCE isa/lanes/avx2.c isa/lanes/avx512.c
+    set_property(SOURCE isa/lanes/collective.c
         TARGET_DIRECTORY heddle_isa APPEND PROPERTY COMPILE_OPTIONS -O0)
 endfunction()

@@ -1,7 +1,7 @@
 // The vector loops for AVX-512, which isa/CMakeLists.txt enables for this file alone.
 #include "isa/lanes/loops.h"
 
-#ifdef __x86_64__
+#ifdef LANES_WITH_AVX
 #define LOOP_TABLE lanes_avx512_loops
 #include "isa/lanes/vector.h"
 #endif

@@ -103,6 +103,11 @@ typedef struct {
 } VectorLoop;
 
 // A SIMD level's loops, plainest first, ended by one without a loop.
+// The sanitizers do not check the vector loops, so their build has only the baseline's.
+#if defined(__x86_64__) && !defined(HEDDLE_SANITIZE)
+#define LANES_WITH_AVX
+#endif
+
 extern const VectorLoop lanes_baseline_loops[], lanes_avx2_loops[], lanes_avx512_loops[];
 
 // Runs any pure instruction that has a lane function.

@@ -26,7 +26,7 @@ static const VectorLoop no_loops[1];
 static const Level levels[] = {
     {"off", no_loops},
     {"baseline", lanes_baseline_loops},
-#ifdef __x86_64__
+#ifdef LANES_WITH_AVX
     {"avx2", lanes_avx2_loops},
     {"avx512", lanes_avx512_loops},
 #endif
@@ -34,7 +34,7 @@ static const Level levels[] = {
 
 // How many of the levels this host can run.
 static uint32_t usable_levels(void) {
-#ifdef __x86_64__
+#ifdef LANES_WITH_AVX
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
         !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
         return 2;

@@ -141,6 +141,7 @@ static StringVector checked(StringVector texts, bool lacks_ptx) {
 
 StringVector fatbin_ptx(Arena *arena, const void *bytes, size_t size) {
     StringVector texts = {0};
+    if (size == 0) return texts; // a section that is absent has no address
     bool lacks_ptx = false;
     for (const char *at = bytes, *end = at + size; at < end;)
         at += *at ? read_part(arena, at, end - at, &texts, &lacks_ptx) : 1; // zeros are padding

@@ -3,10 +3,12 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -99,15 +101,39 @@ static void add_jobs(Build *build, bool relocatable) {
     VECTOR_EACH (source, build->request->sources) add_job(build, *source);
 }
 
+typedef struct {
+    Build *build;
+    HdError *errors; // for each job
+    _Atomic uint32_t taken;
+} Workshop;
+
+static void *run_jobs(void *context) {
+    Workshop *workshop = context;
+    for (uint32_t i; (i = workshop->taken++) < workshop->build->jobs.count;) {
+        Job *job = &workshop->build->jobs.items[i];
+        if (!hd_protect(run_job, job, &workshop->errors[i])) cache_abandon(&job->step);
+    }
+    return NULL;
+}
+
+// Not with OpenMP, whose threads would outlive the build, take the command's signals, and with
+// LLVM's runtime break its fork.
+static HdError *run_jobs_side_by_side(Build *build) {
+    Workshop workshop = {build, ARENA_NEW(build->arena, HdError, build->jobs.count), 0};
+    uint32_t wanted = MIN(build->jobs.count, (uint32_t)get_nprocs()), started = 0;
+    pthread_t *helpers = ARENA_NEW(build->arena, pthread_t, wanted);
+    while (started + 1 < wanted &&
+           pthread_create(&helpers[started], NULL, run_jobs, &workshop) == 0)
+        started++;
+    run_jobs(&workshop);
+    while (started) pthread_join(helpers[--started], NULL);
+    return workshop.errors;
+}
+
 static void compile_sources(Build *build, bool relocatable) {
     add_jobs(build, relocatable);
     uint32_t count = build->jobs.count;
-    HdError *errors = ARENA_NEW(build->arena, HdError, count);
-#pragma omp parallel for schedule(dynamic) if (count > 1)
-    for (uint32_t i = 0; i < count; i++)
-        if (!hd_protect(run_job, &build->jobs.items[i], &errors[i]))
-            cache_abandon(&build->jobs.items[i].step);
-
+    const HdError *errors = run_jobs_side_by_side(build);
     for (uint32_t i = 0; i < count; i++) {
         const Job *job = &build->jobs.items[i];
         if (errors[i].kind != HD_ERROR_NONE) hd_raise(&errors[i]);

@@ -1,5 +1,5 @@
 // The core for hosts with AVX2.
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(HEDDLE_SANITIZE)
 #include "sim/core/level.h"
 
 const Core core_avx2 = THIS_CORE;

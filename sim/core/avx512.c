@@ -1,5 +1,5 @@
 // The core for hosts with AVX-512.
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(HEDDLE_SANITIZE)
 #include "sim/core/level.h"
 
 const Core core_avx512 = THIS_CORE;

@@ -6,7 +6,7 @@
 
 const Core *core_select(void) {
     static const Core baseline = THIS_CORE;
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(HEDDLE_SANITIZE)
     if (strcmp(lanes_level(), "avx512") == 0) return &core_avx512;
     if (strcmp(lanes_level(), "avx2") == 0) return &core_avx2;
 #endif

@@ -15,6 +15,9 @@
 #define RUN(...) WORDS("run", ENDINGS, "--gpu=toy", "--quiet", __VA_ARGS__)
 #define SWEEP(...) WORDS("sweep", ENDINGS, "--gpu=toy", "--quiet", __VA_ARGS__)
 
+// Less than any report, and enough for the kilobyte that LLVM's OpenMP runtime needs.
+enum { ROOM = 1100 };
+
 // As on a full disk, writes fail once a file has this many bytes.
 static Ran run_with_room(Arena *arena, rlim_t bytes, const char *const *words) {
     struct rlimit usual;
@@ -34,14 +37,14 @@ static void a_full_disk_leaves_old_files_whole(void **state) {
     assert_status(command_run(arena, RUN("--")), 0);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *path = temporary_file(arena, "full/old", "old");
-        Ran ran = run_with_room(arena, 500, RUN(options[i], path));
+        Ran ran = run_with_room(arena, ROOM, RUN(options[i], path));
         assert_status(ran, 2);
         assert_contains(ran.err, arena_format(arena, "cannot write %s", path));
         assert_string_equal(file_read(arena, path, NULL), "old");
         assert_string_equal(COMMAND(arena, "ls", "-A", folder).out, "old\n");
     }
     const char *trace = temporary_file(arena, "full/old", "old");
-    assert_contains(run_with_room(arena, 500, RUN("--trace", trace)).err, "cannot write");
+    assert_contains(run_with_room(arena, ROOM, RUN("--trace", trace)).err, "cannot write");
     assert_string_equal(file_read(arena, trace, NULL), "old");
 }
 
@@ -78,7 +81,7 @@ static void the_cache_outlives_a_full_disk_a_kill_and_a_race(void **state) {
     while (!path_exists(arena_format(arena, "%s/builds-1/.swept", cache))) usleep(1000);
     kill(killed.process, SIGKILL);
     command_finish(arena, killed);
-    assert_status(run_with_room(arena, 500, run), 2);
+    assert_status(run_with_room(arena, ROOM, run), 2);
 
     Started both[] = {command_start(arena, run), command_start(arena, run)};
     for (size_t i = 0; i < COUNT_OF(both); i++)
