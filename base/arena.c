@@ -13,6 +13,7 @@ enum { FIRST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20 };
 
 // AddressSanitizer is told which bytes of a chunk are in use, and a gap follows each allocation.
 #ifdef HEDDLE_SANITIZE
+#include <malloc.h>
 #include <sanitizer/asan_interface.h>
 enum { GAP_BYTES = 32 };
 #else
@@ -61,6 +62,8 @@ void arena_destroy(Arena *arena) {
     if (arena->sibling) arena->sibling->link = arena->link;
     for (Chunk *chunk = arena->chunks, *older; chunk; chunk = older) {
         older = chunk->older;
+        // A program that loads ASan late has the C library's free, which leaves the poison.
+        ASAN_UNPOISON_MEMORY_REGION(chunk, malloc_usable_size(chunk));
         free(chunk);
     }
     free(arena);

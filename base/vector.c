@@ -7,7 +7,9 @@
 void *vector_grown(Arena *arena, void *items, uint32_t count, uint32_t *capacity, uint32_t wanted,
                    size_t size) {
     *capacity = MAX(wanted, MAX(2 * *capacity, 4));
-    void *grown = arena_allocate(arena, *capacity, size, _Alignof(max_align_t));
+    // A type's alignment divides its size, and none of ours exceeds a cache line.
+    size_t alignment = MAX(MIN(size & -size, (size_t)64), _Alignof(max_align_t));
+    void *grown = arena_allocate(arena, *capacity, size, alignment);
     return count ? memcpy(grown, items, count * size) : grown;
 }
 

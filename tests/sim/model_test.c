@@ -30,7 +30,8 @@ static void a_file_changes_only_what_it_names(void **state) {
     GpuModel model = read_model(*state, "[model]\nbase = toy\n[chip]\nsms = 3 ; a comment\n");
     assert_int_equal(model.sm_count, 3);
     assert_int_equal(model.max_warps, model_load("toy").max_warps);
-    assert_int_equal(read_model(*state, "").sm_count, model_load("h100").sm_count);
+    assert_int_equal(read_model(*state, "[model]\nformat = 1").sm_count,
+                     model_load("h100").sm_count);
     model = read_model(*state, "[model]\nproduct = Mine\nbase = toy\n");
     assert_string_equal(model.product, "Mine");
 }

@@ -9,7 +9,8 @@ static Vec3 normalise_size(Mesh *mesh, const char *path) {
     Vec3 radius = subtract(scale(box.high, 0.5f), scale(box.low, 0.5f));
     Vec3 centre = add(box.low, radius);
     float factor = 1.0f / largest(radius), area = 0.0f;
-    for (Face *face = mesh->faces; face < mesh->faces + mesh->face_count; face++) {
+    for (uint32_t index = 0; index < mesh->face_count; index++) {
+        Face *face = &mesh->faces[index];
         for (int i = 0; i < 3; i++)
             face->corners[i] = scale(subtract(face->corners[i], centre), factor);
         area += length(face_cross(face));
