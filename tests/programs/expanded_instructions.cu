@@ -1,5 +1,5 @@
-// Instructions that the PTX reader expands into others, checked against host arithmetic. It needs
-// NVIDIA's headers.
+// Matrix instructions, copies, and instructions that the PTX reader expands into others, checked
+// against host arithmetic. It needs NVIDIA's headers.
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cuda_bf16.h>

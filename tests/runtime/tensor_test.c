@@ -23,11 +23,6 @@ static void wmma_gives_the_h100s_fragments_and_bits(void **state) {
                     "wmma");
 }
 
-static void wmma_from_nvcc_does_too(void **state) {
-    require_program(*state, "nvcc");
-    assert_recorded(*state, RUN(*state, "wmma", "nvcc", "--gpu", "toy"), "wmma");
-}
-
 static void operands_give_the_same_bits_from_either_place(void **state) {
     assert_recorded(*state, RUN(*state, "feeding", "clang", "--gpu", "toy", "--check", "race,init"),
                     "feeding");
@@ -84,7 +79,6 @@ static void timing_is_near_the_h100s(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wmma_gives_the_h100s_fragments_and_bits),
-        cmocka_unit_test(wmma_from_nvcc_does_too),
         cmocka_unit_test(operands_give_the_same_bits_from_either_place),
         cmocka_unit_test(timing_is_near_the_h100s),
     };
