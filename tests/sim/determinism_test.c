@@ -57,7 +57,7 @@ static void host_threads_change_nothing(void **state) {
         for (size_t j = 0; j < COUNT_OF(threads); j++) {
             SimOptions options = modes[i];
             options.threads = threads[j];
-            omp_pause_resource_all(omp_pause_hard);
+            omp_pause_resource_all(omp_pause_soft);
             assert_identical(alone, contend(*state, options));
             // OpenMP keeps its threads, which shows that the work was enough to call for them.
             assert_true(host_threads() > 1);
