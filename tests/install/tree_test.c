@@ -32,6 +32,7 @@ static const char *installed(Arena *arena, const char *path) {
 
 static int install(void **state) {
     arena_setup(state);
+    unsetenv("HEDDLE_TEST_FOLDER"); // that lies in the build, which the tree must not name
     prefix = temporary_file(*state, "prefix", NULL);
     // Naming the one component keeps the manifest of a real install from being overwritten.
     assert_status(COMMAND(*state, CMAKE_PROGRAM, "--install", BUILD_DIR, "--prefix", prefix,
@@ -147,8 +148,8 @@ static void bash_completes(void **state) {
         {"heddle ins", "ins", "inspect;"},
         {"heddle run --funct", "--funct", "--functional;"},
         {"heddle build --funct", "--funct", ";"},
-        {"heddle run --gpu mi", "mi", "mini;"},
-        {"heddle run --gpu=mi", "mi", "mini;"},
+        {"heddle run --gpu mi", "mi", "mini;mini-fiber;"},
+        {"heddle run --gpu=mi", "mi", "mini;mini-fiber;"},
         {"heddle run --device ", "", "sim;cuda;"},
         {"heddle run --check race,i", "race,i", "race,init;"},
         {"heddle run --set sm.warp_sc", "sm.warp_sc", "sm.warp_scheduler=;"},
