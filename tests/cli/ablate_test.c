@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "tests/support/command.h"
 
-#define CHAINS SOURCE_DIR "/tests/cli/programs/chains.cu", "--gpu", "mini", "--threads", "1"
+#define CHAINS (SOURCE_DIR "/tests/cli/programs/chains.cu"), "--gpu", "mini", "--threads", "1"
 #define LAUNCH "--switch", "host.launch_cycles=7800,3800"
 
 static double cycles_of(Arena *arena, Ran ran, int run) {

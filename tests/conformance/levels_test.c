@@ -33,7 +33,8 @@ static bool is_vectorised(const MachineInst *inst) {
 // noise above them.
 static void prepare(Warp *warp, const Probe *probe, const MachineInst *inst, const Sources *sources,
                     uint32_t first) {
-    warp->file = (LaneFile){.registers = warp->rows, .constant_origin = constant_origin(warp->rows)};
+    warp->file =
+        (LaneFile){.registers = warp->rows, .constant_origin = constant_origin(warp->rows)};
     for (uint32_t row = 0; row < ROWS; row++) {
         warp->file.predicates[row] = (uint32_t)scramble(first + row);
         for (uint32_t lane = 0; lane < WARP_SIZE; lane++)

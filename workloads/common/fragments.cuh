@@ -37,7 +37,8 @@ template <int HEIGHT, int WIDTH> struct Sums { float values[HEIGHT][2 * WIDTH][4
 // The pattern of chunks repeats every eight rows.
 enum { TILE_ALIGNMENT = 8 * ROW_BYTES };
 
-extern __shared__ __align__(TILE_ALIGNMENT) unsigned char shared_bytes[];
+extern __shared__ __align__(TILE_ALIGNMENT)
+unsigned char shared_bytes[];
 
 DEVICE uint32_t shared_start(void) {
     return (uint32_t)__cvta_generic_to_shared(shared_bytes);
