@@ -39,7 +39,11 @@ static void provide_storage(Sm *sm, Warp *warp, const MachineKernel *code) {
 
 static void start_warp(Sm *sm, Block *block, uint32_t index) {
     Grid *grid = block->grid;
-    uint32_t slot = free_slot(sm), threads = MIN(grid->threads - index * WARP_SIZE, WARP_SIZE);
+    // Only a block's last warp can be partial. A fiber kernel has spare ones after it.
+    uint32_t slot = free_slot(sm);
+    uint32_t threads = index == grid->threads / WARP_SIZE && grid->threads % WARP_SIZE
+                           ? grid->threads % WARP_SIZE
+                           : WARP_SIZE;
     Warp *warp = &sm->warps[slot];
     memset(&warp->steps, 0, offsetof(Warp, block) - offsetof(Warp, steps));
     provide_storage(sm, warp, grid->kernel->code);
