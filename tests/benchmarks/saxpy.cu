@@ -13,8 +13,9 @@ int main(int argc, char **argv) {
     float *x, *y;
     cudaMalloc(&x, n * sizeof *x);
     cudaMalloc(&y, n * sizeof *y);
-    cudaMemset(x, 0, n * sizeof *x);
-    cudaMemset(y, 0, n * sizeof *y);
+    // Not zeros, which would cost the host no memory.
+    cudaMemset(x, 0x3f, n * sizeof *x);
+    cudaMemset(y, 0x3f, n * sizeof *y);
     for (int i = atoi(argv[2]); i > 0; i--) saxpy<<<(n + block - 1) / block, block>>>(n, 2, x, y);
     return cudaDeviceSynchronize() != cudaSuccess;
 }
