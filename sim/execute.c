@@ -205,7 +205,6 @@ static void sleep_warp(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
 // An instruction after which the path goes straight on. Returns false if it has yet to finish.
 static bool act(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     switch (step->action) {
-    case ACTION_MEMORY: return warp_access(sm, warp, step, mask);
     case ACTION_COPY: return warp_copy(sm, warp, step, mask);
     case ACTION_SPECIAL: read_special(sm, warp, step, mask); return true;
     case ACTION_CLOCK: read_clock(sm, warp, step, mask); return true;

@@ -323,12 +323,12 @@ static inline uint32_t rebase(const Sm *sm, Scheduler *scheduler, const uint16_t
                                .last = scheduler->warps.last});
 }
 
-// Tries the warp that `key` names, then runs ahead. Returns the scheduler's next key.
+// Tries the warp at `position`, then runs ahead. Returns the scheduler's next key.
 static inline uint32_t take_turn(Sm *sm, Picker *picker, uint32_t position, bool in_lockstep) {
     Scheduler *scheduler = picker->scheduler;
     uint32_t pipe = scheduler->unit[position];
     uint64_t free = unit_free(sm, scheduler, pipe);
-    if (free <= sm->now && in_lockstep && (sm->policy || sm->is_perturbed))
+    if (free <= sm->now && (sm->policy || sm->is_perturbed))
         position = consult(sm, scheduler, position);
     if (free <= sm->now && position != HD_POLICY_NONE) {
         issue(sm, picker, position);

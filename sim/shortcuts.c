@@ -47,7 +47,7 @@ static LaneLoop *private_loop(const Step *step) {
 }
 
 static void run_guarded(LaneFile *file, const MachineInst *inst, uint32_t mask) {
-    mask &= file->predicates[inst->guard] ^ -(uint32_t)inst->guard_negated;
+    mask = warp_guarded(warp_of(file), inst, mask);
     if (mask) inst->run(file, inst, mask);
 }
 

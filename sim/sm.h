@@ -197,7 +197,7 @@ void builtin_policy_prepare(const GpuModel *model, void *state);
 Block *sm_start_block(Sm *sm, const Arrival *arrival);
 void sm_retire_warp(Sm *sm, Warp *warp);
 
-// sim/execute.c. Runs an instruction that is not plain arithmetic, in the lanes of `mask`, which
+// sim/execute.c. Runs an instruction that warp_step leaves to it, in the lanes of `mask`, which
 // may be empty. It moves the warp on, and may push back Warp.stalled_until.
 PER_LEVEL void warp_execute(Sm *sm, Warp *warp, const Step *step, uint32_t mask);
 // Handles joins, after the running path has come to another instruction or has ended.
