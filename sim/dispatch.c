@@ -24,6 +24,7 @@ static void open_sm(Chip *chip, Sm *sm) {
     sm->l1 = POOL_NEW(&chip->pool, CacheSet, model->l1_bytes / SET_BYTES);
     sm->outboxes = ARENA_NEW(sm->arena, Outbox, chip->crew.limit);
     fetch_open(sm);
+    sm_open_schedulers(sm);
     sm->policy = chip->options.warp_policy ? chip->options.warp_policy : builtin_policy(model);
     for (uint32_t i = 0; sm->policy && i < model->schedulers; i++) {
         sm->schedulers[i].policy_state = arena_allocate(sm->arena, sm->policy->state_bytes, 1, 64);

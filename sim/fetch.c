@@ -67,6 +67,12 @@ static uint64_t fill_piece(Sm *sm, Line piece, uint64_t asked, bool is_jump) {
     return MAX(start + latency, fetcher->port_free);
 }
 
+// No piece is numbered 0, which ends the walk.
+static void settle(Fetcher *fetcher, Line piece) {
+    do fetcher->settled[piece] = fetcher->settled[piece + 1] + 1;
+    while (fetcher->settled[--piece]);
+}
+
 OUT_OF_LINE void warp_fetch(Sm *sm, Warp *warp) {
     Fetcher *fetcher = &sm->fetcher;
     uint32_t index = warp->pc / FETCH_STEPS;
@@ -82,7 +88,7 @@ OUT_OF_LINE void warp_fetch(Sm *sm, Warp *warp) {
         set->arrivals[way] = (uint32_t)fill_piece(sm, piece, asked, is_jump);
     }
     if (!sm->chip->code_overflows && !cache_fill_wait(&set->ways[way], sm->now))
-        fetcher->settled[piece / 8] |= (uint8_t)(1U << piece % 8);
+        settle(fetcher, piece);
     uint64_t arrival = now + cache_fill_wait(&set->ways[way], now);
     if (arrival > warp->stalled_until) {
         warp->stalled_until = arrival;

@@ -40,8 +40,8 @@ typedef struct {
     MachineInst inst;
     LaneLoop *compute; // its arithmetic, for a mask that has yet to pass the guard
     uint8_t action;
-    bool is_join; // lanes may wait for each other here
-    uint8_t pipe; // the Unit whose pipe it occupies
+    bool is_join;            // lanes may wait for each other here
+    uint8_t pipe, next_pipe; // the Unit whose pipe it occupies, and the next step's
     uint8_t latency, interval;
     uint8_t throttle_shift, throttle_reason; // for sharing out a wait for its pipe
     bool has_scoreboards;                    // it sets one, or the next step waits for one

@@ -94,6 +94,7 @@ uint64_t warp_use_matrix_port(Sm *sm, const Warp *warp, uint64_t start, uint32_t
     scheduler->matrix_port_free = start + passes * sm->model->matrix_pass_cycles;
     uint64_t *free = &scheduler->pipe_free[UNIT_MEMORY], queue = sm->model->l1_queue_cycles;
     *free = MAX(*free + queue, scheduler->matrix_port_free) - queue;
+    sm_note_pipes(sm, scheduler, &warp->steps[warp->pc], UNIT_MEMORY);
     return start;
 }
 

@@ -63,10 +63,11 @@ static void find_runs(Step *steps, uint32_t count) {
         }
         bool is_guarded = step->inst.guard != PREDICATE_TRUE || step->inst.guard_negated;
         step->compute = is_guarded ? run_guarded : step->inst.run;
-        bool goes_on =
-            step->action == ACTION_COMPUTE && !next->is_join && next->action != ACTION_EXIT;
+        bool goes_on = step->action == ACTION_COMPUTE && step->pipe != UNIT_MEMORY &&
+                       !next->is_join && next->action != ACTION_EXIT;
         step->straight = goes_on ? (uint16_t)MIN(next->straight + 1, INT16_MAX) : 0;
         step->rows_ahead = low_rows(&step->inst) | (goes_on ? next->rows_ahead : 0);
+        step->next_pipe = next->pipe;
         step->has_scoreboards = step->inst.scoreboard != NO_SCOREBOARD || next->inst.waits;
         // While a pipe is contended, it refuses a warp in all but one cycle of each interval.
         step->throttle_shift = step->interval <= 2 ? (uint8_t)(step->interval - 1) : 63;

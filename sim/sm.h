@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heddle/warp_policy.h"
+#include "sim/bytes.h"
 #include "sim/traffic.h"
 #include "sim/warp.h"
 
@@ -15,6 +16,7 @@ enum {
     CONSTANT_LINE_BYTES = 64,
     CONSTANT_LINES = 128,
     SETTLED_PIECES = 256,
+    WINDOW_CYCLES = UINT8_MAX,
 };
 
 typedef struct Chip Chip;
@@ -45,21 +47,36 @@ struct Block {
     Barrier barriers[BLOCK_BARRIERS];
 };
 
-// A sub-core. Its warps stand oldest first, so that the lowest ready bit is the oldest.
+// What decides which of a scheduler's warps issues next. An SM runs a quantum in windows, so that
+// a cycle fits a byte: it counts from the window's start, and WINDOW_CYCLES is any later one.
 typedef struct {
-    // No sooner than this can each warp issue, in the form that sim/issue.c compares.
-    _Alignas(64) uint16_t wake[HD_POLICY_WARPS];
-    uint16_t unit[HD_POLICY_WARPS];  // that each warp's next instruction needs
-    uint64_t ready[HD_POLICY_WARPS]; // Warp.ready
-    uint64_t pipe_free[UNIT_COUNT];
+    Bytes ready;                            // for each position, as are these of the warp's step:
+    Bytes pipe, interval, stall, next_pipe; // the last is that of the step after it
+    Bytes pipe_free;                        // for each unit
+} Lineup;
+
+// A warp is passed over if its origin less the position that issued last exceeds the reach.
+typedef struct {
+    Bytes origins;
+    SignedBytes reach;
+} Preference;
+
+// A sub-core. Its warps stand oldest first, so that the lowest position is the oldest.
+typedef struct {
+    _Alignas(64) Lineup lineup;
     uint64_t free; // when it can next issue, which an instruction may put off
-    uint64_t prefetched[HD_POLICY_WARPS]; // rows that the host was told of in this quantum
-    uint64_t held;                        // slots whose warps another may wake
-    HdWarps warps;
+    uint64_t held; // slots whose warps another may wake
     uint64_t matrix_port_free;
-    void *policy_state;
     uint32_t occupied; // slots, which an exited warp keeps until its block ends
+    Warp *seated[HD_POLICY_WARPS];
+    uint64_t ready[HD_POLICY_WARPS]; // Warp.ready, and NEVER where there is no warp
+    uint64_t pipe_free[BYTES];
+    uint64_t prefetched[HD_POLICY_WARPS]; // rows that the host was told of in this quantum
+    void *policy_state;
+    HdWarps warps;
 } Scheduler;
+
+_Static_assert((int)HD_POLICY_WARPS == BYTES && (int)UNIT_COUNT <= BYTES, "a Lineup has room");
 
 typedef struct {
     Grid *grid;
@@ -87,8 +104,8 @@ typedef struct {
     Line *outer;    // the next level's tags, as far as this SM has filled them
     uint32_t set_count, outer_count;
     uint64_t fills, port_free;
-    // A bit for each piece that has arrived and cannot be evicted, and room to read past the last.
-    uint8_t settled[SETTLED_PIECES / 8 + sizeof(uint64_t)];
+    // For each piece, how many from it on have arrived and cannot be evicted.
+    uint8_t settled[SETTLED_PIECES + 1];
 } Fetcher;
 
 // What stopped an SM. sim/fault.c puts it into words.
@@ -115,10 +132,13 @@ typedef struct {
     Arena *arena;
     AccessMemo *memo; // its host thread's
     uint32_t index, worker;
-    uint32_t rescheduled; // schedulers whose `wake` is out of date
+    uint32_t rescheduled; // schedulers whose lineup's cycles are out of date
+    Preference preference;
+    Bytes pipe_floor;     // for each unit: a backlog in the data path holds up the memory pipes
+    uint64_t floor_cause; // the data_path_free that gave it
     bool timed, is_checked, is_perturbed, is_active;
     bool is_cold; // other SMs have pushed it out of the host's cache
-    uint64_t now, quantum_start;
+    uint64_t now, quantum_start, window_start;
     uint64_t next_event; // NEVER when it holds nothing that can move
     uint64_t work;       // instructions in this quantum
     Warp *warps;
@@ -167,11 +187,19 @@ static inline Scheduler *sm_scheduler(Sm *sm, const Warp *warp) {
                                                   : warp->slot % count];
 }
 
+// For a step that has changed Scheduler.pipe_free of a pipe that may not be its own.
+static inline void sm_note_pipes(Sm *sm, const Scheduler *scheduler, const Step *step, Unit pipe) {
+    if (step->pipe != pipe) sm->rescheduled |= 1U << (scheduler - sm->schedulers);
+}
+
 // sim/issue.c: the warp schedulers.
 PER_LEVEL void sm_prefetch(Sm *sm);
 // Counts the steps that a stopped launch has issued but not computed.
 PER_LEVEL void sm_count_deferred(Sm *sm);
 PER_LEVEL void sm_run_timed(Sm *sm, uint64_t end);
+
+// sim/lineup.c: a scheduler's warps coming, going and waking.
+PER_LEVEL void sm_open_schedulers(Sm *sm);
 PER_LEVEL void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start);
 PER_LEVEL void sm_dismiss_warp(Sm *sm, Warp *warp);
 // Works out anew when the warp can issue, after something that it waited for has changed.

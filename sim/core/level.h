@@ -20,6 +20,7 @@
 #include "sim/issue.c"
 #include "sim/l1.c"
 #include "sim/l2.c"
+#include "sim/lineup.c"
 #include "sim/local.c"
 #include "sim/phases.c"
 #include "sim/rows.c"

@@ -1,0 +1,88 @@
+// Sixteen bytes in a host register: one for each warp of a scheduler, or for each of its pipes.
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+enum { BYTES = 16 };
+
+typedef uint8_t Bytes __attribute__((vector_size(BYTES)));
+typedef int8_t SignedBytes __attribute__((vector_size(BYTES)));
+typedef uint16_t BytePairs __attribute__((vector_size(BYTES)));
+
+static inline Bytes bytes_of(uint32_t value) {
+    return (Bytes){0} + (uint8_t)value;
+}
+
+static inline Bytes bytes_counting(void) {
+    return (Bytes){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+}
+
+// `chosen` is what a comparison gives.
+static inline Bytes bytes_select(Bytes chosen, Bytes inside, Bytes outside) {
+#ifdef __SSE4_1__
+    return (Bytes)_mm_blendv_epi8((__m128i)outside, (__m128i)inside, (__m128i)chosen);
+#else
+    return (inside & chosen) | (outside & ~chosen);
+#endif
+}
+
+static inline Bytes bytes_max(Bytes a, Bytes b) {
+#ifdef __SSE2__
+    return (Bytes)_mm_max_epu8((__m128i)a, (__m128i)b);
+#else
+    return bytes_select((Bytes)(a > b), a, b);
+#endif
+}
+
+// Sums stop at 255.
+static inline Bytes bytes_add(Bytes a, Bytes b) {
+#ifdef __SSE2__
+    return (Bytes)_mm_adds_epu8((__m128i)a, (__m128i)b);
+#else
+    return (a + b) | (Bytes)(a > ~b);
+#endif
+}
+
+// Indices are below 16.
+static inline Bytes bytes_look_up(Bytes table, Bytes indices) {
+#if defined(__SSSE3__)
+    return (Bytes)_mm_shuffle_epi8((__m128i)table, (__m128i)indices);
+#elif !defined(__clang__)
+    return __builtin_shuffle(table, indices);
+#else
+    Bytes found = {0};
+#pragma unroll
+    for (uint32_t i = 0; i < BYTES; i++) found[i] = table[indices[i]];
+    return found;
+#endif
+}
+
+// Copies of the byte that all of `indices` name.
+static inline Bytes bytes_spread(Bytes table, Bytes indices) {
+#ifdef __SSSE3__
+    return bytes_look_up(table, indices);
+#else
+    return bytes_of(table[indices[0]]);
+#endif
+}
+
+// The least of the sixteen numbers that have these low and high bytes, in the first pair.
+static inline BytePairs bytes_least(Bytes low, Bytes high) {
+#ifdef __SSE4_1__
+    return (BytePairs)_mm_minpos_epu16(
+        _mm_min_epu16(_mm_unpacklo_epi8((__m128i)low, (__m128i)high),
+                      _mm_unpackhi_epi8((__m128i)low, (__m128i)high)));
+#else
+    BytePairs even = (BytePairs)high << 8 | ((BytePairs)low & 0xff);
+    BytePairs odd = ((BytePairs)high & 0xff00) | (BytePairs)low >> 8;
+    BytePairs lesser = (BytePairs)bytes_select((Bytes)(even < odd), (Bytes)even, (Bytes)odd);
+    uint16_t least = UINT16_MAX;
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < BYTES / 2; i++) least = lesser[i] < least ? lesser[i] : least;
+    return (BytePairs){least};
+#endif
+}
