@@ -1,6 +1,6 @@
 // A block's barriers. A warp arrives once all of its live lanes have, from whichever instructions.
 #include "sim/check.h"
-#include "sim/sm.h"
+#include "sim/prefetch.h"
 
 static uint32_t predicate_source(const Warp *warp, const MachineInst *inst, uint32_t index) {
     uint32_t operand = inst->result_count + index;
@@ -44,6 +44,7 @@ static void pass(Sm *sm, Warp *warp, const Barrier *barrier, uint64_t cycle) {
     if (warp->join_count) warp_settle(sm, warp);
     warp->stall_reason = STALL_BARRIER;
     sm_wake(sm, warp, cycle);
+    if (sm->is_cold) prefetch_rows(warp);
 }
 
 static void release_if_complete(Sm *sm, Block *block, Barrier *barrier) {

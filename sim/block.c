@@ -57,6 +57,7 @@ static void start_warp(Sm *sm, Block *block, uint32_t index) {
     warp->block = block;
     block->slots[index] = (uint8_t)slot;
     sm->used_slots |= UINT64_C(1) << slot;
+    sm->slot_end = MAX(sm->slot_end, slot + 1);
     sm_scheduler(sm, warp)->occupied++;
     sm_admit_warp(sm, warp, block->start);
 }

@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     _Alignas(64) Arena *arena;
     AccessMemo *memo;
+    Prefetcher *prefetcher;
+    VECTOR(Sm *) due; // its SMs that have something to do in this quantum
     VECTOR(Ordered) order;
     uint64_t work, latest;
     bool has_traffic;

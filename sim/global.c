@@ -197,12 +197,17 @@ void access_global(Sm *sm, Warp *warp, Access *access) {
     lines.bytes = (uintptr_t)bytes - access->pattern->least;
     switch (access->kind) {
     case ACCESS_LOAD:
-        transfer_load(warp, access, bytes);
-        // Without timing, the next warp comes soon, and mostly reads on from here.
-        if (access->is_contiguous && !sm->timed)
+        // The next warp comes soon, and mostly reads on from here.
+        if (access->is_contiguous)
             prefetch_bytes(bytes + (size_t)2 * WARP_SIZE * access->size, LINE_BYTES);
+        if (sm->timed) {
+            for (uint32_t i = 0; i < lines.footprint->count; i++)
+                prefetch_bytes(line_bytes(lines, i) + first_lane(lines.footprint->words[i]) * 4, 1);
+            prefetch_bytes(bytes + (access->most - access->least), 1);
+            l1_load(sm, warp, access, lines.footprint, lines.first);
+        }
+        transfer_load(warp, access, bytes);
         if (sm->stores.allocations & allocation->bit) overlay_own_stores(sm, warp, access, lines);
-        if (sm->timed) l1_load(sm, warp, access, lines.footprint, lines.first);
         break;
     case ACCESS_STORE:
         sm->stores.allocations |= allocation->bit;

@@ -10,17 +10,9 @@
 #include "isa/lanes/lane.h"
 #include "sim/chip.h"
 #include "sim/picker.h"
+#include "sim/prefetch.h"
 #include "sim/trace.h"
 #include "sim/waits.h"
-
-// Other warps issue before this one does again, which gives the host time to fetch its registers.
-static inline void prefetch_rows(Scheduler *scheduler, uint32_t position, const Warp *warp) {
-    uint64_t *prefetched = &scheduler->prefetched[position];
-    uint64_t rows = warp->steps[warp->pc - warp->deferred].rows_ahead & ~*prefetched;
-    *prefetched |= rows;
-    for (; rows; rows &= rows - 1)
-        prefetch_bytes(&warp->file.registers[__builtin_ctzll(rows)], sizeof(Row));
-}
 
 // Shares out the cycles since the warp last issued, and takes its pipe.
 static inline void take_slot(Scheduler *scheduler, Warp *warp, const Step *step, uint64_t now) {
@@ -104,8 +96,7 @@ OUT_OF_LINE static uint32_t finish_turn(const Sm *sm, Scheduler *scheduler, Warp
     const Step *step = &warp->steps[warp->pc];
     warp_find_ready(scheduler, warp, step);
     warp->private_end = find_private_end(sm, warp, step);
-    if (sm->is_cold && warp->ready < sm->window_start + WINDOW_CYCLES)
-        prefetch_rows(scheduler, warp->position, warp);
+    if (sm->is_cold && warp->ready < sm->window_start + WINDOW_CYCLES) prefetch_rows(warp);
 
     Picker picker = picker_open(sm, scheduler);
     Bytes position = bytes_of(warp->position);
@@ -196,6 +187,8 @@ static inline uint32_t least_key(const uint32_t keys[SM_SCHEDULERS]) {
 // Issues any step, in the SM's order. Returns its pipe.
 INLINE uint32_t issue(Sm *sm, Scheduler *scheduler, Warp *warp, bool in_lockstep) {
     const Step *step = &warp->steps[warp->pc];
+    sm->turns++;
+    prefetcher_advance(sm->prefetcher);
     catch_up(sm, warp, step);
     if (in_lockstep && sm->recorder) trace_issue(sm, scheduler, warp);
     take_slot(scheduler, warp, step, sm->now);
@@ -260,28 +253,6 @@ OUT_OF_LINE static void run_window(Sm *sm, uint32_t end) {
     }
 }
 
-// Fetching an SM's state at once beats missing line by line.
-OUT_OF_LINE void sm_prefetch(Sm *sm) {
-    prefetch_bytes(sm->schedulers, sizeof sm->schedulers);
-    for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1)
-        prefetch_bytes(&sm->warps[__builtin_ctzll(rest)], offsetof(Warp, paths));
-    sm->l1_is_prefetched = sm->l1_lookups > sm->l1_sets;
-    if (sm->l1_is_prefetched) prefetch_bytes(sm->l1, sm->l1_sets * sizeof *sm->l1);
-}
-
-OUT_OF_LINE static void prefetch_first_rows(Sm *sm, uint64_t end) {
-    // A backlog in the data path lets few of the warps that wait for it through.
-    bool is_throttled = sm->data_path_free > sm->now + sm->model->l1_queue_cycles;
-    for (Scheduler *scheduler = sm->schedulers; scheduler < sm->schedulers + SM_SCHEDULERS;
-         scheduler++) {
-        memset(scheduler->prefetched, 0, sizeof scheduler->prefetched);
-        for (uint32_t i = 0; i < scheduler->warps.count; i++)
-            if (scheduler->ready[i] < end &&
-                !(is_throttled && scheduler->lineup.pipe[i] == UNIT_MEMORY))
-                prefetch_rows(scheduler, i, scheduler->seated[i]);
-    }
-}
-
 static uint64_t next_event(const Sm *sm) {
     uint64_t next = NEVER;
     for (const Scheduler *scheduler = sm->schedulers; scheduler < sm->schedulers + SM_SCHEDULERS;
@@ -294,7 +265,7 @@ OUT_OF_LINE void sm_run_timed(Sm *sm, uint64_t end) {
     // Fibers wake each other sooner than a barrier would.
     bool in_lockstep = sm->policy || sm->is_perturbed || sm->recorder || sm->fibers;
     sm->l1_lookups = 0;
-    if (sm->is_cold) prefetch_first_rows(sm, end);
+    sm->turns = 0;
     while (sm->now < end) {
         uint32_t cycles = (uint32_t)MIN(end - sm->now, WINDOW_CYCLES);
         sm->window_start = sm->now;

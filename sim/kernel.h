@@ -50,10 +50,9 @@ typedef struct {
     // Of a memory instruction.
     uint8_t access_bytes; // for each lane
     uint8_t access_kind;
-    uint8_t pattern; // in AccessMemo; shared with those that are likely to have the same
-    bool polls;      // it reads what another thread may change
-    uint64_t
-        rows_ahead; // the low registers that its straight run touches, for the host to prefetch
+    uint8_t pattern;     // in AccessMemo; shared with those that are likely to have the same
+    bool polls;          // it reads what another thread may change
+    uint64_t rows_ahead; // the low registers that a warp touches soon, for the host to prefetch
 } Step;
 
 typedef struct FiberPlan FiberPlan;

@@ -4,47 +4,64 @@
 
 #include "sim/access.h"
 #include "sim/chip.h"
+#include "sim/prefetch.h"
 
 enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_IN_HOST_CACHE = 8 };
 
-static void begin_sm(Sm *sm, uint64_t start, uint32_t worker, uint32_t workers) {
+static void begin_sm(Sm *sm, Worker *worker, uint32_t workers) {
     const Chip *chip = sm->chip;
-    if (sm->worker != worker)
+    uint32_t index = (uint32_t)(worker - chip->workers);
+    if (sm->worker != index)
         for (uint64_t rest = sm->used_slots; rest; rest &= rest - 1) {
             Warp *warp = &sm->warps[__builtin_ctzll(rest)];
-            warp->tally = warp->grid->tallies[worker];
+            warp->tally = warp->grid->tallies[index];
         }
-    sm->worker = worker;
-    sm->memo = chip->workers[worker].memo;
+    sm->worker = index;
+    sm->memo = worker->memo;
+    sm->prefetcher = worker->prefetcher;
     sm->work = 0;
-    sm->is_cold = sm->timed && chip->active.count > SMS_IN_HOST_CACHE;
-    sm->l1_is_prefetched = !sm->is_cold;
-    if (sm->is_cold) sm_prefetch(sm);
     if (sm->has_traffic) sm_take_answers(sm);
     sm->timed = chip->grids.items[0]->timed;
     sm->outbox_count = workers;
-    sm->now = sm->quantum_start = start;
-    for (; sm->waking; sm->waking &= sm->waking - 1) {
-        Warp *warp = &sm->warps[__builtin_ctzll(sm->waking)];
-        sm_wake(sm, warp, start);
-    }
+    sm->now = sm->quantum_start = chip->now;
+    for (; sm->waking; sm->waking &= sm->waking - 1)
+        sm_wake(sm, &sm->warps[__builtin_ctzll(sm->waking)], chip->now);
+    if (!sm->timed) return;
+    VECTOR_EACH (arrival, sm->arrivals) sm_start_block(sm, arrival);
+    sm->arrivals.count = 0;
 }
 
-static void run_sm(Sm *sm, Worker *worker, uint32_t workers) {
-    const Chip *chip = sm->chip;
-    uint64_t start = chip->now, end = start + sm->model->quantum;
-    if (!sm->has_traffic && !sm->waking && !sm->arrivals.count && sm->next_event >= end) return;
-    begin_sm(sm, start, (uint32_t)(worker - chip->workers), workers);
+static void run_sm(Sm *sm, Worker *worker) {
     if (sm->timed) {
-        VECTOR_EACH (arrival, sm->arrivals) sm_start_block(sm, arrival);
-        sm->arrivals.count = 0;
-        sm_run_timed(sm, end);
+        sm_run_timed(sm, sm->now + sm->model->quantum);
     } else {
         uint64_t latest = sm_run_functional(sm);
         worker->latest = MAX(worker->latest, latest);
     }
     worker->work += sm->work;
     worker->has_traffic |= sm->has_traffic;
+}
+
+// Each SM goes through stages, and each stage prefetches what the next one reads.
+static void run_cold_sms(const Chip *chip, Worker *worker, uint32_t workers) {
+    enum { STAGES = 5 };
+    Prefetcher *prefetcher = worker->prefetcher;
+    Sm **due = worker->due.items;
+    uint32_t count = worker->due.count;
+    for (uint32_t i = 0; i < count + STAGES - 1; i++) {
+        if (i < count) prefetch_bytes(&due[i]->chip, offsetof(Sm, fetcher) - offsetof(Sm, chip));
+        if (i - 1 < count) prefetch_bytes(due[i - 1]->outboxes, workers * sizeof(Outbox));
+        if (i - 2 < count) prefetcher_add_state(prefetcher, due[i - 2]);
+        if (i - 3 < count) {
+            begin_sm(due[i - 3], worker, workers);
+            prefetcher_add_registers(prefetcher, due[i - 3], chip->now + chip->model->quantum);
+        }
+        if (i - 4 < count) {
+            prefetcher_start(prefetcher, due[i - 4]);
+            run_sm(due[i - 4], worker);
+        }
+        prefetcher_finish(prefetcher);
+    }
 }
 
 // Orders this worker's requests by cycle, and within a cycle by SM.
@@ -111,15 +128,32 @@ void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers) {
     Worker *worker = &chip->workers[index];
     worker->work = worker->latest = 0;
     worker->has_traffic = false;
-    if (!worker->memo) worker->memo = POOL_NEW(&chip->pool, AccessMemo, 1);
+    if (!worker->memo) {
+        worker->memo = POOL_NEW(&chip->pool, AccessMemo, 1);
+        worker->prefetcher = POOL_NEW(&chip->pool, Prefetcher, 1);
+    }
     AccessMemo *memo = worker->memo;
     if (memo->as_of != chip->memory.free_count)
         memset(memo->allocations, 0, sizeof memo->allocations);
     memo->as_of = chip->memory.free_count;
+
+    bool is_cold = chip->grids.items[0]->timed && chip->active.count > SMS_IN_HOST_CACHE;
+    uint64_t end = chip->now + chip->model->quantum;
+    worker->due.count = 0;
     for (uint32_t i = index; i < chip->active.count; i += workers) {
-        if (i + workers < chip->active.count)
-            prefetch_bytes(&chip->active.items[i + workers]->chip,
-                           offsetof(Sm, fetcher) - offsetof(Sm, chip));
-        run_sm(chip->active.items[i], worker, workers);
+        Sm *sm = chip->active.items[i];
+        if (!sm->has_traffic && !sm->waking && !sm->arrivals.count && sm->next_event >= end)
+            continue;
+        sm->is_cold = is_cold;
+        sm->l1_is_prefetched = !is_cold;
+        VECTOR_PUSH(worker->arena, worker->due, sm);
+    }
+    if (is_cold) {
+        run_cold_sms(chip, worker, workers);
+        return;
+    }
+    VECTOR_EACH (sm, worker->due) {
+        begin_sm(*sm, worker, workers);
+        run_sm(*sm, worker);
     }
 }

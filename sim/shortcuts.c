@@ -66,13 +66,39 @@ static void find_runs(Step *steps, uint32_t count) {
         bool goes_on = step->action == ACTION_COMPUTE && step->pipe != UNIT_MEMORY &&
                        !next->is_join && next->action != ACTION_EXIT;
         step->straight = goes_on ? (uint16_t)MIN(next->straight + 1, INT16_MAX) : 0;
-        step->rows_ahead = low_rows(&step->inst) | (goes_on ? next->rows_ahead : 0);
         step->next_pipe = next->pipe;
         step->has_scoreboards = step->inst.scoreboard != NO_SCOREBOARD || next->inst.waits;
         // While a pipe is contended, it refuses a warp in all but one cycle of each interval.
         step->throttle_shift = step->interval <= 2 ? (uint8_t)(step->interval - 1) : 63;
         step->throttle_reason = step->pipe == UNIT_MEMORY ? STALL_MEMORY_PIPE : STALL_MATH_PIPE;
     }
+}
+
+// The rows that a warp is likely to touch in the quantum in which it issues the step at `pc`. It
+// stops for the answer to a load, stays in a loop, and skips nothing that it need not.
+static uint64_t rows_ahead(const Step *steps, const uint64_t *rows, uint32_t count, uint32_t pc) {
+    enum { HORIZON = 24 };
+    uint64_t found = 0;
+    uint32_t loading = 0;
+    for (uint32_t i = 0; i < HORIZON && pc < count && !(steps[pc].inst.waits & loading); i++) {
+        const Step *step = &steps[pc];
+        const MachineInst *inst = &step->inst;
+        found |= rows[pc];
+        if (step->action == ACTION_MEMORY && inst->form.space == SPACE_GLOBAL && inst->result_count)
+            loading |= 1U << inst->scoreboard;
+        bool is_certain = inst->guard == PREDICATE_TRUE;
+        if (step->action == ACTION_EXIT && is_certain) break;
+        bool jumps = step->action == ACTION_BRANCH && (is_certain || inst->target <= pc);
+        pc = jumps ? inst->target : pc + 1;
+    }
+    return found;
+}
+
+static void find_rows_ahead(Arena *arena, Step *steps, uint32_t count) {
+    uint64_t *rows = ARENA_NEW(arena, uint64_t, count);
+    for (uint32_t pc = 0; pc < count; pc++) rows[pc] = low_rows(&steps[pc].inst);
+    for (uint32_t pc = 0; pc < count; pc++)
+        steps[pc].rows_ahead = rows_ahead(steps, rows, count, pc);
 }
 
 static bool share_pattern(const Step *a, const Step *b) {
@@ -105,5 +131,6 @@ static void number_patterns(Arena *arena, Step *steps, const MachineKernel *code
 void kernel_find_shortcuts(Arena *arena, HdKernel *kernel) {
     const MachineKernel *code = kernel->code;
     find_runs(kernel->steps, code->code.count);
+    find_rows_ahead(arena, kernel->steps, code->code.count);
     number_patterns(arena, kernel->steps, code);
 }

@@ -24,6 +24,7 @@ typedef struct AccessMemo AccessMemo;
 typedef struct BlockShadow BlockShadow;
 typedef struct FiberBlock FiberBlock;
 typedef struct FiberSm FiberSm;
+typedef struct Prefetcher Prefetcher;
 
 typedef struct {
     uint32_t arrived, waiting; // a bit for each warp of the block
@@ -71,7 +72,6 @@ typedef struct {
     Warp *seated[HD_POLICY_WARPS];
     uint64_t ready[HD_POLICY_WARPS]; // Warp.ready, and NEVER where there is no warp
     uint64_t pipe_free[BYTES];
-    uint64_t prefetched[HD_POLICY_WARPS]; // rows that the host was told of in this quantum
     void *policy_state;
     HdWarps warps;
 } Scheduler;
@@ -130,7 +130,8 @@ typedef struct {
     const HdWarpPolicy *policy; // NULL for those that sim/issue.c has built in
     struct Recorder *recorder;  // while this SM is recorded in full
     Arena *arena;
-    AccessMemo *memo; // its host thread's
+    AccessMemo *memo; // its host thread's, as is the next
+    Prefetcher *prefetcher;
     uint32_t index, worker;
     uint32_t rescheduled; // schedulers whose lineup's cycles are out of date
     Preference preference;
@@ -142,6 +143,8 @@ typedef struct {
     uint64_t next_event; // NEVER when it holds nothing that can move
     uint64_t work;       // instructions in this quantum
     Warp *warps;
+    uint32_t turns;    // steps that its latest quantum issued in the SM's order
+    uint32_t slot_end; // no warp has used a slot from here on
     uint64_t used_slots;
     uint64_t waking;  // warps that are held until the quantum ends
     uint64_t serving; // and those among them that wait for a service
@@ -193,7 +196,6 @@ static inline void sm_note_pipes(Sm *sm, const Scheduler *scheduler, const Step 
 }
 
 // sim/issue.c: the warp schedulers.
-PER_LEVEL void sm_prefetch(Sm *sm);
 // Counts the steps that a stopped launch has issued but not computed.
 PER_LEVEL void sm_count_deferred(Sm *sm);
 PER_LEVEL void sm_run_timed(Sm *sm, uint64_t end);

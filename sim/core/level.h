@@ -23,6 +23,7 @@
 #include "sim/lineup.c"
 #include "sim/local.c"
 #include "sim/phases.c"
+#include "sim/prefetch.c"
 #include "sim/rows.c"
 #include "sim/shared.c"
 #include "sim/store_buffer.c"
