@@ -1,61 +1,32 @@
 // Replaces direct calls by the callee's body.
-#include "base/bitset.h"
 #include "isa/passes.h"
+#include "isa/passes/call_graph.h"
 #include "isa/passes/common.h"
 
-// Past this many instructions, ir_optimise leaves calls as they are.
+// ir_optimise inlines every call if the function then has at most this many instructions.
 enum { LARGEST_FUNCTION = 200000 };
+
+// Otherwise it still copies callees of up to this many, counting what they call.
+enum { SMALL_CALLEE = 500 };
 
 // Past this many, inlining that cannot be left out is refused.
 enum { MOST_INLINED = 1000000 };
 
-typedef struct {
-    bool is_listed, is_judged, is_recursive;
-    IndexVector callees;
-} CallNode;
+typedef struct Inliner Inliner;
 
-typedef struct {
+struct Inliner {
     IrModule *module;
     IrFunction *function;
-    Arena *scratch;
-    CallNode *nodes;
-    InlineFilter *wanted;
+    const CallFacts *facts;
+    bool (*takes)(const Inliner *inliner, uint32_t callee);
+    InlineFilter *wanted; // with `context`, for ir_inline
     void *context;
-    uint32_t added; // instructions
-} Inliner;
+    uint32_t own, added; // instructions
+};
 
-static const IndexVector *callees_of(Inliner *inliner, uint32_t index) {
-    CallNode *node = &inliner->nodes[index];
-    if (node->is_listed) return &node->callees;
-    node->is_listed = true;
-    EACH_INST (inst, inliner->module->functions.items[index])
-        if (ir_callee(inliner->module, inst))
-            VECTOR_PUSH(inliner->scratch, node->callees, inst->sources[0].index);
-    return &node->callees;
-}
-
-static bool is_recursive(Inliner *inliner, uint32_t index) {
-    CallNode *node = &inliner->nodes[index];
-    if (node->is_judged) return node->is_recursive;
-    Bitset seen = bitset_create(inliner->scratch, inliner->module->functions.count);
-    IndexVector pending = {0};
-    VECTOR_PUSH(inliner->scratch, pending, index);
-    while (pending.count) {
-        const IndexVector *callees = callees_of(inliner, pending.items[--pending.count]);
-        VECTOR_EACH (callee, *callees) {
-            if (!bitset_has(seen, *callee)) VECTOR_PUSH(inliner->scratch, pending, *callee);
-            bitset_add(seen, *callee);
-        }
-    }
-    node->is_judged = true;
-    return node->is_recursive = bitset_has(seen, index);
-}
-
-static bool is_inlined(Inliner *inliner, const Inst *inst) {
-    const IrFunction *callee = ir_callee(inliner->module, inst);
-    return callee && callee->blocks.count && callee != inliner->function && !callee->unsupported &&
-           !is_recursive(inliner, inst->sources[0].index) &&
-           inliner->wanted(inliner->module, callee, inliner->context);
+static bool is_inlined(const Inliner *inliner, const Inst *inst) {
+    return call_can_be_inlined(inliner->module, inliner->facts, inst) &&
+           inliner->takes(inliner, inst->sources[0].index);
 }
 
 // Where the callee's registers, slots and blocks start in the caller.
@@ -142,33 +113,57 @@ static void expand_block(Inliner *inliner, uint32_t index) {
     function->blocks.items[builder.block].successors = old.successors;
 }
 
-static bool inline_calls(IrModule *module, IrFunction *function, InlineFilter *wanted,
-                         void *context) {
-    Arena *scratch = arena_child(module->arena);
-    Inliner inliner = {
-        module, function, scratch, ARENA_NEW(scratch, CallNode, module->functions.count),
-        wanted, context,  0};
-    // The function's own calls are listed while it is still whole.
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        if (module->functions.items[i] == function) callees_of(&inliner, i);
-    for (uint32_t i = 0; i < function->blocks.count; i++) expand_block(&inliner, i);
-    arena_destroy(scratch);
-    return inliner.added > 0;
+static void expand_all(Inliner *inliner) {
+    for (uint32_t i = 0; i < inliner->function->blocks.count; i++) expand_block(inliner, i);
+}
+
+static bool takes_wanted(const Inliner *inliner, uint32_t callee) {
+    const IrModule *module = inliner->module;
+    return inliner->wanted(module, module->functions.items[callee], inliner->context);
 }
 
 void ir_inline(IrModule *module, IrFunction *function, InlineFilter *wanted, void *context) {
-    inline_calls(module, function, wanted, context);
+    Arena *scratch = arena_child(module->arena);
+    expand_all(&(Inliner){module, function, call_graph_analyse(scratch, module), takes_wanted,
+                          wanted, .context = context});
+    arena_destroy(scratch);
 }
 
-static bool fits(const IrModule *module, const IrFunction *callee, void *context) {
-    (void)module;
-    uint32_t *size = context;
-    if (callee->no_inline || *size > LARGEST_FUNCTION) return false;
-    *size += count_insts(callee);
+static bool takes_all(const Inliner *inliner, uint32_t callee) {
+    (void)inliner, (void)callee;
     return true;
 }
 
+// A function that has one call moves to its caller, and is not copied.
+static bool takes_cheap(const Inliner *inliner, uint32_t callee) {
+    const CallFacts *facts = &inliner->facts[callee];
+    return inliner->own + inliner->added <= LARGEST_FUNCTION &&
+           (facts->sites == 1 || facts->full_size <= SMALL_CALLEE);
+}
+
+// What an oversized function leaves as calls is optimised in its turn, and must stay small too.
+static bool must_be_sparing(const Inliner *inliner) {
+    const IrModule *module = inliner->module;
+    for (uint32_t i = 0; !inliner->function->is_kernel && i < module->functions.count; i++)
+        if (inliner->facts[i].full_size > LARGEST_FUNCTION) return true;
+    return call_graph_full_size(module, inliner->facts, inliner->function) > LARGEST_FUNCTION;
+}
+
+static bool calls_a_definition(const IrModule *module, const IrFunction *function) {
+    EACH_INST (inst, function) {
+        const IrFunction *callee = ir_callee(module, inst);
+        if (callee && callee->blocks.count) return true;
+    }
+    return false;
+}
+
 bool pass_inline(IrModule *module, IrFunction *function) {
-    uint32_t size = count_insts(function);
-    return inline_calls(module, function, fits, &size);
+    if (!calls_a_definition(module, function)) return false;
+    Arena *scratch = arena_child(module->arena);
+    Inliner inliner = {module, function, call_graph_analyse(scratch, module),
+                       .own = count_insts(function)};
+    inliner.takes = must_be_sparing(&inliner) ? takes_cheap : takes_all;
+    expand_all(&inliner);
+    arena_destroy(scratch);
+    return inliner.added > 0;
 }

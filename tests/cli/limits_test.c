@@ -121,6 +121,13 @@ static void a_trace_has_at_most_a_gibibyte(void **state) {
     assert_raises(pack_too_much, *state, HD_ERROR_INPUT, "all.trace: a trace holds at most 1 GiB");
 }
 
+static void a_branching_call_tree_stays_calls(void **state) {
+    Ran ran = HEDDLE(*state, "run", (SOURCE_DIR "/tests/cli/programs/call_tree.cu"), "--gpu=toy",
+                     "--threads=1", "--timeout=60", "--quiet", "--sched=wavefront:pool=64");
+    assert_status(ran, 0);
+    assert_string_equal(ran.out, "64 of 64 are right\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_has_at_most_a_gibibyte),
@@ -131,6 +138,7 @@ int main(void) {
         cmocka_unit_test(device_memory_costs_only_what_is_touched),
         cmocka_unit_test(endless_recursion_is_a_fault),
         cmocka_unit_test(a_trace_has_at_most_a_gibibyte),
+        cmocka_unit_test(a_branching_call_tree_stays_calls),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

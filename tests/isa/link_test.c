@@ -1,5 +1,6 @@
 // Linking, stripping and inlining.
 #include "isa/passes.h"
+#include "isa/passes/call_graph.h"
 #include "tests/support/kernel.h"
 #include "tests/support/ptx.h"
 #include "tests/support/test.h"
@@ -76,6 +77,19 @@ static void inlining_follows_the_filter_and_hands_on_the_subroutine(void **state
     assert_int_equal(test_inst(kernel, "bar", 1)->origin.subroutine, 0);
 }
 
+// The search meets `c` last, and by then has left `b`, through which `c` leads back to `a`.
+static void only_members_of_a_cycle_are_recursive(void **state) {
+    IrModule *module = test_module(*state, ".func a(); .func leaf() { ret; } .func b() { call a; }"
+                                           ".func c() { call b; call leaf; }"
+                                           ".func a() { call b; call c; }"
+                                           ".func outer() { call a; call leaf; call leaf; }");
+    const CallFacts *facts = call_graph_analyse(*state, module);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        assert_int_equal(facts[i].is_recursive, !module->functions.items[i]->name[1]);
+    assert_int_equal(facts[ir_find_function(module, "leaf")].sites, 3);
+    assert_int_equal(facts[ir_find_function(module, "outer")].full_size, 4 + 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(declarations_meet_definitions_and_private_names_stay_apart),
@@ -83,6 +97,7 @@ int main(void) {
         cmocka_unit_test(stripping_keeps_what_calls_and_tables_reach),
         cmocka_unit_test(recursion_stays_a_call),
         cmocka_unit_test(inlining_follows_the_filter_and_hands_on_the_subroutine),
+        cmocka_unit_test(only_members_of_a_cycle_are_recursive),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }
