@@ -1,8 +1,7 @@
 // What `heddle inspect` prints for people: kernels, coroutines and machine code.
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/draft.h"
 #include "cli/inspect.h"
 #include "viz/table.h"
 
@@ -101,15 +100,10 @@ void inspect_print_summary(Arena *arena, Inspection kernels) {
 }
 
 static const char *instruction_text(Arena *arena, const MachineKernel *code, uint32_t pc) {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    ENSURE(out);
-    machine_print_inst(out, code, pc);
-    fclose(out);
-    const char *kept = arena_string(arena, text, length);
-    free(text);
-    return kept;
+    Draft draft;
+    draft_begin(&draft);
+    machine_print_inst(draft.out, code, pc);
+    return draft_finish(arena, &draft);
 }
 
 void inspect_print_assembly(Arena *arena, const Compiled *compiled) {

@@ -43,6 +43,7 @@ typedef struct {
     Range backup;                 // holds memory as it was before a repeated launch
 
     VECTOR(CuModule) binaries;
+    uint32_t stack_bytes; // for each thread; 0 for the driver's default
     VECTOR(CuStream) streams;
     CuStream own_stream; // for work that is not the program's
     VECTOR(Point) points;

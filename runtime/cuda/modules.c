@@ -1,8 +1,8 @@
 // Modules and kernels. Variables live in the heap, and each kernel is compiled alone on first use.
 // Its binary holds copies of the constants that it reads, which a launch refreshes.
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 #include "isa/fiber.h"
 #include "isa/machine.h"
@@ -65,16 +65,15 @@ static bool find_variable(HdDevice *device, HdModule *module, const char *name,
 // Returns NULL on a device that has faulted.
 static CuModule compile(Gpu *gpu, IrModule *module, const char *kernel) {
     module->target = MIN(90, 10 * gpu->device.info.compute_major + gpu->device.info.compute_minor);
-    char *text, log[2048] = "";
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    ptx_print(out, module);
-    fclose(out);
+    Draft draft;
+    draft_begin(&draft);
+    ptx_print(draft.out, module);
+    const char *text = draft_finish(module->arena, &draft);
+    char log[2048] = "";
     int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BYTES};
     void *values[] = {log, (void *)sizeof log};
     CuModule binary;
     CuResult result = gpu->driver.module_load(&binary, text, COUNT_OF(options), options, values);
-    free(text);
     if (result != CU_OK && log[0])
         fail_input("the GPU's driver cannot compile %s: %s", kernel, log);
     if (!gpu_check(gpu, result, "module_load")) return NULL;
@@ -101,6 +100,13 @@ static void describe_kernel(Gpu *gpu, HdKernel *kernel) {
     GPU_CALL(gpu, function_set, kernel->function, CU_FUNCTION_MAX_DYNAMIC_SHARED, (int)room);
     if (gpu->device.info.max_cluster_blocks)
         GPU_CALL(gpu, function_set, kernel->function, CU_FUNCTION_ALLOWS_LARGE_CLUSTERS, 1);
+}
+
+// As on the simulator, the stack only grows.
+static void reserve_stack(HdDevice *device, uint32_t bytes) {
+    Gpu *gpu = gpu_enter(device);
+    if (bytes > gpu->stack_bytes && GPU_CALL(gpu, context_limit, CU_LIMIT_STACK_BYTES, bytes))
+        gpu->stack_bytes = bytes;
 }
 
 static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) {
@@ -133,8 +139,7 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
                  ptx_identifier(scratch, variable->name));
         if (variable->size) VECTOR_PUSH(gpu->arena, kernel->constants, copy);
     }
-    if (extract.may_recurse)
-        GPU_CALL(gpu, context_limit, CU_LIMIT_STACK_BYTES, RECURSION_STACK_BYTES);
+    if (extract.may_recurse) reserve_stack(&gpu->device, RECURSION_STACK_BYTES);
     arena_destroy(scratch);
     return kernel;
 }
@@ -152,12 +157,6 @@ static HdKernel *find_kernel(HdDevice *device, HdModule *module, const char *nam
 static HdKernelInfo kernel_info(HdDevice *device, HdKernel *kernel) {
     (void)device;
     return kernel->info;
-}
-
-static void reserve_stack(HdDevice *device, uint32_t bytes) {
-    enum { LIMIT_STACK = 0 };
-    Gpu *gpu = gpu_enter(device);
-    GPU_CALL(gpu, set_limit, LIMIT_STACK, bytes);
 }
 
 static uint32_t blocks_per_sm(HdDevice *device, HdKernel *kernel, uint32_t threads,

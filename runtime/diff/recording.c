@@ -3,11 +3,11 @@
 #include "runtime/diff/recording.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 #include <zstd.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/numbers.h"
@@ -17,24 +17,6 @@ static const char heading[] = FORMAT_NAME "1\n";
 
 enum { RUN_HEADER_BYTES = 16 };
 #define MOST_CONTENT_BYTES (UINT64_C(16) << 30)
-
-// A stream into memory that ends up in an arena.
-typedef struct {
-    FILE *out;
-    char *bytes;
-    size_t size;
-} Sink;
-
-static void sink_open(Sink *sink) {
-    sink->out = open_memstream(&sink->bytes, &sink->size);
-}
-
-static void *sink_close(Sink *sink, Arena *arena) {
-    if (ferror(sink->out) | fclose(sink->out)) fail_input("out of host memory for the recording");
-    void *copy = arena_copy(arena, sink->bytes, sink->size);
-    free(sink->bytes);
-    return copy;
-}
 
 static void put_number(FILE *out, uint64_t number) {
     fwrite(&number, sizeof number, 1, out);
@@ -49,20 +31,20 @@ Change change_between(Arena *arena, HdAllocation allocation, const uint8_t *befo
                       const uint8_t *after) {
     Change change = {.address = allocation.address, .bytes = allocation.bytes};
     if (memcmp(before, after, allocation.bytes) == 0) return change;
-    Sink sink;
-    sink_open(&sink);
+    Draft draft;
+    draft_begin(&draft);
     for (uint64_t start = 0; start < allocation.bytes; start++) {
         if (before[start] == after[start]) continue;
         // A run goes on over a gap that is shorter than a header.
         uint64_t end = start + 1;
         for (uint64_t at = end; at < MIN(allocation.bytes, end + RUN_HEADER_BYTES); at++)
             if (before[at] != after[at]) end = at + 1;
-        put_number(sink.out, start);
-        put_bytes(sink.out, after + start, end - start);
+        put_number(draft.out, start);
+        put_bytes(draft.out, after + start, end - start);
         start = end;
     }
-    change.runs = sink_close(&sink, arena);
-    change.run_bytes = sink.size;
+    change.runs = (const uint8_t *)draft_finish(arena, &draft);
+    change.run_bytes = draft.size;
     change.hash = XXH3_64bits(after, allocation.bytes);
     return change;
 }
@@ -122,20 +104,20 @@ static void put_step(FILE *out, const Step *step) {
 
 void recording_write(const Recording *recording, const char *path) {
     Arena *arena = arena_create();
-    Sink sink;
-    sink_open(&sink);
-    put_bytes(sink.out, recording->gpu, strlen(recording->gpu));
-    put_bytes(sink.out, recording->source, strlen(recording->source));
-    VECTOR_EACH (step, recording->steps) put_step(sink.out, step);
-    const void *content = sink_close(&sink, arena);
-    if (sink.size > MOST_CONTENT_BYTES)
+    Draft draft;
+    draft_begin(&draft);
+    put_bytes(draft.out, recording->gpu, strlen(recording->gpu));
+    put_bytes(draft.out, recording->source, strlen(recording->source));
+    VECTOR_EACH (step, recording->steps) put_step(draft.out, step);
+    const void *content = draft_finish(arena, &draft);
+    if (draft.size > MOST_CONTENT_BYTES)
         fail_input("%s: a recording holds at most 16 GiB of changes", path);
 
-    size_t room = ZSTD_compressBound(sink.size);
+    size_t room = ZSTD_compressBound(draft.size);
     char *file = ARENA_NEW(arena, char, sizeof heading + room), *frame = stpcpy(file, heading);
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
-    size_t size = ZSTD_compress2(compressor, frame, room, content, sink.size);
+    size_t size = ZSTD_compress2(compressor, frame, room, content, draft.size);
     ZSTD_freeCCtx(compressor);
     ENSURE(!ZSTD_isError(size));
     file_write(path, file, strlen(heading) + size);
