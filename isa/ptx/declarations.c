@@ -139,17 +139,13 @@ static IrRelocation read_relocation(Reader *reader, uint64_t offset) {
     return relocation;
 }
 
-static bool starts_address(const Lexer *lexer) {
-    return lexer->token.kind == TOKEN_NAME && !token_is(lexer->token, "WARP_SZ");
-}
-
 // `0xff00(x)` is the second byte of x. Packed structures hold an address as eight of these.
 static uint64_t read_masked_byte(Initialiser *initialiser, uint64_t offset, uint64_t mask) {
     Reader *reader = initialiser->reader;
     IrVariable *variable = initialiser->variable;
     uint32_t byte = mask ? (uint32_t)__builtin_ctzll(mask) / 8 : 0;
     if (mask != UINT64_C(0xff) << 8 * byte) reader_fail(reader, "a mask must select one byte");
-    if (!starts_address(&reader->lexer)) return read_integer(&reader->lexer) >> 8 * byte & 0xff;
+    if (!lexer_is_at_name(&reader->lexer)) return read_integer(&reader->lexer) >> 8 * byte & 0xff;
     IrRelocation relocation = read_relocation(reader, offset);
     if (byte == 0) {
         put_bytes(initialiser, offset, 0, 8);
@@ -167,7 +163,7 @@ static void read_initial_value(Initialiser *initialiser, uint64_t offset) {
     Type type = initialiser->declaration->type;
     uint32_t size = type_bytes(type);
     uint64_t bits = 0;
-    if (starts_address(lexer)) {
+    if (lexer_is_at_name(lexer)) {
         if (size != 8) reader_fail(reader, "an address needs 64 bits");
         IrRelocation relocation = read_relocation(reader, offset);
         VECTOR_PUSH(reader->module->arena, initialiser->variable->relocations, relocation);
@@ -273,9 +269,7 @@ static void define_slot(Reader *reader, const Declaration *declaration) {
         lack(reader, "local variables of over %d bytes", LIMIT_LOCAL_BYTES);
     uint32_t slot = ir_add_slot(reader->module, reader->body->function, (uint32_t)declaration->size,
                                 declaration->alignment);
-    static const char depot[] = "__local_depot";
-    if (declaration->name.length >= strlen(depot) &&
-        memcmp(declaration->name.text, depot, strlen(depot)) == 0)
+    if (token_starts_with(declaration->name, "__local_depot"))
         VECTOR_PUSH(reader->body->arena, reader->body->depots, slot);
     declare_symbol(reader, (Symbol){.kind = SYMBOL_ADDRESS,
                                     .name = declaration->name,

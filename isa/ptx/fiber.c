@@ -44,9 +44,7 @@ void read_fiber(Reader *reader, const Opcode *opcode) {
 bool accept_hidden_instruction(Reader *reader) {
     static const char prefix[] = "heddle ";
     Token text = reader->lexer.token;
-    if (text.kind != TOKEN_STRING || text.length < strlen(prefix) ||
-        memcmp(text.text, prefix, strlen(prefix)) != 0)
-        return false;
+    if (text.kind != TOKEN_STRING || !token_starts_with(text, prefix)) return false;
     lexer_take(&reader->lexer);
     lexer_expect(&reader->lexer, ';');
     Lexer outer = reader->lexer;

@@ -54,6 +54,15 @@ static inline bool token_is(Token token, const char *text) {
     return token.length == strlen(text) && memcmp(token.text, text, token.length) == 0;
 }
 
+static inline bool token_starts_with(Token token, const char *prefix) {
+    return token.length >= strlen(prefix) && memcmp(token.text, prefix, strlen(prefix)) == 0;
+}
+
+// Whether a name comes next, and not a constant expression.
+static inline bool lexer_is_at_name(const Lexer *lexer) {
+    return lexer->token.kind == TOKEN_NAME && !token_is(lexer->token, "WARP_SZ");
+}
+
 static inline bool lexer_accept(Lexer *lexer, int kind) {
     return lexer->token.kind == kind && (lexer_take(lexer), true);
 }

@@ -21,7 +21,7 @@ static void read_version(Reader *reader) {
 static void read_target(Reader *reader) {
     do {
         Token word = lexer_expect(&reader->lexer, TOKEN_NAME);
-        if (word.length < 4 || memcmp(word.text, "sm_", 3) != 0) continue;
+        if (word.length < 4 || !token_starts_with(word, "sm_")) continue;
         uint32_t target = 0;
         for (uint32_t i = 3; i < MIN(word.length, 6) && word.text[i] >= '0' && word.text[i] <= '9';
              i++)

@@ -136,10 +136,6 @@ static bool take_mode(Token word, Form *form) {
             take_from(word, unsigned_names, MODE_LT, MODE_GE, &form->mode));
 }
 
-static bool starts_with(Token word, const char *prefix) {
-    return word.length >= strlen(prefix) && memcmp(word.text, prefix, strlen(prefix)) == 0;
-}
-
 // Suffixes that restate a default, or that tune what Heddle does not model.
 static bool is_ignored(Token word, Op op) {
     const OpInfo *info = &op_table[op];
@@ -150,8 +146,9 @@ static bool is_ignored(Token word, Op op) {
         return info->effect == EFFECT_MATRIX && op != OP_MMA;
     if (token_is(word, "rn")) return op == OP_MMA_DOUBLE;
     if (token_is(word, "noftz")) return op == OP_ATOM;
-    return strchr(info->shape, 'a') && (token_is(word, "weak") || token_is(word, "mmio") ||
-                                        starts_with(word, "L1") || starts_with(word, "L2"));
+    return strchr(info->shape, 'a') &&
+           (token_is(word, "weak") || token_is(word, "mmio") || token_starts_with(word, "L1") ||
+            token_starts_with(word, "L2"));
 }
 
 static bool take_suffix(Token word, Opcode *opcode) {
@@ -205,7 +202,7 @@ static Opcode decode(Words words) {
         Token *word = &words.items[i];
         opcode.is_entry_param |= token_is(*word, "param::entry");
         if (token_is(*word, "shared::cta")) word->length = sizeof "shared" - 1;
-        if (starts_with(*word, "param::")) word->length = sizeof "param" - 1;
+        if (token_starts_with(*word, "param::")) word->length = sizeof "param" - 1;
     }
     for (const Alias *alias = aliases; !opcode.read && alias < aliases + COUNT_OF(aliases);
          alias++) {

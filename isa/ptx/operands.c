@@ -120,8 +120,7 @@ static Operand read_special(Reader *reader, Token name, Type type, Operand into)
     Operand provided = read_driver_register(reader, whole);
     if (provided.kind) return provided;
     for (size_t i = 0; i < COUNT_OF(lacking); i++)
-        if (name.length >= strlen(lacking[i]) &&
-            memcmp(name.text, lacking[i], strlen(lacking[i])) == 0)
+        if (token_starts_with(name, lacking[i]))
             lack(reader, "the special register %.*s", TOKEN_TEXT(whole));
     fail_name(reader, whole, "is not declared");
 }
@@ -150,19 +149,15 @@ static Operand symbol_address(Reader *reader, Token name, const Symbol *symbol) 
     return (Operand){.kind = OPERAND_SLOT, .index = symbol->passed.slot};
 }
 
-static bool starts_name(const Lexer *lexer) {
-    return lexer->token.kind == TOKEN_NAME && !token_is(lexer->token, "WARP_SZ");
-}
-
 Operand read_movable(Reader *reader, Type type, Operand into) {
     Lexer *lexer = &reader->lexer;
     if (type == TYPE_PRED && lexer_accept(lexer, '!')) {
-        if (!starts_name(lexer)) return ir_immediate(!read_integer(lexer));
+        if (!lexer_is_at_name(lexer)) return ir_immediate(!read_integer(lexer));
         Operand predicate = read_register(reader);
         predicate.negated = true;
         return predicate;
     }
-    if (!starts_name(lexer)) {
+    if (!lexer_is_at_name(lexer)) {
         Literal literal = read_literal(lexer);
         if (type == TYPE_PRED) return ir_immediate(literal.bits != 0);
         bool is_float = type == TYPE_F32 || type == TYPE_F64;
@@ -235,12 +230,12 @@ Address read_address(Reader *reader) {
     Lexer *lexer = &reader->lexer;
     Address address = {0};
     bool is_bracketed = lexer_accept(lexer, '[');
-    if (is_bracketed && !starts_name(lexer)) {
+    if (is_bracketed && !lexer_is_at_name(lexer)) {
         address.base = ir_immediate(read_integer(lexer));
         lexer_expect(lexer, ']');
         return address;
     }
-    if (!starts_name(lexer)) lexer_fail_expecting(lexer, "an address");
+    if (!lexer_is_at_name(lexer)) lexer_fail_expecting(lexer, "an address");
     Token name = lexer_take(lexer);
     uint32_t element;
     Symbol *symbol = find_symbol(reader, name, &element);
