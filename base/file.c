@@ -22,6 +22,7 @@ char *file_read(Arena *arena, const char *path, size_t *size) {
     fstat(fileno(file), &status);
     bool is_too_large = status.st_size > LARGEST_FILE_BYTES;
     VECTOR(char) bytes = {0};
+    if (!is_too_large) VECTOR_RESERVE(arena, bytes, (uint32_t)status.st_size + READ_STEP + 1);
     while (!is_too_large && !feof(file) && !ferror(file)) {
         VECTOR_RESERVE(arena, bytes, bytes.count + READ_STEP + 1);
         bytes.count += (uint32_t)fread(bytes.items + bytes.count, 1, READ_STEP, file);

@@ -6,19 +6,14 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/program.h"
-
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
+#include "runtime/frontend/words.h"
 
 int command_build(Arena *arena, const Options *options) {
     Program program = program_find(arena, options);
     if (!program.request.sources.count) fail_input("%s is an executable already", program.name);
     if (!options->output) fail_input("name the executable with -o FILE");
     VECTOR_EACH (source, program.request.sources)
-        if (is_same_file(*source, options->output))
+        if (path_is_same_file(*source, options->output))
             fail_input("-o %s would overwrite a source file", options->output);
     program_prepare(arena, &program);
 

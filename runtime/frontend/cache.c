@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #define XXH_STATIC_LINKING_ONLY
+#include <limits.h>
 #include <xxhash.h>
 
 #include "base/error.h"
@@ -21,10 +22,17 @@
 
 enum { DAY_SECONDS = 24 * 60 * 60, KEPT_DAYS = 30, KEPT_DRAFT_DAYS = 1 };
 
+// A program loads its scheduler from the cache, perhaps after it has changed its folder.
+static const char *absolute(Arena *arena, const char *path) {
+    char here[PATH_MAX];
+    return *path != '/' && getcwd(here, sizeof here) ? arena_format(arena, "%s/%s", here, path)
+                                                     : path;
+}
+
 static char *cache_folder(Arena *arena) {
     const char *own = getenv("HEDDLE_CACHE"), *xdg = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
-    if (own && *own) return arena_format(arena, "%s/" FORMAT_FOLDER, own);
+    if (own && *own) return arena_format(arena, "%s/" FORMAT_FOLDER, absolute(arena, own));
     if (xdg && *xdg == '/') return arena_format(arena, "%s/heddle/" FORMAT_FOLDER, xdg);
     if (home && *home) return arena_format(arena, "%s/.cache/heddle/" FORMAT_FOLDER, home);
     fail_input("there is no home folder to keep builds in: set HEDDLE_CACHE to a folder");

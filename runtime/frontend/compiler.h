@@ -78,6 +78,5 @@ StringVector job_own_inputs(const Job *job);
 // Whether the text of one of those matches a pattern of text_match's.
 bool job_mentions(const Job *job, const char *pattern);
 
-// Links the executable `name`. Returns its path, or NULL
-// after errors.
+// Links the executable `name`. Returns its path, or NULL after errors.
 const char *link_program(Job *job, const char *name, StringVector objects, StringVector flags);

@@ -15,6 +15,7 @@ typedef enum {
     COMPILE_RELOCATABLE,
     RULE,
     ALSO_RULE,
+    HEADER_RULES,
     // These do.
     IGNORE_VALUE,
     COMPILE_LIST, // each item of a list with commas, after the option's text
@@ -47,6 +48,7 @@ static const Option options[] = {
     {"-MM --generate-nonsystem-dependencies", RULE, .text = "own"},
     {"-MD --generate-dependencies-with-compile", ALSO_RULE, .text = "all"},
     {"-MMD --generate-nonsystem-dependencies-with-compile", ALSO_RULE, .text = "own"},
+    {"-MP --generate-dependency-targets", HEADER_RULES, .text = NULL},
     {"-MF --dependency-output", RULE_FILE, .text = NULL},
     {"-MT --dependency-target-name", RULE_TARGET, .text = NULL},
     {"-o --output-file", OUTPUT, .text = NULL},
@@ -77,7 +79,7 @@ static const Option options[] = {
      "-Xcudafe -Xfatbin -Werror --Werror -diag-suppress --diag-suppress --threads -t --machine "
      "-prec-div --prec-div -prec-sqrt --prec-sqrt -ftz --ftz -dopt --dopt -keep-dir --keep-dir",
      IGNORE_VALUE, .text = NULL},
-    {"-G --device-debug -lineinfo --generate-line-info -m64 -pg --profile -v --verbose -MP "
+    {"-G --device-debug -lineinfo --generate-line-info -m64 -pg --profile -v --verbose "
      "-keep --keep -res-usage --resource-usage -src-in-ptx --source-in-ptx -restrict --restrict "
      "-extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda -dlto "
      "-expt-relaxed-constexpr --expt-relaxed-constexpr -Wno-deprecated-gpu-targets -Wreorder "
@@ -139,6 +141,7 @@ static void apply(Arena *arena, NvccCommand *command, const Option *option, cons
         command->also_writes_rule = option->handling == ALSO_RULE;
         command->rule_omits_system = strcmp(option->text, "own") == 0;
         break;
+    case HEADER_RULES: command->adds_header_rules = true; break;
     case COMPILE_LIST: add_list(arena, flags, option->text, value); break;
     case LINK_LIST: add_list(arena, link_flags, option->text, value); break;
     case HOST_OPTIONS: add_host_options(arena, &command->request, value); break;

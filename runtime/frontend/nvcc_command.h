@@ -18,7 +18,7 @@ typedef struct {
     NvccAction action;
     BuildRequest request;
     const char *output, *rule_file, *rule_target; // each may be NULL
-    bool also_writes_rule, rule_omits_system;
+    bool also_writes_rule, rule_omits_system, adds_header_rules;
 } NvccCommand;
 
 // An option that is unknown, or that asks for what Heddle cannot make, raises HD_ERROR_INPUT.

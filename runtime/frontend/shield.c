@@ -1,65 +1,42 @@
 #include "runtime/frontend/shield.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "runtime/frontend/includes.h"
 #include "runtime/frontend/words.h"
 
 // Macros that are meant for headers, or that stand in for the C library's own.
 static const char meant_for_headers[] =
     "^(_|HD_|HEDDLE_|CUDA|M_|[A-Z]+_(MIN|MAX|EPSILON)$|(NDEBUG|NULL|NAN|INFINITY|assert)$)";
 
-typedef struct {
-    Job *job;
-    StringVector macros, files; // the files' real paths
-} Search;
-
-static void add_macro(Search *search, const char *name) {
-    Arena *arena = search->job->arena;
-    if (name && !words_contain(search->macros, name) && !text_match(arena, name, meant_for_headers))
-        VECTOR_PUSH(arena, search->macros, name);
-}
-
-static void add_file(Search *search, const char *path) {
-    char resolved[PATH_MAX];
-    struct stat status;
-    if (realpath(path, resolved) && stat(resolved, &status) == 0 && S_ISREG(status.st_mode) &&
-        !words_contain(search->files, resolved))
-        WORDS_ADD(search->job->arena, &search->files,
-                  arena_format(search->job->arena, "%s", resolved));
+static void add_macro(Arena *arena, StringVector *macros, const char *name) {
+    if (name && !words_contain(*macros, name) && !text_match(arena, name, meant_for_headers))
+        VECTOR_PUSH(arena, *macros, name);
 }
 
 // Conditions are not followed, since a macro too many does no harm.
-static void read_directives(Search *search, const char *path) {
-    Arena *arena = search->job->arena;
+static void add_definitions(Arena *arena, StringVector *macros, const char *path) {
     StringVector lines = words_split(arena, file_read(arena, path, NULL), "\r\n");
-    VECTOR_EACH (line, lines) {
-        if (!strchr(*line, '#')) continue;
-        add_macro(search, text_match(arena, *line, "#\\s*define\\s+([A-Za-z_][A-Za-z0-9_]*)"));
-        const char *header = text_match(arena, *line, "#\\s*include\\s*[\"<]([^\">]+)");
-        if (!header) continue;
-        add_file(search, *header == '/'
-                             ? header
-                             : arena_format(arena, "%s/%s", path_folder(arena, path), header));
-        VECTOR_EACH (folder, search->job->options->header_folders)
-            add_file(search, arena_format(arena, "%s/%s", *folder, header));
-    }
+    VECTOR_EACH (line, lines)
+        if (strchr(*line, '#'))
+            add_macro(arena, macros,
+                      text_match(arena, *line, "#\\s*define\\s+([A-Za-z_][A-Za-z0-9_]*)"));
 }
 
 // Those of the command line, the source, and the headers in the program's own folders.
-static StringVector macros_of_program(Job *job) {
-    Search search = {.job = job};
-    add_file(&search, job->source);
+static StringVector macros_of_program(const Job *job) {
+    Arena *arena = job->arena;
+    StringVector macros = {0}, files = {0};
+    WORDS_ADD(arena, &files, job->source);
     VECTOR_EACH (flag, job->options->preprocessor) {
-        add_macro(&search, text_match(job->arena, *flag, "^-D([A-Za-z_][A-Za-z0-9_]*)"));
-        if (text_after(*flag, "-include")) add_file(&search, text_after(*flag, "-include"));
+        add_macro(arena, &macros, text_match(arena, *flag, "^-D([A-Za-z_][A-Za-z0-9_]*)"));
+        if (text_after(*flag, "-include")) WORDS_ADD(arena, &files, text_after(*flag, "-include"));
     }
-    for (uint32_t i = 0; i < search.files.count; i++)
-        read_directives(&search, search.files.items[i]);
-    return search.macros;
+    files = includes_find(arena, files, job->options->header_folders);
+    VECTOR_EACH (file, files) add_definitions(arena, &macros, *file);
+    return macros;
 }
 
 // An @ stands for the real header's name. Only the outermost stand-in acts.

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -87,6 +88,12 @@ const char *path_extension(const char *path) {
 
 bool path_exists(const char *path) {
     return access(path, F_OK) == 0;
+}
+
+bool path_is_same_file(const char *one, const char *other) {
+    struct stat first, second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 const char *path_as_operand(Arena *arena, const char *path) {

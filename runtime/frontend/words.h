@@ -30,6 +30,7 @@ char *path_folder(Arena *arena, const char *path);
 char *path_stem(Arena *arena, const char *path);
 const char *path_extension(const char *path);
 bool path_exists(const char *path);
+bool path_is_same_file(const char *one, const char *other);
 
 // The same file, spelled so that no compiler takes it for an option or a file of options.
 const char *path_as_operand(Arena *arena, const char *path);

@@ -108,6 +108,17 @@ static void an_unusable_folder_is_named(void **state) {
     assert_raises(begin, *state, HD_ERROR_INPUT, "set HEDDLE_CACHE");
 }
 
+static void a_relative_cache_gives_absolute_products(void **state) {
+    assert_int_equal(chdir(temporary_file(*state, "", NULL)), 0);
+    setenv("HEDDLE_CACHE", "nearby", 1);
+    copy(*state, "relative", temporary_file(*state, "relative.h", "one"));
+    CacheStep step = step_for(*state, "relative");
+    assert_true(cache_find(*state, &step));
+    assert_int_equal(chdir("/"), 0);
+    assert_string_equal(file_read(*state, cache_product(*state, &step, "copy"), NULL), "one");
+    setenv("HEDDLE_CACHE", temporary_file(*state, "cache", NULL), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(contents_decide_and_times_do_not),
@@ -117,6 +128,7 @@ int main(void) {
         cmocka_unit_test(simultaneous_steps_share_one_result),
         cmocka_unit_test(old_entries_are_swept),
         cmocka_unit_test(an_unusable_folder_is_named),
+        cmocka_unit_test(a_relative_cache_gives_absolute_products),
     };
     return cmocka_run_group_tests(tests, setup, arena_teardown);
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/numbers.h"
 #include "runtime/frontend/compiler.h"
 #include "runtime/frontend/nvcc_command.h"
 #include "runtime/frontend/process.h"
@@ -36,15 +37,29 @@ static const char *output_of(Arena *arena, const char *output, const char *sourc
     return output ? output : arena_format(arena, "%s%s", path_stem(arena, source), extension);
 }
 
+static const char *spelled_for_make(Arena *arena, const char *path) {
+    static const char *const escapes[][2] = {{" ", "\\ "}, {"#", "\\#"}, {":", "\\:"}, {"$", "$$"}};
+    for (size_t i = 0; i < COUNT_OF(escapes); i++)
+        path = text_replace(arena, path, escapes[i][0], escapes[i][1]);
+    return path;
+}
+
+// The first input is the source. A rule without a recipe lets make go on once a header is deleted.
 static const char *make_rule(Arena *arena, const NvccCommand *command, const char *object,
                              StringVector inputs) {
-    StringVector words = {0};
-    const char *target = command->rule_target ? command->rule_target : object;
+    StringVector words = {0}, empty_rules = {0};
+    const char *target =
+        command->rule_target ? command->rule_target : spelled_for_make(arena, object);
     WORDS_ADD(arena, &words, arena_format(arena, "%s :", target));
-    VECTOR_EACH (input, inputs)
-        if (!command->rule_omits_system || !text_after(*input, "/usr/"))
-            WORDS_ADD(arena, &words, text_replace(arena, *input, " ", "\\ "));
-    return arena_format(arena, "%s\n", words_join(arena, words, " \\\n    "));
+    VECTOR_EACH (input, inputs) {
+        bool is_header = input != inputs.items;
+        if (is_header && command->rule_omits_system && text_after(*input, "/usr/")) continue;
+        WORDS_ADD(arena, &words, spelled_for_make(arena, *input));
+        if (is_header && command->adds_header_rules)
+            WORDS_ADD(arena, &empty_rules, "\n", VECTOR_LAST(words), " :\n");
+    }
+    return arena_format(arena, "%s\n%s", words_join(arena, words, " \\\n    "),
+                        words_join(arena, empty_rules, ""));
 }
 
 static CompiledSource compile_one(Arena *arena, const NvccCommand *command, const char **source) {
@@ -124,8 +139,9 @@ static void run(void *context) {
     if (command.action != NVCC_HELP && command.action != NVCC_VERSION &&
         command.request.sources.count == 0)
         fail_input("there is no input file; see heddle-nvcc --help");
-    if (command.output && words_contain(command.request.sources, command.output))
-        fail_input("the output would overwrite the input %s", command.output);
+    VECTOR_EACH (source, command.request.sources)
+        if (command.output && path_is_same_file(*source, command.output))
+            fail_input("the output would overwrite the input %s", *source);
     switch (command.action) {
     case NVCC_LINK: link_executable(arena, &command); break;
     case NVCC_COMPILE:
