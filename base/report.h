@@ -72,6 +72,7 @@ typedef struct {
     const char *program, *compiler, *source_hash;
     StringVector arguments, compile_flags;
     const char *gpu, *device, *scheduler;
+    const char *variant;            // of the program, where those are compared; else NULL
     const char *resolved_scheduler; // with every key; NULL if the program never used the device
     SettingVector options, model;
     bool calibrated;
@@ -116,6 +117,10 @@ typedef struct {
 
 ReportTotal report_total(const Report *report);
 
+// Whether there is a total of this name, such as "total.cycles". If so, `value` gets it, or NAN if
+// it was not measured.
+bool report_find_total(const Report *report, const char *name, double *value);
+
 // The metrics of several launches as one: counts add, a launch's resources take their largest
 // value, and each rate is weighted by what it is a rate of. A zeroed one is empty.
 typedef struct {
@@ -126,6 +131,9 @@ typedef struct {
 
 void metric_sum_add(MetricSum *sum, const Metrics *metrics);
 Metrics metric_sum_result(const MetricSum *sum);
+
+// The selected launches, taken together.
+Metrics report_metrics(const Report *report);
 
 void profile_add(HdProfile *sum, const HdProfile *more);
 
@@ -148,5 +156,5 @@ const char *json_print(Arena *arena, struct json_t *document);
 // Writes the document as file_write does, and releases it.
 void json_save(const char *path, struct json_t *document);
 
-// A row for each launch of each report.
+// A row for each selected launch of each report.
 void report_save_csv(const char *path, const Report *reports, uint32_t count, MetricChoice choice);

@@ -1,9 +1,7 @@
 // A report's launches as CSV.
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "base/draft.h"
 #include "base/report.h"
 
 // Quoted, and kept from being read as a formula by a spreadsheet.
@@ -21,6 +19,7 @@ static void print_launch(FILE *out, const Report *report, uint32_t index, Metric
     const ReportLaunch *launch = &report->launches.items[index];
     fprintf(out, "%d", REPORT_FORMAT);
     print_text(out, report->scheduler);
+    if (report->variant) print_text(out, report->variant);
     fprintf(out, ",%u", index);
     print_text(out, report->kernels.items[launch->kernel].name);
     print_text(out, launch->note.subroutine);
@@ -39,17 +38,15 @@ void report_save_csv(const char *path, const Report *reports, uint32_t count, Me
     for (uint32_t metric = 0; metric < METRIC_COUNT; metric++) all[metric] = metric;
     if (!choice.count) choice = (MetricChoice){all, METRIC_COUNT, METRIC_COUNT};
 
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    ENSURE(out);
-    fputs("format,scheduler,launch,kernel,subroutine,grid,block", out);
+    Draft draft;
+    draft_begin(&draft);
+    FILE *out = draft.out;
+    fprintf(out, "format,scheduler%s,launch,kernel,subroutine,grid,block",
+            reports->variant ? ",variant" : "");
     VECTOR_EACH (metric, choice) fprintf(out, ",%s", metric_table[*metric].name);
     fputc('\n', out);
     for (const Report *report = reports; report < reports + count; report++)
         for (uint32_t i = 0; i < report->launches.count; i++)
             if (report->launches.items[i].selected) print_launch(out, report, i, choice);
-    if (fclose(out) != 0) fail_input("cannot write %s: out of host memory", path);
-    file_write(path, text, length);
-    free(text);
+    draft_save(&draft, path);
 }

@@ -157,6 +157,7 @@ static void put_provenance(json_t *object, const Report *report) {
     put(object, "gpu", json_text(report->gpu));
     put(object, "device", json_text(report->device));
     put(object, "scheduler", json_text(report->scheduler));
+    if (report->variant) put(object, "variant", json_text(report->variant));
     put(object, "resolved_scheduler", json_text(report->resolved_scheduler));
     put(object, "options", settings(report->options));
     put(object, "calibrated", json_boolean(report->calibrated));

@@ -21,6 +21,22 @@ ReportTotal report_total(const Report *report) {
     return total;
 }
 
+bool report_find_total(const Report *report, const char *name, double *value) {
+    ReportTotal total = report_total(report);
+    bool is_simulated = strcmp(report->device, "sim") == 0;
+    const HdMetric totals[] = {
+        {"total.cycles", total.cycles ? (double)total.cycles : NAN},
+        {"total.seconds", total.seconds > 0 ? total.seconds : NAN},
+        {"total.warp_instructions", is_simulated ? (double)total.warp_instructions : NAN},
+        {"total.launches", report->launches.count}};
+    for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        if (strcmp(totals[i].name, name) != 0) continue;
+        *value = totals[i].value;
+        return true;
+    }
+    return false;
+}
+
 typedef enum { COMBINE_ADD, COMBINE_LARGEST, COMBINE_AVERAGE } Combination;
 
 typedef struct {
@@ -89,6 +105,13 @@ Metrics metric_sum_result(const MetricSum *sum) {
         metrics.of[metric] = sum->measured[metric] ? sum->sums[metric] / divisor : NAN;
     }
     return metrics;
+}
+
+Metrics report_metrics(const Report *report) {
+    MetricSum sum = {0};
+    VECTOR_EACH (launch, report->launches)
+        if (launch->selected) metric_sum_add(&sum, &launch->metrics);
+    return metric_sum_result(&sum);
 }
 
 void profile_add(HdProfile *sum, const HdProfile *more) {

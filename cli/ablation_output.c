@@ -30,13 +30,6 @@ static double speedup(const Ablation *ablation, const AblationRun *run, uint32_t
     return ablation->runs.items[baseline]->cycles / run->cycles;
 }
 
-static Metrics metrics_of(const AblationRun *run) {
-    MetricSum sum = {0};
-    VECTOR_EACH (launch, run->report.launches)
-        if (launch->selected) metric_sum_add(&sum, &launch->metrics);
-    return metric_sum_result(&sum);
-}
-
 static const char *failure_of(Arena *arena, const Report *report) {
     if (report->outcome != OUTCOME_OK) return outcome_name(report->outcome);
     return report->status ? arena_format(arena, "status %d", report->status) : ABSENT;
@@ -67,7 +60,7 @@ static void print_runs(const Ablation *ablation) {
         TABLE_ADD(&table, text_count(arena, run->cycles));
         for (uint32_t i = 0; i < ablation->baseline_count; i++)
             TABLE_ADD(&table, text_fixed(arena, speedup(ablation, run, i), 2));
-        Metrics metrics = metrics_of(run);
+        Metrics metrics = report_metrics(&run->report);
         VECTOR_EACH (metric, ablation->options->metrics)
             TABLE_ADD(&table, text_number(arena, metrics.of[*metric]));
         TABLE_ADD(&table, failure_of(arena, &run->report));
@@ -166,7 +159,7 @@ static const char *csv_row(const Ablation *ablation, const AblationRun *run, Met
               number_cell(arena, run->cycles));
     for (uint32_t i = 0; i < ablation->baseline_count; i++)
         WORDS_ADD(arena, &cells, number_cell(arena, speedup(ablation, run, i)));
-    Metrics metrics = metrics_of(run);
+    Metrics metrics = report_metrics(&run->report);
     VECTOR_EACH (metric, chosen) WORDS_ADD(arena, &cells, number_cell(arena, metrics.of[*metric]));
     return sweep_csv_line(arena, cells);
 }

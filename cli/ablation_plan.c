@@ -1,5 +1,4 @@
 // What an ablation runs.
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,12 +61,9 @@ static Options workload_options(Arena *arena, const Options *options) {
     static const Command ablate = {.name = "ablate", .groups = FOR_ABLATE};
     Program program = program_find(arena, options);
     StringVector words = {0};
-    WORDS_ADD(arena, &words, ablate.name);
     if (program.request.sources.count)
-        words_append(arena, &words, frontend_workload_words(arena, program.name, "ablation"));
-    VECTOR_PUSH(arena, words, NULL);
-    optind = 0;
-    return options_parse(arena, &ablate, (int)words.count - 1, (char **)words.items);
+        words = frontend_workload_words(arena, program.name, "ablation");
+    return options_parse_words(arena, &ablate, words);
 }
 
 static StringVector either(StringVector first, StringVector second) {
@@ -87,8 +83,7 @@ static void check_runs(const Ablation *ablation) {
 }
 
 Ablation ablation_plan(Arena *arena, const Options *options) {
-    const char *device = options->settings.device;
-    if (options->settings.functional || (device && strcmp(device, "sim") != 0))
+    if (options->settings.functional || settings_use_gpu(&options->settings))
         fail_input("`heddle ablate` compares simulated cycles, so it takes neither --functional "
                    "nor --device cuda");
     Options preset = workload_options(arena, options);

@@ -6,8 +6,6 @@
 #include "base/error.h"
 #include "cli/options.h"
 
-static const char *const totals[] = {"total.cycles", "total.warp_instructions", "total.launches"};
-
 typedef struct {
     const char *spelling;
     bool if_less, if_equal, if_greater;
@@ -20,7 +18,7 @@ static const Relation relations[] = {
 };
 
 typedef struct {
-    uint32_t total; // indexes `totals`, or is NONE
+    const char *total; // NULL for a bound on a metric
     Metric metric;
     const Relation *relation;
     double bound;
@@ -31,7 +29,7 @@ static Assertion parse(Arena *arena, const char *text) {
     const char *name = arena_string(arena, start, (size_t)(rest - start));
     rest += strspn(rest, " ");
 
-    Assertion assertion = {.total = NONE};
+    Assertion assertion = {0};
     for (size_t i = 0; i < COUNT_OF(relations) && !assertion.relation; i++)
         if (strncmp(rest, relations[i].spelling, strlen(relations[i].spelling)) == 0)
             assertion.relation = &relations[i];
@@ -43,9 +41,11 @@ static Assertion parse(Arena *arena, const char *text) {
                    "'launch__registers_per_thread<=32', not '%s'",
                    text);
 
-    for (uint32_t i = 0; i < COUNT_OF(totals); i++)
-        if (strcmp(name, totals[i]) == 0) assertion.total = i;
-    if (assertion.total == NONE) assertion.metric = options_find_metric(name);
+    double unused;
+    if (report_find_total(&(Report){.device = "sim"}, name, &unused))
+        assertion.total = name;
+    else
+        assertion.metric = options_find_metric(name);
     return assertion;
 }
 
@@ -68,10 +68,8 @@ static const char *describe(Arena *arena, double value) {
 // These return why the assertion fails, or NULL.
 
 static const char *judge_total(const Report *report, const Assertion *assertion) {
-    ReportTotal total = report_total(report);
-    double values[COUNT_OF(totals)] = {total.cycles ? (double)total.cycles : NAN,
-                                       (double)total.warp_instructions, report->launches.count};
-    double value = values[assertion->total];
+    double value = NAN;
+    report_find_total(report, assertion->total, &value);
     return holds(assertion, value)
                ? NULL
                : arena_format(report->arena, "it is %s", describe(report->arena, value));
@@ -99,8 +97,7 @@ void assertions_apply(Report *report, StringVector texts) {
     if (report->outcome != OUTCOME_OK) return;
     VECTOR_EACH (text, texts) {
         Assertion assertion = parse(report->arena, *text);
-        const char *why =
-            (assertion.total != NONE ? judge_total : judge_launches)(report, &assertion);
+        const char *why = (assertion.total ? judge_total : judge_launches)(report, &assertion);
         if (!why) continue;
         VECTOR_PUSH(report->arena, report->failed_assertions,
                     arena_format(report->arena, "%s: %s", *text, why));

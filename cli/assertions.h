@@ -1,5 +1,5 @@
-// --assert: bounds such as "launch__registers_per_thread<=32" on each selected launch, or on the
-// run's total.cycles, total.warp_instructions or total.launches.
+// --assert: bounds such as "launch__registers_per_thread<=32" on each selected launch, or on one
+// of the run's totals, such as total.cycles.
 #pragma once
 
 #include "base/report.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/execute.h"
@@ -37,6 +38,17 @@ static Options with_variant(Arena *arena, const Options *options, const char *va
     return changed;
 }
 
+// The viewer tells runs under one scheduler apart by their programs.
+static void name_variant(Arena *arena, Trace *trace, const char *variant) {
+    const char *program = trace_text(trace, trace->header.program);
+    trace->header.program =
+        trace_add_text(arena, trace, arena_format(arena, "%s --variant %s", program, variant));
+}
+
+static const char *name_of(const Report *report) {
+    return report->variant ? report->variant : report->scheduler;
+}
+
 // `name` is a variant's or a scheduler's. The first run's messages are shown as they come, and a
 // later one's only if it fails.
 static Results run_once(Comparison *comparison, const char *name, uint64_t seed, Report *report) {
@@ -54,10 +66,14 @@ static Results run_once(Comparison *comparison, const char *name, uint64_t seed,
     Options chosen =
         is_variant ? with_variant(arena, comparison->options, name) : *comparison->options;
     const Options *options = &chosen;
+    uint32_t trace_count = comparison->traces.count;
     bool is_repeat = seed != options->settings.seed;
     *report = is_repeat ? execute(arena, options, &comparison->program, &execution)
                         : execute_traced(arena, options, &comparison->program, &execution,
                                          &comparison->traces, false);
+    if (is_variant) report->variant = name;
+    if (is_variant && comparison->traces.count > trace_count)
+        name_variant(arena, &VECTOR_LAST(comparison->traces), name);
 
     size_t size;
     const char *output = file_read(arena, path_of(arena, execution.output), &size);
@@ -71,7 +87,7 @@ static Results run_once(Comparison *comparison, const char *name, uint64_t seed,
         close(execution.errors);
     }
     Results results = results_of(arena, report, output, size);
-    if (is_variant) results.scheduler = name;
+    results.scheduler = name_of(report);
     return results;
 }
 
@@ -157,9 +173,6 @@ static void save(const Comparison *comparison, bool is_complete) {
     json_t *runs = json_array(), *differences = json_array();
     VECTOR_EACH (report, comparison->reports)
         json_array_append_new(runs, report_json(report, options->metrics));
-    for (uint32_t i = 0; i < MIN(comparison->variants.count, comparison->reports.count); i++)
-        json_object_set_new(json_array_get(runs, i), "variant",
-                            json_text(comparison->variants.items[i]));
     VECTOR_EACH (difference, comparison->differences)
         json_array_append_new(differences,
                               json_pack("{so so sb}", "scheduler", json_text(difference->scheduler),
@@ -175,7 +188,7 @@ static void save_pictures(const Comparison *comparison, uint32_t finished) {
     const Options *options = comparison->options;
     const Report *reports = comparison->reports.items;
     StringVector labels = {0};
-    for (uint32_t i = 0; i < finished; i++) VECTOR_PUSH(arena, labels, reports[i].scheduler);
+    for (uint32_t i = 0; i < finished; i++) VECTOR_PUSH(arena, labels, name_of(&reports[i]));
     const char *title =
         arena_format(arena, "%s on %s", reports->program, describe_gpu(arena, reports));
     Drawing chart = chart_reports(arena, title, &labels, reports, options->metrics);
@@ -200,10 +213,7 @@ int command_compare(Arena *arena, const Options *options) {
     const Report *failed = run_all(&comparison);
     uint32_t finished = comparison.reports.count - (failed != NULL);
     if (!failed) find_differences(&comparison);
-    if (finished && comparison.variants.count)
-        print_variants(stdout, arena, comparison.reports.items, comparison.variants.items, finished,
-                       options->metrics);
-    else if (finished)
+    if (finished)
         print_comparison(stdout, arena, comparison.reports.items, finished, options->metrics);
     if (!failed) print_verdict(&comparison);
     fflush(stdout);
@@ -211,11 +221,9 @@ int command_compare(Arena *arena, const Options *options) {
     int status = 0;
     VECTOR_EACH (report, comparison.reports) {
         execute_print_failure(report);
-        if (report->outcome != OUTCOME_OK && comparison.variants.count)
-            fprintf(stderr, "heddle: that was the variant %s\n",
-                    comparison.variants.items[report - comparison.reports.items]);
-        else if (report->outcome != OUTCOME_OK)
-            fprintf(stderr, "heddle: that was under the scheduler %s\n", report->scheduler);
+        if (report->outcome != OUTCOME_OK)
+            fprintf(stderr, "heddle: that was %s %s\n",
+                    report->variant ? "the variant" : "under the scheduler", name_of(report));
         if (!status || report->outcome != OUTCOME_OK) status = report_exit_status(report);
     }
     save(&comparison, !failed);

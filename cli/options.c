@@ -10,9 +10,9 @@
 #include "base/file.h"
 #include "cli/assertions.h"
 #include "cli/pictures.h"
+#include "cli/schedulers.h"
 #include "runtime/frontend/compiler.h"
 #include "runtime/tracing.h"
-#include "sched/sched.h"
 #include "viz/table.h"
 #include "viz/views/viewer.h"
 
@@ -244,47 +244,19 @@ static void take(Arena *arena, const Command *command, Options *options, const O
     option->take(&(Use){arena, option, spelling, optarg, (char *)options + option->offset});
 }
 
-static void prepare_warp_scheduler(Arena *arena, Options *options) {
-    const char *name = options->warp_scheduler.source, *device = options->settings.device;
-    if (device && strcmp(device, "sim") != 0)
-        fail_input("only the simulator takes --warp-scheduler, not --device %s", device);
-    if (strpbrk(name, "./")) {
-        options->warp_scheduler = plugin_build(arena, name);
-        options->settings.warp_library = options->warp_scheduler.library;
-    } else {
-        VECTOR_PUSH(arena, options->settings.set,
-                    arena_format(arena, "sm.warp_scheduler=%s", name));
-    }
-}
-
-// Puts the compiled library in the place of a source file's name.
-static const char *compile_scheduler(Arena *arena, const char *text) {
-    size_t length = sched_name_length(text);
-    const char *name = arena_string(arena, text, length);
-    if (language_of(name) != LANGUAGE_CUDA && language_of(name) != LANGUAGE_C) return text;
-    return arena_format(arena, "%s%s", frontend_scheduler(arena, name), text + length);
-}
-
 static void check(Arena *arena, const Command *command, Options *options) {
     if (options->arguments.count && !(command->groups & EXECUTING))
         fail_input("`heddle %s` runs no program, so it takes nothing after --", command->name);
     if (options->schedulers.count > 1 && !(command->groups & (FOR_COMPARE | FOR_TUNE | FOR_VIEW)))
         fail_input("`heddle %s` takes one --sched; `heddle compare` takes several", command->name);
-    const char *device = options->settings.device;
-    bool on_gpu = device && strcmp(device, "sim") != 0;
-    VECTOR_EACH (scheduler, options->schedulers) {
-        *scheduler = compile_scheduler(arena, *scheduler);
-        sched_check(options->settings.scheduler = *scheduler, on_gpu,
-                    options->settings.check_races);
-    }
+    schedulers_prepare(arena, options);
     VECTOR_EACH (assertion, options->assertions) assertion_check(arena, *assertion);
     settings_select_kernel(arena, &options->settings, "kernel");
     if (!(command->groups & MODELLING)) return;
-    if (options->warp_scheduler.source) prepare_warp_scheduler(arena, options);
     GpuModel model = settings_model(&options->settings);
     tracing_check(&options->settings, &model);
-    if ((options->trace || options->chrome) && on_gpu)
-        fail_input("only the simulator records traces, not --device %s", device);
+    if ((options->trace || options->chrome) && settings_use_gpu(&options->settings))
+        fail_input("only the simulator records traces, not --device %s", options->settings.device);
 }
 
 Options options_parse(Arena *arena, const Command *command, int count, char **words) {
@@ -300,6 +272,7 @@ Options options_parse(Arena *arena, const Command *command, int count, char **wo
     }
 
     Options options = {0};
+    optind = 0; // makes getopt start afresh
     for (int code; (code = getopt_long(count, words, shorts, longs, NULL)) != -1;) {
         if (code == OPERAND)
             VECTOR_PUSH(arena, options.operands, optarg);
@@ -315,6 +288,13 @@ Options options_parse(Arena *arena, const Command *command, int count, char **wo
     for (int i = optind; i < count; i++) VECTOR_PUSH(arena, options.arguments, words[i]);
     if (!options.help) check(arena, command, &options);
     return options;
+}
+
+Options options_parse_words(Arena *arena, const Command *command, StringVector words) {
+    const char **all = ARENA_NEW(arena, const char *, words.count + 2);
+    all[0] = command->name;
+    for (uint32_t i = 0; i < words.count; i++) all[i + 1] = words.items[i];
+    return options_parse(arena, command, (int)words.count + 1, (char **)all);
 }
 
 OptionViews options_of(Arena *arena, unsigned groups) {

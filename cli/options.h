@@ -21,8 +21,8 @@ enum {
     FOR_SWEEP = 1 << 10,
     FOR_TUNE = 1 << 11,
     FOR_ABLATE = 1 << 12,
-    FOR_VIEW = 1 << 14,
-    PLOTTING = 1 << 15,
+    FOR_VIEW = 1 << 13,
+    PLOTTING = 1 << 14,
     TRACING = FOR_RUN | FOR_COMPARE | FOR_VIEW,
 };
 
@@ -76,8 +76,10 @@ typedef VECTOR(OptionView) OptionViews;
 // The options that belong to any of the groups.
 OptionViews options_of(Arena *arena, unsigned groups);
 
-// Reads the words after the command's name, and checks all that can be checked before running.
+// These read a command's words, and check all that can be checked before running. The array begins
+// with the command's name, as main's does, and the vector with what follows that.
 Options options_parse(Arena *arena, const Command *command, int count, char **words);
+Options options_parse_words(Arena *arena, const Command *command, StringVector words);
 
 void options_print_help(Arena *arena, const Command *command);
 

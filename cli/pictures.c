@@ -8,29 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "cli/reruns.h"
 #include "runtime/frontend/frontend.h"
 #include "runtime/frontend/words.h"
 #include "viz/window/request.h"
-
-void draft_begin(Draft *draft) {
-    draft->out = open_memstream(&draft->bytes, &draft->size);
-    ENSURE(draft->out);
-}
-
-const char *draft_finish(Arena *arena, Draft *draft) {
-    ENSURE(fclose(draft->out) == 0);
-    const char *text = arena_string(arena, draft->bytes, draft->size);
-    free(draft->bytes);
-    return text;
-}
-
-void draft_save(Arena *arena, Draft *draft, const char *path) {
-    const char *text = draft_finish(arena, draft);
-    file_write(path, text, draft->size);
-}
 
 const char *viewer_program(Arena *arena) {
     const char *path = arena_format(arena, "%s/" VIEWER_PROGRAM, frontend_library_folder(arena));
@@ -78,7 +61,7 @@ void picture_save(Arena *arena, const Drawing *drawing, float scale, const char 
         Draft draft;
         draft_begin(&draft);
         drawing_write_svg(draft.out, drawing);
-        draft_save(arena, &draft, path);
+        draft_save(&draft, path);
         return;
     }
     int file = memory_file();

@@ -3,17 +3,6 @@
 
 #include "viz/drawing.h"
 
-// Text that is gathered in memory, to be saved in one step or kept.
-typedef struct {
-    FILE *out;
-    char *bytes;
-    size_t size;
-} Draft;
-
-void draft_begin(Draft *draft);
-const char *draft_finish(Arena *arena, Draft *draft);
-void draft_save(Arena *arena, Draft *draft, const char *path);
-
 // Raises unless the path ends in .svg, or in .png and this build can paint one.
 void picture_check(Arena *arena, const char *path);
 

@@ -1,4 +1,5 @@
 // heddle run
+#include "base/draft.h"
 #include "cli/traces.h"
 #include "viz/reports.h"
 

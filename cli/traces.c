@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "viz/exports.h"
@@ -63,7 +64,7 @@ void traces_save(Arena *arena, const Options *options, const TraceVector *traces
     if (options->html) {
         draft_begin(&draft);
         write_html(draft.out, arena, basename(options->operands.items[0]), report, chart, traces);
-        draft_save(arena, &draft, options->html);
+        draft_save(&draft, options->html);
     }
     if (!traces->count && (options->trace || options->chrome))
         fputs("heddle: warning: no trace is written, since the program did not use the simulator "
@@ -74,5 +75,5 @@ void traces_save(Arena *arena, const Options *options, const TraceVector *traces
     if (!options->chrome) return;
     draft_begin(&draft);
     write_chrome_trace(draft.out, traces);
-    draft_save(arena, &draft, options->chrome);
+    draft_save(&draft, options->chrome);
 }

@@ -1,13 +1,11 @@
 #include "cli/trial.h"
 
-#include <getopt.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "cli/reruns.h"
 #include "runtime/frontend/words.h"
-#include "sched/sched.h"
 
 // --set and -D replace only what they say of the same name.
 static bool replaces(const GivenOption *change, const GivenOption *given) {
@@ -45,12 +43,7 @@ StringVector trial_words(Arena *arena, const Options *study, GivenOptions change
 
 Options trial_options(Arena *arena, StringVector words) {
     static const Command run = {.name = "run", .groups = RUNNING};
-    StringVector all = {0};
-    WORDS_ADD(arena, &all, run.name);
-    words_append(arena, &all, words);
-    VECTOR_PUSH(arena, all, NULL);
-    optind = 0;
-    return options_parse(arena, &run, (int)all.count - 1, (char **)all.items);
+    return options_parse_words(arena, &run, words);
 }
 
 Trial trial_prepare(Arena *arena, StringVector words) {
@@ -91,10 +84,4 @@ const char *command_line(Arena *arena, StringVector words) {
                       ? *word
                       : arena_format(arena, "'%s'", text_replace(arena, *word, "'", "'\\''")));
     return words_join(arena, quoted, " ");
-}
-
-const char *scheduler_with_key(Arena *arena, const char *scheduler, const char *key,
-                               const char *value) {
-    bool has_keys = scheduler[sched_name_length(scheduler)];
-    return arena_format(arena, "%s%c%s=%s", scheduler, has_keys ? ',' : ':', key, value);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/execute.h"
+#include "cli/schedulers.h"
 
 typedef struct {
     Options options;
@@ -30,7 +31,3 @@ uint64_t trial_memory_hash(const Report *report);
 
 // The words, each quoted if a shell would otherwise change it.
 const char *command_line(Arena *arena, StringVector words);
-
-// "NAME:KEY=VALUE,..." with one more key, which overrides an earlier one.
-const char *scheduler_with_key(Arena *arena, const char *scheduler, const char *key,
-                               const char *value);

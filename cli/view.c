@@ -10,6 +10,7 @@
 #include "cli/reruns.h"
 #include "cli/traces.h"
 #include "runtime/frontend/compiler.h"
+#include "runtime/frontend/words.h"
 #include "viz/views/viewer.h"
 
 enum { SMALLEST_SIDE = 200, LARGEST_SIDE = 8192 };
@@ -53,6 +54,17 @@ static int record(Arena *arena, const Options *options, TraceVector *traces) {
     if (!traces->count && !status)
         fail_input("%s did not use the GPU, so there is nothing to view", program.name);
     return status;
+}
+
+static void refuse_running_options(const Options *options) {
+    const char *idle = options->arguments.count ? "what follows --" : NULL;
+    VECTOR_EACH (given, options->given)
+        if (given->groups & (COMPILING | MODELLING | EXECUTING) ||
+            text_after(given->spelling, "--trace-"))
+            idle = given->spelling;
+    if (idle)
+        fail_input("%s is recorded already, so %s would have no effect", options->operands.items[0],
+                   idle);
 }
 
 // A trace that has no name, and that the viewer inherits.
@@ -106,12 +118,10 @@ int command_view(Arena *arena, const Options *options) {
         if (!traces.count) return status;
         paths = (StringVector){0};
         if (opens_window) VECTOR_PUSH(arena, paths, hand_over(arena, &traces));
-    } else if (options->arguments.count || options->schedulers.count || options->settings.gpu ||
-               options->settings.trace_window || options->settings.trace_sm) {
-        fail_input("%s is recorded already, so options for running a program would have no effect",
-                   paths.items[0]);
-    } else if (!opens_window || options->trace) {
-        VECTOR_EACH (path, paths) trace_load(arena, *path, &traces);
+    } else {
+        refuse_running_options(options);
+        if (!opens_window || options->trace)
+            VECTOR_EACH (path, paths) trace_load(arena, *path, &traces);
     }
     traces_save(arena, options, &traces, NULL, NULL);
     if (options->screenshot)

@@ -128,11 +128,15 @@ GpuModel settings_model(const RunSettings *settings) {
     return model;
 }
 
+bool settings_use_gpu(const RunSettings *settings) {
+    return settings->device && strcmp(settings->device, "sim") != 0;
+}
+
 HdDevice *settings_open_device(const RunSettings *settings, HdListener listener) {
     if (settings->device && strcmp(settings->device, "cuda") == 0)
         return cuda_device_open(&(CudaOptions){
             listener, (uint32_t)MIN(settings->repeat, MOST_REPEATS), settings->diff != NULL});
-    if (settings->device && strcmp(settings->device, "sim") != 0)
+    if (settings_use_gpu(settings))
         fail_input("the back ends are sim and cuda, not '%s'", settings->device);
     SimOptions options = sim_default_options();
     options.model = settings_model(settings);

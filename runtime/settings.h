@@ -32,6 +32,9 @@ Report settings_begin_report(Arena *arena, const RunSettings *settings, const Gp
 // The GPU model, with the overrides applied and checked.
 GpuModel settings_model(const RunSettings *settings);
 
+// Whether the back end is another than the simulator.
+bool settings_use_gpu(const RunSettings *settings);
+
 // Opens the back end that the settings name.
 HdDevice *settings_open_device(const RunSettings *settings, HdListener listener);
 

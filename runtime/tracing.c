@@ -41,9 +41,8 @@ Recorder *tracing_begin_device(const RunSettings *settings, const GpuModel *mode
         path = settings->trace;
         recorder = recorder_create(arena, model, options_of(settings, model));
         Trace *trace = recorder_trace(recorder);
-        const char *label = settings->scheduler ? settings->scheduler : "megakernel";
         trace->header.program = trace_add_text(arena, trace, program_invocation_name);
-        trace->header.label = trace_add_text(arena, trace, label);
+        trace->header.label = trace_add_text(arena, trace, sched_label(arena, settings->scheduler));
     }
     recorder_begin_device(recorder);
     return recorder;

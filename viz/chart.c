@@ -83,10 +83,7 @@ Drawing chart_reports(Arena *arena, const char *title, const StringVector *label
         ReportTotal total = report_total(&reports[run]);
         double time = has_cycles ? (double)total.cycles : total.seconds * 1e6;
         values[run] = time > 0 ? time : NAN;
-        MetricSum sum = {0};
-        VECTOR_EACH (launch, reports[run].launches)
-            if (launch->selected) metric_sum_add(&sum, &launch->metrics);
-        Metrics all = metric_sum_result(&sum);
+        Metrics all = report_metrics(&reports[run]);
         for (uint32_t i = 1; i < count; i++)
             values[i * runs + run] =
                 all.of[metrics.count ? metrics.items[i - 1] : usual[i - 1].metric];

@@ -126,18 +126,15 @@ void print_subroutines(FILE *out, Arena *arena, const Report *report, const char
     table_print(out, &table, 2);
 }
 
-// `names` may be NULL, for the schedulers' names.
-static void print_chosen_metrics(FILE *out, Arena *arena, const Report *reports,
-                                 const char *const *names, uint32_t count, MetricChoice choice) {
-    const char *headings = "<metric";
+static void print_chosen_metrics(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                                 MetricChoice choice) {
+    Table table = table_create(arena, "<metric");
     Metrics *metrics = ARENA_NEW(arena, Metrics, count);
     for (uint32_t i = 0; i < count; i++) {
-        headings =
-            arena_format(arena, "%s|%s", headings, names ? names[i] : label_of(arena, reports, i));
-        MetricSum sum = sum_launches(&reports[i], NULL);
-        metrics[i] = metric_sum_result(&sum);
+        VECTOR_PUSH(arena, table.headings,
+                    reports[i].variant ? reports[i].variant : label_of(arena, reports, i));
+        metrics[i] = report_metrics(&reports[i]);
     }
-    Table table = table_create(arena, headings);
     VECTOR_EACH (metric, choice) {
         TABLE_ADD(&table, metric_table[*metric].name);
         for (uint32_t i = 0; i < count; i++)
@@ -147,33 +144,30 @@ static void print_chosen_metrics(FILE *out, Arena *arena, const Report *reports,
     table_print(out, &table, 0);
 }
 
-void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t count,
-                      MetricChoice metrics) {
+static void print_schedulers(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                             MetricChoice metrics) {
     Table table = table_create(
         arena, "<scheduler|cycles|time|ratio|active\nlanes|branch\neffic.|regs|occupancy\ngot/"
                "max|global\ntraffic|"
                "shared\ntraffic|frame\ntraffic|L1\nhits|L2\nhits|launch\ncount|sched.\nshare");
     for (uint32_t i = 0; i < count; i++) add_run(&table, reports, i);
-    text_print_heading(out, "%s on %s", reports->program, describe_gpu(arena, reports));
-    fputc('\n', out);
     table_print(out, &table, 0);
     for (uint32_t i = 0; i < count; i++)
         if (text_width(reports[i].scheduler) > LABEL_WIDTH)
             fprintf(out, "[%u] %s\n", i + 1, reports[i].scheduler);
 
-    if (metrics.count) print_chosen_metrics(out, arena, reports, NULL, count, metrics);
+    if (metrics.count) print_chosen_metrics(out, arena, reports, count, metrics);
     for (uint32_t i = 0; i < count && !metrics.count; i++)
         print_subroutines(out, arena, &reports[i], reports[i].resolved_scheduler);
 }
 
 static double loads_and_stores(const Report *report) {
-    MetricSum sum = sum_launches(report, NULL);
-    Metrics metrics = metric_sum_result(&sum);
+    Metrics metrics = report_metrics(report);
     return SECTOR_BYTES *
            (metrics.of[METRIC_GLOBAL_LOAD_SECTORS] + metrics.of[METRIC_GLOBAL_STORE_SECTORS]);
 }
 
-static void add_variant(Table *table, const Report *report, const char *name, double first_time,
+static void add_variant(Table *table, const Report *report, double first_time,
                         double least_traffic) {
     Arena *arena = table->arena;
     MetricSum sum = sum_launches(report, NULL);
@@ -185,7 +179,8 @@ static void add_variant(Table *table, const Report *report, const char *name, do
     for (Metric stall = METRIC_STALL_SELECTED; stall <= METRIC_STALL_RESCALE; stall++)
         if (stall <= METRIC_STALL_DRAIN || !isnan(metric[stall])) warp_cycles += metric[stall];
     TABLE_ADD(
-        table, name, text_count(arena, cycles), text_seconds(arena, seconds > 0 ? seconds : NAN),
+        table, report->variant, text_count(arena, cycles),
+        text_seconds(arena, seconds > 0 ? seconds : NAN),
         text_fixed(arena, ratio_of(time_of(report), first_time), 2),
         text_count(arena, sum.launch_count),
         text_whole_percent(arena, 100 * (1 - MIN(busiest, cycles) / cycles)),
@@ -197,8 +192,8 @@ static void add_variant(Table *table, const Report *report, const char *name, do
         text_bytes(arena, traffic), text_bytes(arena, traffic - least_traffic));
 }
 
-void print_variants(FILE *out, Arena *arena, const Report *reports, const char *const *names,
-                    uint32_t count, MetricChoice metrics) {
+static void print_variants(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                           MetricChoice metrics) {
     Table table = table_create(
         arena, "<variant|cycles|time|ratio|launch\ncount|launch\noverhead|idle\ntail|"
                "warps\nasleep|atomics|wait per\natomic|global\ntraffic|intermed.\ntraffic");
@@ -206,9 +201,14 @@ void print_variants(FILE *out, Arena *arena, const Report *reports, const char *
     for (uint32_t i = 0; i < count; i++)
         least_traffic = fmin(least_traffic, loads_and_stores(&reports[i]));
     for (uint32_t i = 0; i < count; i++)
-        add_variant(&table, &reports[i], names[i], time_of(reports), least_traffic);
+        add_variant(&table, &reports[i], time_of(reports), least_traffic);
+    table_print(out, &table, 0);
+    if (metrics.count) print_chosen_metrics(out, arena, reports, count, metrics);
+}
+
+void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t count,
+                      MetricChoice metrics) {
     text_print_heading(out, "%s on %s", reports->program, describe_gpu(arena, reports));
     fputc('\n', out);
-    table_print(out, &table, 0);
-    if (metrics.count) print_chosen_metrics(out, arena, reports, names, count, metrics);
+    (reports->variant ? print_variants : print_schedulers)(out, arena, reports, count, metrics);
 }

@@ -26,14 +26,10 @@ void print_run(FILE *out, Arena *arena, const Report *report, RunView view);
 // "h100", or "toy (not calibrated)".
 const char *describe_gpu(Arena *arena, const Report *report);
 
-// A row for each run, and under that a table of each run's subroutines. Ratios are to the first
-// run.
+// A row for each run, with ratios to the first. Under schedulers, a table of each run's subroutines
+// follows. A program's own variants show what launching and queueing cost each.
 void print_comparison(FILE *out, Arena *arena, const Report *reports, uint32_t count,
                       MetricChoice metrics);
-
-// The same for runs of a program's own variants, with what launching and queueing cost each.
-void print_variants(FILE *out, Arena *arena, const Report *reports, const char *const *names,
-                    uint32_t count, MetricChoice metrics);
 
 // A row for each subroutine and for the scheduler's own work; nothing for a run without marks.
 void print_subroutines(FILE *out, Arena *arena, const Report *report, const char *heading);

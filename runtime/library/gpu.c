@@ -42,9 +42,7 @@ static void open_gpu(void *argument) {
     HdGpu *gpu = call->gpu = ARENA_NEW(arena, HdGpu, 1);
     gpu->arena = arena;
     gpu->settings = settings_of(arena, call->options);
-    const char *device = gpu->settings.device;
-    sched_check(gpu->settings.scheduler, device && strcmp(device, "sim") != 0,
-                gpu->settings.check_races);
+    sched_check(gpu->settings.scheduler, false, gpu->settings.check_races);
     gpu->model = settings_model(&gpu->settings);
     gpu->device = settings_open_device(&gpu->settings, result_listener(gpu));
 }

@@ -1,7 +1,6 @@
 // A launch's result: a report of the launches that the device made for it.
 #include <jansson.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "runtime/library/library.h"
 #include "sched/sched.h"
@@ -45,19 +44,13 @@ const char *hd_metric_name(size_t index) {
 
 // NAN if it was not measured.
 static double measure(const Report *report, const char *name) {
-    ReportTotal total = report_total(report);
-    if (strcmp(name, "total.cycles") == 0) return total.cycles ? (double)total.cycles : NAN;
-    if (strcmp(name, "total.seconds") == 0) return total.cycles ? total.seconds : NAN;
-    if (strcmp(name, "total.warp_instructions") == 0) return (double)total.warp_instructions;
-    if (strcmp(name, "total.launches") == 0) return report->launches.count;
-
+    double total;
+    if (report_find_total(report, name, &total)) return total;
     Metric metric = metric_find(name);
     if (metric == METRIC_COUNT)
         fail_input("there is no metric '%s' (see `heddle list metrics`)", name);
     if (report->launches.count == 1) return report->launches.items[0].metrics.of[metric];
-    MetricSum sum = {0};
-    VECTOR_EACH (launch, report->launches) metric_sum_add(&sum, &launch->metrics);
-    return metric_sum_result(&sum).of[metric];
+    return report_metrics(report).of[metric];
 }
 
 typedef struct {

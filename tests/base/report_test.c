@@ -61,9 +61,7 @@ static Report sample_report(Arena *arena) {
 
 static void launches_combine_by_what_each_metric_means(void **state) {
     Report report = sample_report(*state);
-    MetricSum sum = {0};
-    VECTOR_EACH (launch, report.launches) metric_sum_add(&sum, &launch->metrics);
-    Metrics all = metric_sum_result(&sum);
+    Metrics all = report_metrics(&report);
     assert_int_equal(all.of[METRIC_INSTRUCTIONS], 40);
     assert_int_equal(all.of[METRIC_ACTIVE_LANES], (30 * 32 + 10 * 8) / 40);
     assert_int_equal(all.of[METRIC_REGISTERS], 32);
@@ -97,12 +95,22 @@ static void csv_keeps_labels_as_text(void **state) {
         "\n1,\"wavefront:a=1,b=\"\"2\"\"\",1,\"k<int, int>\",\"'=shade\",8x1x1,32x2x1,,10\n");
 }
 
+static void a_total_that_was_not_measured_is_absent(void **state) {
+    Report report = sample_report(*state);
+    double value = 0;
+    assert_true(report_find_total(&report, "total.warp_instructions", &value) && value == 40);
+    report.device = "cuda";
+    assert_true(report_find_total(&report, "total.warp_instructions", &value) && isnan(value));
+    assert_false(report_find_total(&report, "total.joules", &value));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_read_as_they_were_written),
         cmocka_unit_test(launches_combine_by_what_each_metric_means),
         cmocka_unit_test(json_holds_what_the_journal_carried),
         cmocka_unit_test(csv_keeps_labels_as_text),
+        cmocka_unit_test(a_total_that_was_not_measured_is_absent),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/trace.h"
 #include "runtime/frontend/words.h"
 #include "tests/support/command.h"
 
@@ -84,12 +85,51 @@ static void paths_and_labels_stay_text(void **state) {
                     "label=\"=A1&amp;lt;\\\"\\\\N<u>\\n");
 }
 
+static void a_scheduler_s_name_may_hold_colons(void **state) {
+    Arena *arena = *state;
+    const char *text = file_read(arena, SOURCE_DIR "/examples/oldest_queue.c", NULL);
+    const char *policy = temporary_file(arena, "try 12:30.c:v2.c", text);
+    const char *keyed = arena_format(arena, "%s:pool=64", policy);
+    const char *trace = temporary_file(arena, "policy.trace", NULL);
+    Ran ran = HEDDLE_JSON(arena, "compare", ENDINGS, "--gpu=toy", "--sched", policy, "--sched",
+                          keyed, "--trace", trace);
+    assert_status(ran, 0);
+    assert_string_equal(json_string_at(ran.json, "runs/0/scheduler"), policy);
+    assert_contains(json_string_at(ran.json, "runs/1/resolved_scheduler"), keyed);
+
+    TraceVector runs = {0};
+    trace_load(arena, trace, &runs);
+    assert_string_equal(trace_text(&runs.items[1], runs.items[1].header.label), keyed);
+    assert_status(HEDDLE(arena, "sweep", ENDINGS, "--gpu=toy", "--sched", policy, "--vary=pool=64"),
+                  0);
+}
+
+static void the_wrapper_spares_its_input_and_writes_rules_that_make_reads(void **state) {
+    Arena *arena = *state;
+    const char *wrapper = BUILD_DIR "/heddle-nvcc", *header = "#1 $a:b.h";
+    assert_int_equal(chdir(temporary_file(arena, "", NULL)), 0);
+    temporary_file(arena, header, "");
+    temporary_file(arena, "host.c", "#include \"#1 $a:b.h\"\n");
+    Ran ran = COMMAND(arena, wrapper, "-c", "host.c", "-o", "./host.c");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "would overwrite the input host.c");
+
+    require_program(arena, "make");
+    assert_status(COMMAND(arena, wrapper, "-c", "-MMD", "-MP", "host.c"), 0);
+    temporary_file(arena, "Makefile", "host.o:\n\t@echo again\ninclude host.d\n");
+    assert_string_equal(COMMAND(arena, "make", "-s").out, "");
+    assert_int_equal(unlink(header), 0);
+    assert_string_equal(COMMAND(arena, "make", "-s").out, "again\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(model_files_read_alike),
         cmocka_unit_test(ptx_reads_alike),
         cmocka_unit_test(sweep_files_read_alike),
         cmocka_unit_test(paths_and_labels_stay_text),
+        cmocka_unit_test(a_scheduler_s_name_may_hold_colons),
+        cmocka_unit_test(the_wrapper_spares_its_input_and_writes_rules_that_make_reads),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

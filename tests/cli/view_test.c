@@ -181,6 +181,44 @@ static void page_plot_and_chrome_trace_hold_every_run(void **state) {
     assert_int_equal(issues, json_number_at(ran.json, "runs/0/total/warp_instructions"));
 }
 
+static void every_output_names_the_variants(void **state) {
+    Arena *arena = *state;
+    const char *page = temporary_file(arena, "variants.html", NULL),
+               *plot = temporary_file(arena, "variants.svg", NULL),
+               *table = temporary_file(arena, "variants.csv", NULL);
+    Ran ran = HEDDLE(arena, "compare", (SOURCE_DIR "/tests/cli/programs/endings.cu"), "--gpu=toy",
+                     "--variant=old", "--variant=new|fast", "--metrics=launch__grid_size", "--html",
+                     page, "--plot", plot, "--csv", table);
+    assert_status(ran, 0);
+    assert_contains(ran.out, "old  new|fast\n");
+    assert_contains(file_read(arena, plot, NULL), ">new|fast<");
+    assert_contains(file_read(arena, table, NULL), "format,scheduler,variant,launch,");
+    assert_contains(file_read(arena, table, NULL), "\n1,\"megakernel\",\"new|fast\",0,");
+    assert_contains(file_read(arena, page, NULL), "\nnew|fast  ");
+    assert_contains(file_read(arena, page, NULL), "endings.cu --variant new|fast</summary>");
+}
+
+static void a_trace_takes_no_option_for_running(void **state) {
+    static const char *const options[] = {"--set=l1.latency=40", "--seed=1", "-DN=2",
+                                          "--functional", "--trace-sm=0"};
+    const char *picture = temporary_file(*state, "unchanged.svg", NULL);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        Ran ran =
+            HEDDLE(*state, "view", compared_trace(*state), options[i], "--screenshot", picture);
+        assert_status(ran, 2);
+        assert_contains(ran.err, "is recorded already");
+    }
+}
+
+static void launches_count_from_0_as_in_reports(void **state) {
+    Viewer *viewer = open_viewer(*state, (ViewerStart){.view = "chip"});
+    shown(*state, viewer);
+    const TraceLaunch *first = viewer->trace->launches.items;
+    viewer->pointer_x = axis_x(&viewer->axis, (double)(first->start + first->end) / 2);
+    viewer->pointer_y = viewer->axis.box.y + 4;
+    assert_contains(shown(*state, viewer), "\nlaunch 0: ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_text_is_clipped_or_covered),
@@ -190,6 +228,9 @@ int main(void) {
         cmocka_unit_test(any_input_leaves_every_kind_of_run_drawable),
         cmocka_unit_test(pictures_need_no_display),
         cmocka_unit_test(page_plot_and_chrome_trace_hold_every_run),
+        cmocka_unit_test(every_output_names_the_variants),
+        cmocka_unit_test(a_trace_takes_no_option_for_running),
+        cmocka_unit_test(launches_count_from_0_as_in_reports),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

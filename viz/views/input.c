@@ -47,12 +47,16 @@ static void key_step(Viewer *viewer, int direction) {
     step(viewer, direction);
 }
 
-static void key_row(Viewer *viewer, int direction) {
+static void key_run(Viewer *viewer, int direction) {
     uint32_t runs = viewer->runs.count, run = (uint32_t)(viewer->run - viewer->runs.items);
+    viewer_choose_run(viewer, (run + runs + direction) % runs);
+}
+
+static void key_row(Viewer *viewer, int direction) {
     if (viewer->view == VIEW_SOURCE) {
         viewer->line_step += direction;
     } else if (viewer->view == VIEW_COMPARE) {
-        viewer_choose_run(viewer, (run + runs + direction) % runs);
+        key_run(viewer, direction);
     } else {
         select_next_warp(viewer, direction);
         viewer_show(viewer, viewer->view);
@@ -84,11 +88,6 @@ static void key_view(Viewer *viewer, int direction) {
 static void key_kernel(Viewer *viewer, int direction) {
     uint32_t count = viewer->trace->kernels.count;
     if (count) viewer_choose_kernel(viewer, (viewer->kernel + count + direction) % count);
-}
-
-static void key_run(Viewer *viewer, int direction) {
-    uint32_t runs = viewer->runs.count, run = (uint32_t)(viewer->run - viewer->runs.items);
-    viewer_choose_run(viewer, (run + runs + direction) % runs);
 }
 
 #define FLAG(member) offsetof(Viewer, member)

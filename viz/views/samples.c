@@ -139,7 +139,7 @@ static void describe_launch(Viewer *viewer, const Trace *trace, const TraceLaunc
     TOOLTIP(viewer,
             "launch %td: %s%s\n%s of %u threads, %u registers each\n%s cycles from cycle %s\n"
             "%s warp instructions, %s active lanes",
-            launch - trace->launches.items + 1, kernel_name(trace, launch->kernel),
+            launch - trace->launches.items, kernel_name(trace, launch->kernel),
             launch->is_complete ? "" : " (stopped)",
             text_plural(arena, (double)launch->blocks, "block", "blocks"), launch->threads,
             launch->registers, text_count(arena, (double)(launch->end - launch->start)),
