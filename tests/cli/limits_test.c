@@ -3,10 +3,14 @@
 #include <unistd.h>
 
 #include "base/trace.h"
+#include "heddle/heddle.h"
 #include "runtime/frontend/words.h"
 #include "tests/support/command.h"
 
 #define VAST (SOURCE_DIR "/tests/cli/programs/vast.cu")
+#define HEADER                                                                                     \
+    ".version 7.0\n.target sm_80\n.address_size 64\n"                                              \
+    ".extern .func __heddle_suspend(.param .b64 l);\n.global .b8 label[2] = {97, 0};\n"
 #define MARK                                                                                       \
     "{.reg .b64 %l; .param .b64 a; mov.u64 %l, label; st.param.b64 [a], %l; call "                 \
     "__heddle_suspend, (a);}\n"
@@ -18,12 +22,9 @@ static const char *repeated(Arena *arena, const char *text, uint32_t count) {
 }
 
 static Ran inspect(Arena *arena, const char *functions, const char *body) {
-    const char *ptx = arena_format(arena,
-                                   ".version 7.0\n.target sm_80\n.address_size 64\n"
-                                   ".extern .func __heddle_suspend(.param .b64 l);\n"
-                                   ".global .b8 label[2] = {97, 0};\n%s"
-                                   ".entry k(.param .u64 p) {.reg .b64 %%d, %%e;\n%s ret;}\n",
-                                   functions, body);
+    const char *ptx =
+        arena_format(arena, HEADER "%s.entry k(.param .u64 p) {.reg .b64 %%d, %%e;\n%s ret;}\n",
+                     functions, body);
     return HEDDLE(arena, "inspect", temporary_file(arena, "limit.ptx", ptx));
 }
 
@@ -121,11 +122,57 @@ static void a_trace_has_at_most_a_gibibyte(void **state) {
     assert_raises(pack_too_much, *state, HD_ERROR_INPUT, "all.trace: a trace holds at most 1 GiB");
 }
 
+// What `call_tree` computes. Each level has three calls of the next, and mostly one of them runs.
+static uint32_t descend(uint32_t depth, uint32_t x) {
+    if (!depth) return x * x;
+    if (x % 64) return descend(depth - 1, 5 * x + 64);
+    return descend(depth - 1, x + 1) ^ descend(depth - 1, x + 7);
+}
+
+static const char *call_tree(Arena *arena, uint32_t depth) {
+    StringVector parts = {0};
+    WORDS_ADD(arena, &parts,
+              HEADER ".visible .global .u32 sum;\n"
+                     ".func (.reg .b32 r) f0(.reg .b32 x) {mul.lo.u32 r, x, x; ret;}\n");
+    for (uint32_t i = 1; i <= depth; i++) {
+        const char *level =
+            arena_format(arena,
+                         ".func (.reg .b32 r) f%u(.reg .b32 x) {.reg .b32 a, b; .reg .pred p;\n"
+                         "and.b32 a, x, 63; setp.eq.u32 p, a, 0; @p bra both;\n"
+                         "mad.lo.u32 a, x, 5, 64; call (r), NEXT, (a); ret;\n"
+                         "both: add.u32 a, x, 1; call (r), NEXT, (a);\n"
+                         "add.u32 a, x, 7; call (b), NEXT, (a); xor.b32 r, r, b; ret;}\n",
+                         i);
+        WORDS_ADD(arena, &parts,
+                  text_replace(arena, level, "NEXT", arena_format(arena, "f%u", i - 1)));
+    }
+    const char *kernel = ".entry k() {.reg .b32 x; mov.u32 x, %tid.x; call (x), TOP, (x);" MARK
+                         "call (x), TOP, (x); red.global.add.u32 [sum], x; ret;}\n";
+    WORDS_ADD(arena, &parts, text_replace(arena, kernel, "TOP", arena_format(arena, "f%u", depth)));
+    return words_join(arena, parts, "");
+}
+
 static void a_branching_call_tree_stays_calls(void **state) {
-    Ran ran = HEDDLE(*state, "run", (SOURCE_DIR "/tests/cli/programs/call_tree.cu"), "--gpu=toy",
-                     "--threads=1", "--timeout=60", "--quiet", "--sched=wavefront:pool=64");
-    assert_status(ran, 0);
-    assert_string_equal(ran.out, "64 of 64 are right\n");
+    enum { DEPTH = 40, THREADS = 64 };
+    HdGpuOptions options = hd_gpu_defaults();
+    options.gpu = "toy";
+    options.threads = 1;
+    options.scheduler = "wavefront:pool=64";
+    HdLaunchOptions shape = hd_launch_defaults();
+    shape.block.x = THREADS;
+    HdGpu *gpu = NULL;
+    HdProgram *program = NULL;
+    HdAddress address = 0;
+    uint32_t sum = 0, expected = 0;
+    if (hd_gpu_open(&options, &gpu) ||
+        hd_program_load(gpu, "tree.ptx", call_tree(*state, DEPTH), &program) ||
+        hd_program_launch(program, "k", &shape, NULL) ||
+        hd_program_variable(program, "sum", &address, NULL) ||
+        hd_gpu_read(gpu, &sum, address, sizeof sum))
+        fail_msg("%s", hd_last_error());
+    hd_gpu_close(gpu);
+    for (uint32_t i = 0; i < THREADS; i++) expected += descend(DEPTH, descend(DEPTH, i));
+    assert_int_equal(sum, expected);
 }
 
 int main(void) {
