@@ -43,9 +43,10 @@ static const char *fingerprint(Arena *arena, const Trial *trial) {
             continue;
         WORDS_ADD(arena, &facts, given->spelling, given->value);
         if (strcmp(given->spelling, "--sched") == 0)
-            WORDS_ADD(arena, &facts,
-                      hash_of_file(arena, arena_string(arena, given->value,
-                                                       sched_name_length(given->value))));
+            WORDS_ADD(
+                arena, &facts,
+                hash_of_file(arena, arena_string(arena, given->value,
+                                                 scheduler_name_length(arena, given->value))));
     }
     words_append(arena, &facts, options->arguments);
     WORDS_ADD(arena, &facts, options->warp_scheduler.hash);
