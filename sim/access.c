@@ -129,13 +129,14 @@ OUT_OF_LINE void access_refuse(Sm *sm, const Warp *warp, const Access *access, S
 static bool meets_pending_atomic(const Sm *sm, const uint32_t *low, const uint32_t *high,
                                  int32_t offset, uint32_t mask, uint32_t size) {
     uint32_t lane_words = (1U << MAX(size / 4, 1)) - 1;
-    const PendingLine *pending = NULL;
+    uint32_t words = 0;
     Line known = 0;
     EACH_LANE (lane, mask) {
         uint64_t address = ((uint64_t)high[lane] << 32 | low[lane]) + (uint64_t)(int64_t)offset;
-        if (line_of(address) != known) pending = store_buffer_find(&sm->stores, line_of(address));
+        if (line_of(address) != known)
+            words = store_buffer_entry(sm->stores, line_of(address))->atomic_words;
         known = line_of(address);
-        if (pending && pending->atomic_words & lane_words << (address / 4 % 32)) return true;
+        if (words & lane_words << (address / 4 % 32)) return true;
     }
     return false;
 }
@@ -143,7 +144,7 @@ static bool meets_pending_atomic(const Sm *sm, const uint32_t *low, const uint32
 OUT_OF_LINE bool access_waits_for_atomics(Sm *sm, Warp *warp, const Step *step, uint32_t mask) {
     const MachineInst *inst = &step->inst;
     warp->is_replaying =
-        sm->stores.has_atomics && !warp->is_replaying &&
+        sm->stores->has_atomics && !warp->is_replaying &&
         meets_pending_atomic(sm, warp_source(warp, inst, 0), warp_source(warp, inst, 1),
                              inst->offset, mask, step->access_bytes);
     if (!warp->is_replaying) return false;
@@ -185,7 +186,7 @@ OUT_OF_LINE static void access_in_parts(Sm *sm, Warp *warp, Access *access, uint
 static bool access_wide(Sm *sm, Warp *warp, Access *access, uint32_t mask) {
     const MachineInst *inst = &access->step->inst;
     access->first_value = 2;
-    if ((sm->stores.has_atomics || warp->is_replaying) && access->kind != ACCESS_ATOMIC &&
+    if ((sm->stores->has_atomics || warp->is_replaying) && access->kind != ACCESS_ATOMIC &&
         access_waits_for_atomics(sm, warp, access->step, mask))
         return false;
     if (inst->form.space == SPACE_GLOBAL && !sm->recorder) {

@@ -44,7 +44,7 @@ static void pass(Sm *sm, Warp *warp, const Barrier *barrier, uint64_t cycle) {
     if (warp->join_count) warp_settle(sm, warp);
     warp->stall_reason = STALL_BARRIER;
     sm_wake(sm, warp, cycle);
-    if (sm->is_cold) prefetch_rows(warp);
+    if (sm->timed) prefetch_unexpected(sm_scheduler(sm, warp), warp);
 }
 
 static void release_if_complete(Sm *sm, Block *block, Barrier *barrier) {

@@ -366,7 +366,7 @@ void check_global(Sm *sm, const Warp *warp, const Access *access,
         uint64_t offset = address - allocation->address;
         _Alignas(16) uint8_t held[32];
         if (access->kind == ACCESS_STORE) {
-            const PendingLine *pending = store_buffer_find(&sm->stores, line_of(address));
+            const PendingLine *pending = store_buffer_find(sm->stores, line_of(address));
             memcpy(held, allocation->backing->bytes + offset, access->size);
             if (pending) pending_overlay(pending, address % LINE_BYTES, access->size, held);
         }

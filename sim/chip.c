@@ -20,7 +20,8 @@ void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
     // The checks keep one history for the whole chip.
     chip->crew = crew_create(is_checked ? 1 : options->threads);
     chip->workers = ARENA_NEW(arena, Worker, chip->crew.limit);
-    for (uint32_t i = 0; i < chip->crew.limit; i++) chip->workers[i].arena = arena_child(arena);
+    for (uint32_t i = 0; i < chip->crew.limit; i++)
+        chip->workers[i].stores.arena = chip->workers[i].arena = arena_child(arena);
     if (is_checked) chip->checker = checker_create(arena, options);
     chip->sms = POOL_NEW(&chip->pool, Sm, model->sm_count);
     for (uint32_t i = 0; i < model->sm_count; i++) {

@@ -24,10 +24,11 @@ typedef struct {
     _Alignas(64) Arena *arena;
     AccessMemo *memo;
     Prefetcher *prefetcher;
+    StoreBuffer stores;
     VECTOR(Sm *) due; // its SMs that have something to do in this quantum
     VECTOR(Ordered) order;
     uint64_t work, latest;
-    bool has_traffic;
+    bool has_traffic, runs_backwards;
 } Worker;
 
 struct Chip {

@@ -86,7 +86,7 @@ static uint32_t lanes_within(Sm *sm, const Warp *warp, const Copy *copy, uint32_
 
 static void move_bytes(Sm *sm, const Warp *warp, const Copy *copy,
                        const RecentAllocation *allocation) {
-    bool has_own_stores = sm->stores.allocations & allocation->bit;
+    bool has_own_stores = sm->stores->allocations & allocation->bit;
     EACH_LANE (lane, copy->from.mask) {
         HdAddress address = copy->addresses[lane];
         const uint8_t *from = allocation->host + (address - allocation->address);
@@ -97,7 +97,7 @@ static void move_bytes(Sm *sm, const Warp *warp, const Copy *copy,
         else
             memcpy(to, from, bytes);
         const PendingLine *pending =
-            has_own_stores ? store_buffer_find(&sm->stores, line_of(address)) : NULL;
+            has_own_stores ? store_buffer_find(sm->stores, line_of(address)) : NULL;
         if (pending) pending_overlay(pending, address % LINE_BYTES, bytes, to);
     }
 }

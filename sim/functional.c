@@ -30,7 +30,7 @@ OUT_OF_LINE static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
         warp_compute(warp, first, first + straight);
         warp_step(sm, warp, first + straight);
         now = warp->stalled_until;
-        if (sm->stores.lines.count > QUANTUM_LINES) break;
+        if (sm->stores->touched.count > QUANTUM_LINES) break;
     }
     if (now == start) return false;
     warp->stalled_until = now;
@@ -50,7 +50,7 @@ static void run_block(Sm *sm, Block *block, uint64_t *latest) {
                 Warp *warp = &sm->warps[block->slots[index]];
                 if (!warp->is_held && !sm->fault.kind) moved |= run_warp(sm, warp, latest);
             }
-        if (sm->stores.lines.count > QUANTUM_LINES) break;
+        if (sm->stores->touched.count > QUANTUM_LINES) break;
     }
 }
 

@@ -103,19 +103,24 @@ OUT_OF_LINE static void overlay_own_stores(const Sm *sm, Warp *warp, const Acces
     const Footprint *footprint = lines.footprint;
     for (uint32_t i = 0; i < footprint->count; i++) {
         const PendingLine *pending =
-            store_buffer_find(&sm->stores, lines.first + footprint->lines[i]);
+            store_buffer_find(sm->stores, lines.first + footprint->lines[i]);
         if (pending) overlay(warp, access, pending, footprint->lanes[i]);
     }
 }
 
 static PendingLine *pending_line(Sm *sm, Lines lines, uint32_t index) {
     Line line = lines.first + lines.footprint->lines[index];
-    uint32_t count = sm->stores.lines.count;
-    uint8_t *target = line_bytes(lines, index);
-    PendingLine *pending = store_buffer_claim(sm->arena, &sm->stores, line, target);
-    if (sm->stores.lines.count == count) return pending;
+    StoreBuffer *stores = sm->stores;
+    TouchedLine *entry = store_buffer_touch(stores, line);
+    if (entry->pending != NONE) return &stores->lines.items[entry->pending];
+    VECTOR_RESERVE(stores->arena, stores->lines, stores->lines.count + 1);
+    entry->pending = stores->lines.count++;
     Outbox *outbox = sm_outbox(sm, line);
-    VECTOR_PUSH(sm->arena, outbox->stores, count);
+    VECTOR_PUSH(sm->arena, outbox->stores, entry->pending);
+    PendingLine *pending = &VECTOR_LAST(stores->lines);
+    prefetch_bytes(pending + 4, sizeof *pending);
+    pending->written[0] = pending->written[1] = 0;
+    pending->target = line_bytes(lines, index);
     return pending;
 }
 
@@ -174,13 +179,14 @@ static uint32_t count_repeats(const Access *access, uint32_t lanes) {
 OUT_OF_LINE static void send_atomics(Sm *sm, Warp *warp, const Access *access, Lines lines,
                                      uint8_t *bytes) {
     const Footprint *footprint = lines.footprint;
-    sm->stores.has_atomics = true;
+    sm->stores->has_atomics = true;
     VECTOR_RESERVE(sm->arena, sm->atomics, sm->atomics.count + WARP_SIZE);
     for (uint32_t i = 0; i < footprint->count; i++) {
         uint32_t first = sm->atomics.count, lanes = footprint->lanes[i];
-        pending_line(sm, lines, i)->atomic_words |= footprint->words[i];
+        Line line = lines.first + footprint->lines[i];
+        store_buffer_touch(sm->stores, line)->atomic_words |= footprint->words[i];
         sm->atomics.count += atomics_prepare(sm->atomics.items + first, warp, access, lanes, bytes);
-        l1_atomic(sm, warp, access, lines.first + footprint->lines[i], footprint->words[i], first,
+        l1_atomic(sm, warp, access, line, footprint->words[i], first,
                   sm->timed ? count_repeats(access, lanes) : 0);
     }
 }
@@ -207,10 +213,10 @@ void access_global(Sm *sm, Warp *warp, Access *access) {
             l1_load(sm, warp, access, lines.footprint, lines.first);
         }
         transfer_load(warp, access, bytes);
-        if (sm->stores.allocations & allocation->bit) overlay_own_stores(sm, warp, access, lines);
+        if (sm->stores->allocations & allocation->bit) overlay_own_stores(sm, warp, access, lines);
         break;
     case ACCESS_STORE:
-        sm->stores.allocations |= allocation->bit;
+        sm->stores->allocations |= allocation->bit;
         store_lines(sm, warp, access, lines);
         if (sm->timed) l1_store(sm, warp, access, lines.footprint, lines.first);
         break;

@@ -96,7 +96,7 @@ OUT_OF_LINE static uint32_t finish_turn(const Sm *sm, Scheduler *scheduler, Warp
     const Step *step = &warp->steps[warp->pc];
     warp_find_ready(scheduler, warp, step);
     warp->private_end = find_private_end(sm, warp, step);
-    if (sm->is_cold && warp->ready < sm->window_start + WINDOW_CYCLES) prefetch_rows(warp);
+    prefetch_unexpected(scheduler, warp);
 
     Picker picker = picker_open(sm, scheduler);
     Bytes position = bytes_of(warp->position);
@@ -264,7 +264,6 @@ static uint64_t next_event(const Sm *sm) {
 OUT_OF_LINE void sm_run_timed(Sm *sm, uint64_t end) {
     // Fibers wake each other sooner than a barrier would.
     bool in_lockstep = sm->policy || sm->is_perturbed || sm->recorder || sm->fibers;
-    sm->l1_lookups = 0;
     sm->turns = 0;
     while (sm->now < end) {
         uint32_t cycles = (uint32_t)MIN(end - sm->now, WINDOW_CYCLES);

@@ -50,9 +50,11 @@ typedef struct {
     // Of a memory instruction.
     uint8_t access_bytes; // for each lane
     uint8_t access_kind;
-    uint8_t pattern;     // in AccessMemo; shared with those that are likely to have the same
-    bool polls;          // it reads what another thread may change
-    uint64_t rows_ahead; // the low registers that a warp touches soon, for the host to prefetch
+    uint8_t pattern; // in AccessMemo; shared with those that are likely to have the same
+    bool polls;      // it reads what another thread may change
+    // What a warp is likely to touch soon, for the host to prefetch.
+    uint8_t accesses_ahead; // through L1
+    uint64_t rows_ahead;    // of the first 64
 } Step;
 
 typedef struct FiberPlan FiberPlan;

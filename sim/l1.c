@@ -27,7 +27,8 @@ Outbox *sm_outbox(Sm *sm, Line line) {
     return &sm->outboxes[l2_group(&sm->chip->l2, line) % sm->outbox_count];
 }
 
-static void await_answer(Warp *warp, uint32_t scoreboard) {
+static void await_answer(Sm *sm, Warp *warp, uint32_t scoreboard) {
+    sm->awaiting |= UINT64_C(1) << warp->slot;
     warp->unanswered[scoreboard]++;
     warp->unanswered_mask |= (uint8_t)(1U << scoreboard);
 }
@@ -52,7 +53,7 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
     if (is_answered) {
         leaves = MAX(leaves, sm->fill_free);
         sm->fill_free = leaves + sector_count(sectors) * sm->model->l1_fill_cycles;
-        await_answer(warp, inst->scoreboard);
+        await_answer(sm, warp, inst->scoreboard);
     }
     VECTOR_PUSH(sm->arena, outbox->requests,
                 (Request){.line = line,
@@ -62,14 +63,14 @@ static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *ou
                           .warp = is_answered ? warp->slot : NO_WARP,
                           .scoreboard = scoreboard_of(warp, inst),
                           .delay = (uint32_t)(int64_t)(leaves - now),
-                          .step = access->step,
+                          .way = NONE,
+                          .pc = warp->pc,
                           .grid = warp->grid});
     return &VECTOR_LAST(outbox->requests);
 }
 
 static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
     uint32_t passes = 1, per_cycle = sm->model->l1_tags_per_cycle;
-    sm->l1_lookups += footprint->count;
     Form form = access->step->inst.form;
     bool moves_data = form.op != OP_COPY || form.cache != CACHE_CG;
     if (footprint->count > 1 && moves_data) passes = bank_passes(footprint);
@@ -116,11 +117,15 @@ static bool bypasses_l1(Form form) {
 }
 
 // Waits for sectors that an earlier load asked for. Returns how long, if that is known yet.
-static uint32_t follow(Sm *sm, Warp *warp, const CacheWay *way, const MachineInst *inst) {
-    if (!way->unanswered) return cache_fill_wait(way, sm->now);
+static uint32_t follow(Sm *sm, Warp *warp, CacheWay *way, const MachineInst *inst) {
+    if (!way->unanswered) {
+        uint32_t wait = cache_fill_wait(way, sm->now);
+        if (!wait) way->filling = 0; // so that later hits need not ask
+        return wait;
+    }
     VECTOR_PUSH(sm->arena, sm->followers,
                 (Follower){*cache_arrival(way), warp->slot, scoreboard_of(warp, inst)});
-    await_answer(warp, inst->scoreboard);
+    await_answer(sm, warp, inst->scoreboard);
     return 0;
 }
 
@@ -161,7 +166,8 @@ OUT_OF_LINE __attribute__((flatten)) void l1_load(Sm *sm, Warp *warp, const Acce
         const Outbox *outbox = sm_outbox(sm, line);
         *cache_arrival(way) =
             (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
-        request_fill(sm, warp, access, line, missing, start, footprint->lines[i])->way = way;
+        request_fill(sm, warp, access, line, missing, start, footprint->lines[i])->way =
+            (uint32_t)((char *)way - (char *)sm->l1);
     }
     access->tally->counts.l1_hits += hits;
     warp_expect(warp, inst, ready, true);
@@ -195,7 +201,7 @@ void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t wor
     Request *request = send(sm, warp, access, sm_outbox(sm, line), line, sectors, (double)start,
                             sm->timed ? sector_count(sectors) + 1 + repeats : 0);
     request->first_atomic = first_atomic;
-    request->atomic_count = sm->atomics.count - first_atomic;
+    request->atomic_count = (uint8_t)(sm->atomics.count - first_atomic);
     request->repeats = (uint8_t)repeats;
     if (sm->timed) throttle(sm);
 }
@@ -228,12 +234,15 @@ static inline void take_answer(Sm *sm, const Request *request, uint32_t name, ui
         sm->send_free = MAX(sm->send_free, bound);
         return;
     }
-    if (request->atomic_count)
-        atomics_deliver(&sm->atomics.items[request->first_atomic], request->atomic_count,
-                        &sm->warps[request->warp], &request->step->inst);
     answer(sm, request->warp, request->scoreboard, cycle, answered);
-    CacheWay *way = request->way;
-    if (way && way->unanswered && *cache_arrival(way) == name) {
+    if (request->atomic_count) {
+        atomics_deliver(&sm->atomics.items[request->first_atomic], request->atomic_count,
+                        &sm->warps[request->warp], request_inst(request));
+        return;
+    }
+    if (request->way == NONE) return;
+    CacheWay *way = sm_filled_way(sm, request);
+    if (way->unanswered && *cache_arrival(way) == name) {
         way->unanswered = false;
         *cache_arrival(way) = (uint32_t)cycle;
     }
@@ -248,8 +257,6 @@ OUT_OF_LINE void sm_take_answers(Sm *sm) {
     }
     for (uint32_t i = 0; i < sm->outbox_count; i++) {
         Outbox *outbox = &sm->outboxes[i];
-        VECTOR_EACH (request, outbox->requests)
-            if (request->way && !sm->l1_is_prefetched) prefetch_bytes(request->way, 128);
         for (uint32_t index = 0; index < outbox->requests.count; index++)
             take_answer(sm, &outbox->requests.items[index], i << REQUEST_INDEX_BITS | index,
                         &answered);
@@ -257,7 +264,7 @@ OUT_OF_LINE void sm_take_answers(Sm *sm) {
     }
     sm->followers.count = sm->atomics.count = 0;
     sm->has_traffic = false;
-    store_buffer_clear(&sm->stores);
+    sm->awaiting = 0;
     if (sm->timed) throttle(sm);
     for (; answered; answered &= answered - 1)
         sm_schedule(sm, &sm->warps[__builtin_ctzll(answered)]);

@@ -6,7 +6,7 @@
 #include "sim/chip.h"
 #include "sim/prefetch.h"
 
-enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_IN_HOST_CACHE = 8 };
+enum { LONGEST_QUANTUM = 1000, PREFETCH_DISTANCE = 8, SMS_AHEAD = 2, SMS_IN_HOST_CACHE = 8 };
 
 static void begin_sm(Sm *sm, Worker *worker, uint32_t workers) {
     const Chip *chip = sm->chip;
@@ -19,6 +19,7 @@ static void begin_sm(Sm *sm, Worker *worker, uint32_t workers) {
     sm->worker = index;
     sm->memo = worker->memo;
     sm->prefetcher = worker->prefetcher;
+    sm->stores = &worker->stores;
     sm->work = 0;
     if (sm->has_traffic) sm_take_answers(sm);
     sm->timed = chip->grids.items[0]->timed;
@@ -38,27 +39,29 @@ static void run_sm(Sm *sm, Worker *worker) {
         uint64_t latest = sm_run_functional(sm);
         worker->latest = MAX(worker->latest, latest);
     }
+    store_buffer_forget(&worker->stores);
     worker->work += sm->work;
     worker->has_traffic |= sm->has_traffic;
 }
 
 // Each SM goes through stages, and each stage prefetches what the next one reads.
 static void run_cold_sms(const Chip *chip, Worker *worker, uint32_t workers) {
-    enum { STAGES = 5 };
+    enum { STAGES = 6 };
     Prefetcher *prefetcher = worker->prefetcher;
     Sm **due = worker->due.items;
     uint32_t count = worker->due.count;
     for (uint32_t i = 0; i < count + STAGES - 1; i++) {
         if (i < count) prefetch_bytes(&due[i]->chip, offsetof(Sm, fetcher) - offsetof(Sm, chip));
         if (i - 1 < count) prefetch_bytes(due[i - 1]->outboxes, workers * sizeof(Outbox));
-        if (i - 2 < count) prefetcher_add_state(prefetcher, due[i - 2]);
-        if (i - 3 < count) {
-            begin_sm(due[i - 3], worker, workers);
-            prefetcher_add_registers(prefetcher, due[i - 3], chip->now + chip->model->quantum);
-        }
+        if (i - 2 < count) prefetcher_add_schedulers(prefetcher, due[i - 2]);
+        if (i - 3 < count) prefetcher_add_warps(prefetcher, due[i - 3], chip->now);
         if (i - 4 < count) {
-            prefetcher_start(prefetcher, due[i - 4]);
-            run_sm(due[i - 4], worker);
+            begin_sm(due[i - 4], worker, workers);
+            prefetcher_add_registers(prefetcher, due[i - 4]);
+        }
+        if (i - 5 < count) {
+            prefetcher_start(prefetcher, due[i - 5]);
+            run_sm(due[i - 5], worker);
         }
         prefetcher_finish(prefetcher);
     }
@@ -68,8 +71,14 @@ static void run_cold_sms(const Chip *chip, Worker *worker, uint32_t workers) {
 OUT_OF_LINE static void sort_requests(const Chip *chip, Worker *worker, uint32_t index) {
     uint32_t starts[LONGEST_QUANTUM + 1], quantum = chip->model->quantum;
     memset(starts, 0, (quantum + 1) * sizeof *starts);
-    VECTOR_EACH (sm, chip->active)
-        VECTOR_EACH (request, (*sm)->outboxes[index].requests) starts[request->cycle + 1]++;
+    for (uint32_t i = 0; i < chip->active.count; i++) {
+        if (i + SMS_AHEAD < chip->active.count) {
+            const Outbox *ahead = &chip->active.items[i + SMS_AHEAD]->outboxes[index];
+            prefetch_bytes(ahead->requests.items, ahead->requests.count * sizeof(Request));
+        }
+        VECTOR_EACH (request, chip->active.items[i]->outboxes[index].requests)
+            starts[request->cycle + 1]++;
+    }
     for (uint32_t cycle = 0; cycle < quantum; cycle++) starts[cycle + 1] += starts[cycle];
     worker->order.count = 0;
     VECTOR_RESERVE(worker->arena, worker->order, starts[quantum]);
@@ -83,7 +92,7 @@ OUT_OF_LINE static void sort_requests(const Chip *chip, Worker *worker, uint32_t
 static void serve_request(Chip *chip, Request *request, uint32_t sm, uint32_t worker) {
     if (request->atomic_count)
         atomics_apply(&chip->sms[sm].atomics.items[request->first_atomic], request->atomic_count,
-                      request->step->inst.form, SPACE_GLOBAL);
+                      request_inst(request)->form, SPACE_GLOBAL);
     if (!request->grid->timed) return;
     Tally *tally = request->grid->tallies[worker];
     uint64_t cycle = chip->now + request->cycle;
@@ -98,7 +107,8 @@ static void serve_request(Chip *chip, Request *request, uint32_t sm, uint32_t wo
 }
 
 OUT_OF_LINE static void commit_stores(const Sm *sm, const IndexVector *chosen) {
-    const PendingLine *lines = sm->stores.lines.items;
+    if (!chosen->count) return;
+    const PendingLine *lines = sm->stores->lines.items;
     VECTOR_EACH (line, *chosen) prefetch_bytes(lines[*line].target, LINE_BYTES);
     VECTOR_EACH (line, *chosen) pending_commit(&lines[*line]);
 }
@@ -139,14 +149,19 @@ void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers) {
 
     bool is_cold = chip->grids.items[0]->timed && chip->active.count > SMS_IN_HOST_CACHE;
     uint64_t end = chip->now + chip->model->quantum;
-    worker->due.count = 0;
+    worker->due.count = worker->stores.lines.count = 0;
     for (uint32_t i = index; i < chip->active.count; i += workers) {
         Sm *sm = chip->active.items[i];
-        if (!sm->has_traffic && !sm->waking && !sm->arrivals.count && sm->next_event >= end)
-            continue;
-        sm->is_cold = is_cold;
-        sm->l1_is_prefetched = !is_cold;
-        VECTOR_PUSH(worker->arena, worker->due, sm);
+        if (sm->has_traffic || sm->waking || sm->arrivals.count || sm->next_event < end)
+            VECTOR_PUSH(worker->arena, worker->due, sm);
+    }
+    // The SMs that ran last are the likeliest to be in the host's cache. The checks see the order.
+    worker->runs_backwards = !worker->runs_backwards && !chip->checker;
+    for (Sm **low = worker->due.items, **high = low + worker->due.count;
+         worker->runs_backwards && high - low > 1; low++) {
+        Sm *swapped = *--high;
+        *high = *low;
+        *low = swapped;
     }
     if (is_cold) {
         run_cold_sms(chip, worker, workers);
@@ -154,6 +169,8 @@ void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers) {
     }
     VECTOR_EACH (sm, worker->due) {
         begin_sm(*sm, worker, workers);
+        (*sm)->l1_is_prefetched = true;
+        for (uint32_t i = 0; i < SM_SCHEDULERS; i++) (*sm)->schedulers[i].prefetched = UINT32_MAX;
         run_sm(*sm, worker);
     }
 }

@@ -13,9 +13,10 @@ struct Prefetcher {
     const char *places[PREFETCH_ROOM + PREFETCH_GROUP];
 };
 
-// What an SM needs in order to begin its quantum, and then what it needs to run it.
-PER_LEVEL void prefetcher_add_state(Prefetcher *prefetcher, Sm *sm);
-PER_LEVEL void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm, uint64_t end);
+// In this order, each reads what the one before has fetched. The last follows the SM's answers.
+PER_LEVEL void prefetcher_add_schedulers(Prefetcher *prefetcher, const Sm *sm);
+PER_LEVEL void prefetcher_add_warps(Prefetcher *prefetcher, const Sm *sm, uint64_t start);
+PER_LEVEL void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm);
 
 // Spreads the places over the quantum of `sm`, and asks for what is left after it.
 PER_LEVEL void prefetcher_start(Prefetcher *prefetcher, const Sm *sm);
@@ -29,10 +30,11 @@ static inline void prefetcher_advance(Prefetcher *prefetcher) {
     prefetcher->done = done;
 }
 
-// Other warps issue before this one does again, which gives the host time to fetch its registers.
-static inline void prefetch_rows(Warp *warp) {
-    uint64_t rows = warp->steps[warp->pc - warp->deferred].rows_ahead & ~warp->prefetched;
-    warp->prefetched |= rows;
-    for (; rows; rows &= rows - 1)
+// For a warp that issues in this quantum after all. Others come before it, which gives the host
+// time.
+static inline void prefetch_unexpected(Scheduler *scheduler, const Warp *warp) {
+    if (scheduler->prefetched >> warp->position & 1) return;
+    scheduler->prefetched |= 1U << warp->position;
+    for (uint64_t rows = warp->steps[warp->pc].rows_ahead; rows; rows &= rows - 1)
         prefetch_bytes(&warp->file.registers[__builtin_ctzll(rows)], sizeof(Row));
 }

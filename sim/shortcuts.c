@@ -74,16 +74,18 @@ static void find_runs(Step *steps, uint32_t count) {
     }
 }
 
-// The rows that a warp is likely to touch in the quantum in which it issues the step at `pc`. It
+// What a warp is likely to touch in the quantum in which it issues the step at `pc`. It
 // stops for the answer to a load, stays in a loop, and skips nothing that it need not.
-static uint64_t rows_ahead(const Step *steps, const uint64_t *rows, uint32_t count, uint32_t pc) {
+static void look_ahead(Step *steps, const uint64_t *rows, uint32_t count, uint32_t pc) {
     enum { HORIZON = 24 };
-    uint64_t found = 0;
+    Step *start = &steps[pc];
     uint32_t loading = 0;
     for (uint32_t i = 0; i < HORIZON && pc < count && !(steps[pc].inst.waits & loading); i++) {
         const Step *step = &steps[pc];
         const MachineInst *inst = &step->inst;
-        found |= rows[pc];
+        start->rows_ahead |= rows[pc];
+        if (step->action == ACTION_MEMORY && inst->form.space != SPACE_SHARED)
+            start->accesses_ahead++;
         if (step->action == ACTION_MEMORY && inst->form.space == SPACE_GLOBAL && inst->result_count)
             loading |= 1U << inst->scoreboard;
         bool is_certain = inst->guard == PREDICATE_TRUE;
@@ -91,14 +93,12 @@ static uint64_t rows_ahead(const Step *steps, const uint64_t *rows, uint32_t cou
         bool jumps = step->action == ACTION_BRANCH && (is_certain || inst->target <= pc);
         pc = jumps ? inst->target : pc + 1;
     }
-    return found;
 }
 
 static void find_rows_ahead(Arena *arena, Step *steps, uint32_t count) {
     uint64_t *rows = ARENA_NEW(arena, uint64_t, count);
     for (uint32_t pc = 0; pc < count; pc++) rows[pc] = low_rows(&steps[pc].inst);
-    for (uint32_t pc = 0; pc < count; pc++)
-        steps[pc].rows_ahead = rows_ahead(steps, rows, count, pc);
+    for (uint32_t pc = 0; pc < count; pc++) look_ahead(steps, rows, count, pc);
 }
 
 static bool share_pattern(const Step *a, const Step *b) {

@@ -68,7 +68,8 @@ typedef struct {
     uint64_t free; // when it can next issue, which an instruction may put off
     uint64_t held; // slots whose warps another may wake
     uint64_t matrix_port_free;
-    uint32_t occupied; // slots, which an exited warp keeps until its block ends
+    uint32_t occupied;   // slots, which an exited warp keeps until its block ends
+    uint32_t prefetched; // positions whose registers the host has, or was told of
     Warp *seated[HD_POLICY_WARPS];
     uint64_t ready[HD_POLICY_WARPS]; // Warp.ready, and NEVER where there is no warp
     uint64_t pipe_free[BYTES];
@@ -130,15 +131,15 @@ typedef struct {
     const HdWarpPolicy *policy; // NULL for those that sim/issue.c has built in
     struct Recorder *recorder;  // while this SM is recorded in full
     Arena *arena;
-    AccessMemo *memo; // its host thread's, as is the next
+    AccessMemo *memo; // its host thread's, as are the next two
     Prefetcher *prefetcher;
+    StoreBuffer *stores;
     uint32_t index, worker;
     uint32_t rescheduled; // schedulers whose lineup's cycles are out of date
     Preference preference;
     Bytes pipe_floor;     // for each unit: a backlog in the data path holds up the memory pipes
     uint64_t floor_cause; // the data_path_free that gave it
     bool timed, is_checked, is_perturbed, is_active;
-    bool is_cold; // other SMs have pushed it out of the host's cache
     uint64_t now, quantum_start, window_start;
     uint64_t next_event; // NEVER when it holds nothing that can move
     uint64_t work;       // instructions in this quantum
@@ -146,16 +147,15 @@ typedef struct {
     uint32_t turns;    // steps that its latest quantum issued in the SM's order
     uint32_t slot_end; // no warp has used a slot from here on
     uint64_t used_slots;
-    uint64_t waking;  // warps that are held until the quantum ends
-    uint64_t serving; // and those among them that wait for a service
+    uint64_t awaiting; // warps that requests of the latest quantum will answer
+    uint64_t waking;   // warps that are held until the quantum ends
+    uint64_t serving;  // and those among them that wait for a service
 
     uint64_t data_path_free;
     double send_free, fill_free;
     CacheSet *l1;
     uint32_t l1_sets;
-    uint32_t l1_lookups; // in its latest quantum
     bool l1_is_used, l1_is_prefetched;
-    StoreBuffer stores;
     Outbox *outboxes; // for each host thread
     uint32_t outbox_count;
     bool has_traffic;
@@ -270,6 +270,9 @@ PER_LEVEL void sm_take_answers(Sm *sm);
 PER_LEVEL const Request *sm_followed(const Sm *sm, const Follower *follower);
 static inline uint64_t sm_answer_cycle(const Sm *sm, const Request *request) {
     return sm->quantum_start + request->cycle + request->answer;
+}
+static inline CacheWay *sm_filled_way(const Sm *sm, const Request *request) {
+    return (CacheWay *)((char *)sm->l1 + request->way);
 }
 PER_LEVEL void sm_clear_l1(Sm *sm);
 // Occupies the data path that L1 and shared memory share, and returns when the first pass starts.

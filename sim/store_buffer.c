@@ -3,46 +3,49 @@
 
 #include "sim/traffic.h"
 
-static uint64_t *table_entry(const StoreBuffer *buffer, Line line) {
+enum { TABLE_SLACK = 4 }; // entries for each line, so that most searches end at the first
+
+static TouchedLine *table_entry(const StoreBuffer *buffer, Line line) {
     uint32_t index = scale(spread(line), buffer->table_size);
-    while (buffer->table[index] && buffer->table[index] >> 32 != line)
+    while (buffer->table[index].line && buffer->table[index].line != line)
         index = (index + 1) & (buffer->table_size - 1);
     return &buffer->table[index];
 }
 
-PendingLine *store_buffer_find(const StoreBuffer *buffer, Line line) {
-    if (buffer->lines.count == 0) return NULL;
-    uint64_t entry = *table_entry(buffer, line);
-    return entry ? &buffer->lines.items[(uint32_t)entry] : NULL;
+const TouchedLine *store_buffer_entry(const StoreBuffer *buffer, Line line) {
+    static const TouchedLine untouched;
+    return buffer->touched.count ? table_entry(buffer, line) : &untouched;
 }
 
-OUT_OF_LINE static void grow(Arena *arena, StoreBuffer *buffer) {
-    buffer->table_size = MAX(2 * buffer->table_size, 64);
-    buffer->table = ARENA_NEW(arena, uint64_t, buffer->table_size);
-    for (uint32_t i = 0; i < buffer->lines.count; i++) {
-        Line line = buffer->lines.items[i].line;
-        *table_entry(buffer, line) = (uint64_t)line << 32 | i;
+const PendingLine *store_buffer_find(const StoreBuffer *buffer, Line line) {
+    const TouchedLine *entry = store_buffer_entry(buffer, line);
+    return entry->line && entry->pending != NONE ? &buffer->lines.items[entry->pending] : NULL;
+}
+
+OUT_OF_LINE static void grow(StoreBuffer *buffer) {
+    const TouchedLine *old = buffer->table;
+    buffer->table_size = MAX(2 * buffer->table_size, 1024);
+    buffer->table = ARENA_NEW(buffer->arena, TouchedLine, buffer->table_size);
+    VECTOR_EACH (index, buffer->touched) {
+        TouchedLine *entry = table_entry(buffer, old[*index].line);
+        *entry = old[*index];
+        *index = (uint32_t)(entry - buffer->table);
     }
-    VECTOR_RESERVE(arena, buffer->lines, buffer->table_size / 2);
+    VECTOR_RESERVE(buffer->arena, buffer->touched, buffer->table_size / TABLE_SLACK);
 }
 
-PendingLine *store_buffer_claim(Arena *arena, StoreBuffer *buffer, Line line, uint8_t *target) {
-    if (2 * buffer->lines.count >= buffer->table_size) grow(arena, buffer);
-    uint64_t *entry = table_entry(buffer, line);
-    if (*entry) return &buffer->lines.items[(uint32_t)*entry];
-    *entry = (uint64_t)line << 32 | buffer->lines.count;
-    PendingLine *pending = &buffer->lines.items[buffer->lines.count++];
-    pending->written[0] = pending->written[1] = 0;
-    pending->target = target;
-    pending->line = line;
-    pending->atomic_words = 0;
-    return pending;
+TouchedLine *store_buffer_touch(StoreBuffer *buffer, Line line) {
+    if (TABLE_SLACK * buffer->touched.count >= buffer->table_size) grow(buffer);
+    TouchedLine *entry = table_entry(buffer, line);
+    if (entry->line) return entry;
+    *entry = (TouchedLine){line, NONE, 0};
+    buffer->touched.items[buffer->touched.count++] = (uint32_t)(entry - buffer->table);
+    return entry;
 }
 
-void store_buffer_clear(StoreBuffer *buffer) {
-    if (buffer->lines.count == 0) return;
-    memset(buffer->table, 0, buffer->table_size * sizeof *buffer->table);
-    buffer->lines.count = 0;
+void store_buffer_forget(StoreBuffer *buffer) {
+    VECTOR_EACH (index, buffer->touched) buffer->table[*index] = (TouchedLine){0};
+    buffer->touched.count = 0;
     buffer->allocations = 0;
     buffer->has_atomics = false;
 }
@@ -69,7 +72,12 @@ void pending_commit(const PendingLine *pending) {
             uint64_t after_run = rest + (rest & -rest);
             uint32_t start = 64 * half + (uint32_t)__builtin_ctzll(rest);
             uint32_t end = 64 * half + (after_run ? (uint32_t)__builtin_ctzll(after_run) : 64);
-            memcpy(pending->target + start, pending->data + start, end - start);
+            if (end - start == SECTOR_BYTES)
+                memcpy(pending->target + start, pending->data + start, SECTOR_BYTES);
+            else if (end - start == sizeof(uint32_t))
+                memcpy(pending->target + start, pending->data + start, sizeof(uint32_t));
+            else
+                memcpy(pending->target + start, pending->data + start, end - start);
             rest &= after_run;
         }
 #endif

@@ -51,8 +51,7 @@ typedef struct {
 
     Block *block;
     LaneFile file;
-    uint64_t prefetched; // rows that the host was told of in this quantum
-    Path *paths;         // those that are not running
+    Path *paths; // those that are not running
     Join *joins;
     struct CopyGroups *copies;    // NULL until a warp in this slot uses cp.async
     struct TileReads *tile_reads; // and until one's tensor core reads shared memory
