@@ -93,7 +93,7 @@ static inline CacheSet *l1_set(const Sm *sm, Line line) {
 static inline void prefetch_sets(const Sm *sm, const Footprint *footprint, Line first) {
     if (sm->l1_is_prefetched) return;
     for (uint32_t i = 0; i < footprint->count; i++)
-        prefetch_bytes(l1_set(sm, first + footprint->lines[i]), sizeof(CacheSet));
+        preload_bytes(l1_set(sm, first + footprint->lines[i]), offsetof(CacheSet, arrivals));
 }
 
 // The line's way, which is taken from another line if need be.

@@ -13,7 +13,8 @@ typedef struct {
     SliceGroup *group;
     Counts *counts;
     Line line;
-    uint32_t set, home;
+    CacheSet *sets;
+    uint32_t home;
     uint64_t cycle;
     double now, wait;
 } Visit;
@@ -25,15 +26,12 @@ void l2_open(L2 *l2, Pool *pool, const GpuModel *model) {
                .set_count = model->l2_bytes / model->l2_slices / SET_BYTES,
                .sector_cycles = SECTOR_BYTES / bytes_per_cycle};
     l2->groups = POOL_NEW(pool, SliceGroup, l2->group_count);
-    CacheSet *sets = POOL_NEW(pool, CacheSet, (size_t)model->l2_slices * l2->set_count);
-    for (uint32_t i = 0; i < model->l2_slices; i++)
-        l2->groups[i / model->l2_halves].slices[i % model->l2_halves].sets =
-            sets + (size_t)i * l2->set_count;
+    l2->sets = POOL_NEW(pool, CacheSet, (size_t)model->l2_slices * l2->set_count);
 }
 
 void l2_flush(L2 *l2) {
     size_t sets = (size_t)l2->model->l2_slices * l2->set_count;
-    if (l2->is_used) memset(l2->groups->slices->sets, 0, sets * sizeof(CacheSet));
+    if (l2->is_used) memset(l2->sets, 0, sets * sizeof(CacheSet));
     l2->is_used = false;
 }
 
@@ -45,9 +43,12 @@ static inline uint32_t half_of(const L2 *l2, uint32_t sm) {
     return sm & (l2->model->l2_halves - 1);
 }
 
-// What the choice of slice leaves of the hash picks the set.
-static inline uint32_t set_of(const L2 *l2, Line line) {
-    return scale(spread(line / 4) * l2->model->l2_slices + (line << 30), l2->set_count);
+// The line's set in each half. What the choice of slice leaves of the hash picks it. Four lines in
+// a row take sets a quarter apart, which lie side by side on the host.
+static inline CacheSet *sets_of(const L2 *l2, Line line) {
+    uint32_t hash = spread(line / 4) * l2->model->l2_slices + (line << 30), count = l2->set_count;
+    uint32_t set = count % 4 ? scale(hash, count) : scale(hash << 2, count / 4) * 4 + (hash >> 30);
+    return &l2->sets[(l2_group(l2, line) * count + set) * l2->model->l2_halves];
 }
 
 static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) {
@@ -55,18 +56,16 @@ static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) 
                    .group = &l2->groups[l2_group(l2, line)],
                    .counts = counts,
                    .line = line,
-                   .set = set_of(l2, line),
+                   .sets = sets_of(l2, line),
                    .home = home_of(l2, line),
                    .cycle = cycle,
                    .now = (double)(int64_t)cycle};
 }
 
 void l2_prefetch(const L2 *l2, Line line, uint32_t sm, bool is_store) {
-    const Slice *slices = l2->groups[l2_group(l2, line)].slices;
-    uint32_t set = set_of(l2, line);
-    const CacheSet *near = &slices[half_of(l2, sm)].sets[set];
+    const CacheSet *sets = sets_of(l2, line), *near = &sets[half_of(l2, sm)];
     // A store also drops the other half's copy. A load needs that half only if the home is there.
-    const CacheSet *far = &slices[is_store ? half_of(l2, sm + 1) : home_of(l2, line)].sets[set];
+    const CacheSet *far = &sets[is_store ? half_of(l2, sm + 1) : home_of(l2, line)];
     prefetch_bytes(near, offsetof(CacheSet, arrivals));
     prefetch_bytes(far, offsetof(CacheSet, arrivals));
     if (is_store) return;
@@ -99,7 +98,7 @@ static inline void use_channel(Visit *visit, Line line, uint32_t sectors, bool i
 }
 
 static inline CacheWay *claim(Visit *visit, uint32_t half) {
-    CacheSet *set = &visit->group->slices[half].sets[visit->set];
+    CacheSet *set = &visit->sets[half];
     uint32_t way = cache_find(set, visit->line);
     if (way == CACHE_WAYS) {
         way = cache_victim(set);
@@ -167,7 +166,7 @@ static inline uint32_t serve_load(Visit *visit, uint32_t half, uint32_t sectors)
 
 static inline void drop_copy(const Visit *visit, uint32_t sectors) {
     if (visit->l2->model->l2_halves == 1) return;
-    CacheSet *set = &visit->group->slices[!visit->home].sets[visit->set];
+    CacheSet *set = &visit->sets[!visit->home];
     uint32_t way = cache_find(set, visit->line);
     if (way < CACHE_WAYS) set->ways[way].valid &= (uint8_t)~sectors;
 }

@@ -8,7 +8,6 @@
 enum { DRAM_BANKS = 16 };
 
 typedef struct {
-    CacheSet *sets;
     double free, channel_free; // when the slice, and its channel, finish what they have been given
     uint32_t open_rows[DRAM_BANKS];
     bool is_writing;
@@ -21,6 +20,7 @@ typedef struct {
 typedef struct {
     const GpuModel *model;
     SliceGroup *groups;
+    CacheSet *sets; // by group, then by set, then by half
     uint32_t group_count, set_count;
     double sector_cycles; // a channel's time for one
     bool is_used;

@@ -85,11 +85,15 @@ OUT_OF_LINE void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm) {
 }
 
 void prefetcher_start(Prefetcher *prefetcher, const Sm *sm) {
-    prefetcher->pace = prefetcher->count / (sm->turns + 1) + 1;
+    prefetcher->pace = MIN(prefetcher->count / (sm->turns + 1) + 1, PREFETCHES_AT_ONCE / 2);
 }
 
 OUT_OF_LINE void prefetcher_finish(Prefetcher *prefetcher) {
-    prefetcher->pace = prefetcher->count;
-    prefetcher_advance(prefetcher);
+    if (prefetcher->done + PREFETCHES_AT_ONCE / 2 >= prefetcher->count) {
+        prefetcher->pace = PREFETCHES_AT_ONCE / 2;
+        prefetcher_advance(prefetcher);
+    }
+    for (uint32_t i = prefetcher->done; i < prefetcher->count; i++)
+        preload_bytes(prefetcher->places[i], sizeof(Row));
     prefetcher->done = prefetcher->count = 0;
 }
