@@ -8,7 +8,7 @@
 // A chunk whose arithmetic wraps.
 typedef uint32_t Words __attribute__((vector_size(sizeof(Chunk)), may_alias));
 
-#define UNROLLED_CHUNKS(first) _Pragma("GCC unroll 8") EACH_CHUNK (first)
+#define UNROLLED_CHUNKS(first) UNROLLED EACH_CHUNK (first)
 
 INLINE Words words_at(const uint32_t *row, size_t first) {
     return *(const Words *)(row + first);

@@ -10,6 +10,7 @@
 enum { CHUNK_LANES = 16 };
 #define EACH_INDEX(f, n) EIGHT_INDICES(f, n), EIGHT_INDICES(f, (n) + 8)
 #elif defined(__AVX2__)
+#include <immintrin.h>
 enum { CHUNK_LANES = 8 };
 #define EACH_INDEX EIGHT_INDICES
 #else
@@ -23,6 +24,8 @@ typedef int32_t Chunk __attribute__((vector_size(4 * CHUNK_LANES), may_alias));
 typedef float FloatChunk __attribute__((vector_size(4 * CHUNK_LANES)));
 
 #define EACH_CHUNK(first) for (size_t first = 0; (first) < WARP_SIZE; (first) += CHUNK_LANES)
+
+#define UNROLLED _Pragma("GCC unroll 8")
 
 // Element i of the result is element f(from + i) of `a` followed by `b`.
 #ifdef __clang__

@@ -80,13 +80,24 @@ INLINE bool is_directed(Form form) {
     return form.rounding >= ROUND_RZ && form.rounding <= ROUND_RP;
 }
 
+// The loops of the AVX levels leave the x87 unit alone, which takes most of fesetround's time.
+INLINE void round_as(int mode) {
+#ifdef __AVX2__
+    __asm__ volatile("" ::: "memory");
+    __builtin_ia32_ldmxcsr(0x1f80U | (uint32_t)mode << 3);
+    __asm__ volatile("" ::: "memory");
+#else
+    fesetround(mode);
+#endif
+}
+
 INLINE void begin_rounding(Form form) {
     static const int modes[] = {FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-    if (is_directed(form)) fesetround(modes[form.rounding - ROUND_RZ]);
+    if (is_directed(form)) round_as(modes[form.rounding - ROUND_RZ]);
 }
 
 INLINE void end_rounding(Form form) {
-    if (is_directed(form)) fesetround(FE_TONEAREST);
+    if (is_directed(form)) round_as(FE_TONEAREST);
 }
 
 // What a vector loop takes from the instruction when it runs. The less, the faster it is.

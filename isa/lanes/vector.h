@@ -11,6 +11,7 @@
 #include "isa/lanes/floating.h"
 #include "isa/lanes/loops.h"
 #include "isa/lanes/matrix.h"
+#include "isa/lanes/wide.h"
 
 // A chunk of an operand.
 typedef union {
@@ -19,30 +20,35 @@ typedef union {
     uint64_t doubles[CHUNK_LANES];
 } Values;
 
-INLINE void interleave(Values *values, Chunk low, Chunk high) {
-    values->chunks[0] = REARRANGED(low, high, INTERLEAVING, 0);
-    values->chunks[1] = REARRANGED(low, high, INTERLEAVING, CHUNK_LANES);
+// Where nothing but doubles meet, their order is free, and one that stays within each 16 bytes of a
+// host register is far cheaper.
+#define WITHIN_INTERLEAVING(i)                                                                     \
+    ((i) % CHUNK_LANES / 4 * 4 + (i) % 4 / 2 + (i) / CHUNK_LANES * 2 + (i) % 2 * CHUNK_LANES)
+#define WITHIN_PARTING(i)                                                                          \
+    ((i) % CHUNK_LANES / 4 * 4 + (i) % 2 * 2 + (i) / CHUNK_LANES + (i) % 4 / 2 * CHUNK_LANES)
+
+INLINE void interleave(Values *values, Chunk low, Chunk high, bool in_order) {
+    values->chunks[0] = in_order ? REARRANGED(low, high, INTERLEAVING, 0)
+                                 : REARRANGED(low, high, WITHIN_INTERLEAVING, 0);
+    values->chunks[1] = in_order ? REARRANGED(low, high, INTERLEAVING, CHUNK_LANES)
+                                 : REARRANGED(low, high, WITHIN_INTERLEAVING, CHUNK_LANES);
 }
 
-INLINE Chunk low_words(const Values *values) {
-    return REARRANGED(values->chunks[0], values->chunks[1], PARTING, 0);
+INLINE Chunk low_words(const Values *values, bool in_order) {
+    if (in_order) return REARRANGED(values->chunks[0], values->chunks[1], PARTING, 0);
+    return (Chunk)REARRANGED((FloatChunk)values->chunks[0], (FloatChunk)values->chunks[1],
+                             WITHIN_PARTING, 0);
 }
 
-INLINE Chunk high_words(const Values *values) {
-    return REARRANGED(values->chunks[0], values->chunks[1], PARTING, CHUNK_LANES);
+INLINE Chunk high_words(const Values *values, bool in_order) {
+    if (in_order) return REARRANGED(values->chunks[0], values->chunks[1], PARTING, CHUNK_LANES);
+    return (Chunk)REARRANGED((FloatChunk)values->chunks[0], (FloatChunk)values->chunks[1],
+                             WITHIN_PARTING, CHUNK_LANES);
 }
 
-// A bit for each double that is a NaN.
-INLINE uint32_t nan_lanes(const Values *values) {
-#ifdef __AVX512DQ__
-    __m512d a = (__m512d)values->chunks[0], b = (__m512d)values->chunks[1];
-    return _mm512_kunpackb(_mm512_cmpunord_pd_mask(b, b), _mm512_cmpunord_pd_mask(a, a));
-#else
-    typedef double Doubles __attribute__((vector_size(sizeof(Chunk))));
-    Doubles a = (Doubles)values->chunks[0], b = (Doubles)values->chunks[1];
-    Values nans = {.chunks = {(Chunk)(a != a), (Chunk)(b != b)}}; // NOLINT(misc-redundant-*)
-    return chunk_signs(low_words(&nans));
-#endif
+// A bit for each lane whose double, given by its high word, is a NaN. Arithmetic makes quiet ones.
+INLINE uint32_t nan_lanes(Chunk high) {
+    return chunk_signs((high & INT32_MAX) > 0x7ff00000);
 }
 
 INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
@@ -60,6 +66,7 @@ INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
 // clang-format off
 // For each way to hold a source: its operands, finding it, fetching a chunk, and a lane's value.
 enum { SIZE_X = 0, SIZE_W = 1, SIZE_D = 2, SIZE_P = 1, SIZE_I = 1 };
+enum { NARROW_X = 0, NARROW_W = 1, NARROW_D = 0, NARROW_P = 1, NARROW_I = 0 };
 #define FIND_X(x, index)
 #define FIND_W(x, index) const uint32_t *x##_top = source_row(file, inst, index); \
                          const Modifiers x##_modifiers = MODIFIERS(index);
@@ -71,7 +78,7 @@ enum { SIZE_X = 0, SIZE_W = 1, SIZE_D = 2, SIZE_P = 1, SIZE_I = 1 };
 
 #define FETCH_X(x, whole)
 #define FETCH_W(x, whole) Values x; (x).chunks[0] = TOP(x, whole);
-#define FETCH_D(x, whole) Values x; interleave(&(x), LIVE(x##_low, whole), TOP(x, whole));
+#define FETCH_D(x, whole) Values x; interleave(&(x), LIVE(x##_low, whole), TOP(x, whole), IN_ORDER);
 #define FETCH_P(x, whole) Values x; (x).chunks[0] = zero_outside(chunk_of(~0U), x##_bits, first);
 #define FETCH_I(x, whole)
 #define TOP(x, whole) \
@@ -88,6 +95,7 @@ enum { SIZE_X = 0, SIZE_W = 1, SIZE_D = 2, SIZE_P = 1, SIZE_I = 1 };
 // For each kind of result: its operands, finding it, keeping a lane's value, storing a chunk, and
 // what is left for the end.
 enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2, RESULTS_P = 2 };
+enum { NARROW_F = 0, NARROW_C = 1, NARROW_S = 1 };
 #define OPEN_W uint32_t *low = result_row(file, inst, 0);
 #define OPEN_D OPEN_W uint32_t *high = result_row(file, inst, 1);
 #define OPEN_F OPEN_D uint32_t again = 0; form.flags |= FLAG_ANY_NAN;
@@ -105,8 +113,10 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
 #define STORE(row, chunk, whole) if (whole) *(Chunk *)((row) + first) = (chunk); \
                                  else store_chunk(row, chunk, mask, first);
 #define STORE_W(whole) STORE(low, result.chunks[0], whole)
-#define STORE_D(whole) STORE(low, low_words(&result), whole) STORE(high, high_words(&result), whole)
-#define STORE_F(whole) if (nan_lanes(&result) << first & mask) again |= chunk_mask(first); \
+#define STORE_D(whole) STORE(low, low_words(&result, IN_ORDER), whole) \
+                       STORE(high, high_words(&result, IN_ORDER), whole)
+#define STORE_F(whole) if (nan_lanes(high_words(&result, IN_ORDER)) << first & mask) \
+                           again |= chunk_mask(first); \
                        else { STORE_D(whole) }
 #define STORE_S STORE_W
 #define STORE_C(whole) STORE_W(whole) bits |= chunk_signs(result.chunks[1]) << first;
@@ -132,7 +142,6 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
     }
 
 // A hot loop is unrolled, and has a second copy for a whole warp, which needs no merging.
-#define UNROLLED _Pragma("GCC unroll 8")
 #define BODY_WARM(...) CHUNKS(false, __VA_ARGS__)
 #define BODY_HOT(...) if (COMPARES || mask == ALL_LANES) { UNROLLED CHUNKS(true, __VA_ARGS__) } \
                       else { UNROLLED CHUNKS(false, __VA_ARGS__) }
@@ -147,6 +156,7 @@ enum { RESULTS_W = 1, RESULTS_D = 2, RESULTS_F = 2, RESULTS_C = 2, RESULTS_S = 2
             MODIFIES = VARIANT_##variant != VARIANT_PLAIN, \
             GENERAL = VARIANT_##variant == VARIANT_GENERAL, \
             ZEROES = MINDS_SUBNORMALS(OP_##op, TYPE_##type), \
+            IN_ORDER = NARROW_##R | NARROW_##A | NARROW_##B | NARROW_##C | NARROW_##D, \
             COMPARES = OP_##op == OP_SETP || OP_##op == OP_TEST, \
         }; \
         Form form = FORM_OF(op, type, __VA_ARGS__); \
@@ -176,6 +186,16 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
         *(Chunk *)(result.lane + first) = (Chunk)_mm512_permutex2var_epi32(
             (__m512i)chunk_at(values, 0), (__m512i)chunk_at(from.lane, first),
             (__m512i)chunk_at(values, CHUNK_LANES));
+#elif defined(__AVX2__)
+    UNROLLED EACH_CHUNK (first) {
+        Chunk lanes = chunk_at(from.lane, first);
+        __m256 parts[4], bit_3 = (__m256)(lanes << 28);
+        UNROLLED for (size_t i = 0; i < 4; i++) parts[i] =
+            _mm256_permutevar8x32_ps((__m256)chunk_at(values, i * CHUNK_LANES), (__m256i)lanes);
+        *(Chunk *)(result.lane + first) = (Chunk)_mm256_blendv_ps(
+            _mm256_blendv_ps(parts[0], parts[1], bit_3),
+            _mm256_blendv_ps(parts[2], parts[3], bit_3), (__m256)(lanes << 27));
+    }
 #else
     for (uint32_t lane = 0; lane < WARP_SIZE; lane++) result.lane[lane] = values[from.lane[lane]];
 #endif
@@ -191,6 +211,13 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
     static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) {               \
         shuffle(file, inst, mask, MODE_##mode);                                                    \
     }
+#define WIDE(name, ...)                                                                            \
+    static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) {               \
+        if (mask == ALL_LANES)                                                                     \
+            run_wide(file, inst, ALL_LANES, (Form)FORM_OF(__VA_ARGS__));                           \
+        else                                                                                       \
+            run_wide(file, inst, mask, (Form)FORM_OF(__VA_ARGS__));                                \
+    }
 #define MATRIX(name, source)                                                                       \
     static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) {               \
         (void)mask;                                                                                \
@@ -199,12 +226,14 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
 #include "isa/lanes/vector.def"
 #undef LOOP
 #undef SHUFFLE
+#undef WIDE
 #undef MATRIX
 
 const VectorLoop LOOP_TABLE[] = {
 #define LOOP(name, function, heat, variant, R, A, B, C, D, ...)                                    \
     {FORM_OF(__VA_ARGS__), VARIANT_##variant, run_##name},
 #define SHUFFLE(name, mode_) {FORM_OF(SHFL, U32, .mode = MODE_##mode_), VARIANT_PLAIN, run_##name},
+#define WIDE(name, ...) {FORM_OF(__VA_ARGS__), VARIANT_PLAIN, run_##name},
 #define MATRIX(name, source) {FORM_OF(MMA, NONE, FROM(source, NONE)), VARIANT_PLAIN, run_##name},
 #include "isa/lanes/vector.def"
     {{0}, VARIANT_PLAIN, NULL},
