@@ -38,6 +38,8 @@ OUT_OF_LINE static uint32_t learn(Pattern *pattern, const uint32_t *low, uint32_
     UNROLLED_CHUNKS (first) {
         Words address = words_merged(words_at(low, first) + offset, words_of(leader), mask, first);
         words_put(pattern->offsets.lane, first, address - least);
+        words_put(pattern->taking_part.lane, first,
+                  words_merged(words_of(UINT32_MAX), words_of(0), mask, first));
         bits |= address - least;
     }
     pattern->first = leader - least;
@@ -47,7 +49,7 @@ OUT_OF_LINE static uint32_t learn(Pattern *pattern, const uint32_t *low, uint32_
     pattern->spread = (uint8_t)spread_of(pattern, spans, size, mask);
     pattern->is_contiguous =
         pattern->spread == SPREAD_RUN && !pattern->first && pattern->halves[1] == HALF_WARP * size;
-    pattern->is_aligned = words_match(bits & (size - 1), words_of(0), 0) == chunk_mask(0);
+    pattern->is_aligned = words_are_zero(bits & (size - 1));
     pattern->passes = 0;
     pattern->has_footprint = false;
     return least;
@@ -67,11 +69,13 @@ void access_open(Access *access, const Sm *sm, const Warp *warp, const Step *ste
 void access_select(Access *access, const uint32_t *low, uint32_t offset, uint32_t mask) {
     Pattern *pattern = access->pattern;
     uint64_t key = (uint64_t)(access->size << 8 | access->kind) << 32 | mask;
-    uint32_t least = low[first_lane(mask)] + offset - pattern->first, agreeing = 0;
+    uint32_t least = low[first_lane(mask)] + offset - pattern->first;
+    Words differences = {0};
     UNROLLED_CHUNKS (first)
-        agreeing |= words_match(words_at(low, first) + (offset - least),
-                                words_at(pattern->offsets.lane, first), first);
-    if (key != pattern->key || mask & ~agreeing || least + pattern->span < least) {
+        differences |=
+            ((words_at(low, first) + (offset - least)) ^ words_at(pattern->offsets.lane, first)) &
+            words_at(pattern->taking_part.lane, first);
+    if (key != pattern->key || !words_are_zero(differences) || least + pattern->span < least) {
         pattern->key = key;
         least = learn(pattern, low, offset, mask, access->size);
     }
@@ -103,7 +107,7 @@ static void select_wide(Access *access, const uint32_t *low, const uint32_t *hig
                         uint32_t mask) {
     uint32_t leader = first_lane(mask);
     access->high = high_word(low, high, offset, leader);
-    if (!(mask & ~row_matches(high, high[leader]))) {
+    if (row_is_all(high, high[leader], mask)) {
         access_select(access, low, (uint32_t)offset, mask);
         bool carries_alike = access->least - (uint32_t)offset <= access->most - (uint32_t)offset;
         if (carries_alike) return;

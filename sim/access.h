@@ -7,10 +7,10 @@ enum { HALF_WARP = WARP_SIZE / 2 };
 
 // Each line is the address over LINE_BYTES, in the access's low words; each word is a bank.
 typedef struct {
+    _Alignas(64) uint32_t lines[4 * WARP_SIZE], words[4 * WARP_SIZE];
+    uint32_t lanes[WARP_SIZE]; // that touch each line; not kept for local memory
     uint32_t count;
     uint32_t bank_passes; // 0 until it is worked out
-    uint32_t lines[4 * WARP_SIZE], words[4 * WARP_SIZE];
-    uint32_t lanes[WARP_SIZE]; // that touch each line; not kept for local memory
 } Footprint;
 
 // How each half of a warp's addresses lie.
@@ -24,8 +24,9 @@ typedef enum {
 // Where an access's lanes lie relative to each other, and all that follows from that. An
 // instruction mostly repeats its last pattern, whichever warp runs it, so this is worked out once.
 typedef struct {
-    Row offsets;  // from the least address. A lane that takes no part repeats the first that does.
-    uint64_t key; // the mask, size and kind
+    Row offsets; // from the least address. A lane that takes no part repeats the first that does.
+    Row taking_part;    // all ones in the lanes of the mask
+    uint64_t key;       // the mask, size and kind
     uint32_t first;     // the offset of the first lane
     uint32_t span;      // the greatest offset
     uint32_t halves[2]; // the least offset in each half

@@ -2,18 +2,24 @@
 #include "sim/access.h"
 #include "sim/rows.h"
 
-// A bit for each lane whose line some other lane has too; at least one lane of each such line.
+// At least one lane of each line that several lanes have, and now and then another: only the low
+// halves of the lines are compared, which takes half the work.
 static uint32_t shared_lines(const Row *lines) {
-    _Alignas(64) uint32_t ring[WARP_SIZE + HALF_WARP];
-    memcpy(ring, lines->lane, sizeof *lines);
-    memcpy(ring + WARP_SIZE, lines->lane, sizeof *lines / 2);
+    typedef uint16_t Halves __attribute__((vector_size(sizeof(Words))));
+    _Alignas(64) uint32_t ring[WARP_SIZE];
+    for (size_t first = 0; first < HALF_WARP; first += CHUNK_LANES) {
+        Words pairs = (words_at(lines->lane, first) & UINT16_MAX) |
+                      words_at(lines->lane, first + HALF_WARP) << 16;
+        words_put(ring, first, pairs);
+        words_put(ring, first + HALF_WARP, pairs);
+    }
     uint32_t lanes = 0;
-    UNROLLED_CHUNKS (first) {
-        Words own = words_at(lines->lane, first), nearest = words_of(0);
+    UNROLLED for (size_t first = 0; first < HALF_WARP; first += CHUNK_LANES) {
+        Halves own = (Halves)words_at(ring, first), met = {0};
 #pragma GCC unroll 16
         for (size_t turn = 1; turn <= HALF_WARP; turn++)
-            nearest = words_max(nearest, ~(own ^ words_from(ring + first + turn)));
-        lanes |= words_match(nearest, words_of(UINT32_MAX), first);
+            met |= (Halves)(own == (Halves)words_from((const char *)(ring + first) + 2 * turn));
+        lanes |= (chunk_signs((Chunk)met << 16) | chunk_signs((Chunk)met) << HALF_WARP) << first;
     }
     return lanes;
 }
@@ -35,10 +41,19 @@ static void coalesce_scattered(Row *lines, Row *words, uint32_t mask, Footprint 
         lanes.lane[first_lane(group)] = group;
         leaders &= ~(group & (group - 1));
     }
-    row_compress(footprint->lines, lines->lane, leaders);
-    row_compress(footprint->words, words->lane, leaders);
-    row_compress(footprint->lanes, lanes.lane, leaders);
     footprint->count = lane_count(leaders);
+    if (leaders == UINT32_MAX) {
+        row_copy(footprint->lines, lines->lane, leaders);
+        row_copy(footprint->words, words->lane, leaders);
+        row_copy(footprint->lanes, lanes.lane, leaders);
+        return;
+    }
+    uint32_t count = 0;
+    EACH_LANE (lane, leaders) {
+        footprint->lines[count] = lines->lane[lane];
+        footprint->words[count] = words->lane[lane];
+        footprint->lanes[count++] = lanes.lane[lane];
+    }
 }
 
 void coalesce(const Access *access, uint32_t mask, Footprint *footprint) {
@@ -69,12 +84,14 @@ void coalesce(const Access *access, uint32_t mask, Footprint *footprint) {
 
 uint32_t bank_passes(const Footprint *footprint) {
     if (footprint->bank_passes) return footprint->bank_passes;
-    Words wanted[WARP_SIZE / CHUNK_LANES] = {{0}}, most = {0};
-    for (uint32_t i = 0; i < footprint->count; i++)
-        UNROLLED_CHUNKS (first) {
-            Words *count = &wanted[first / CHUNK_LANES];
-            *count = words_merged(*count + 1, *count, footprint->words[i], first);
-        }
-    UNROLLED_CHUNKS (first) most = words_max(most, wanted[first / CHUNK_LANES]);
+    // Each byte counts for one bank.
+    Words most = {0};
+    for (size_t first = 0; first < 8; first += CHUNK_LANES) {
+        Words counts = {0};
+        for (uint32_t i = 0; i < footprint->count; i++)
+            counts += words_of(footprint->words[i]) >> lane_numbers(first) % 8 & 0x01010101;
+        UNROLLED for (uint32_t byte = 0; byte < 4; byte++) most =
+            words_max(most, counts >> 8 * byte & UINT8_MAX);
+    }
     return words_most(most);
 }

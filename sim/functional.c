@@ -19,19 +19,27 @@ static inline bool can_run(const Warp *warp) {
 OUT_OF_LINE static bool run_warp(Sm *sm, Warp *warp, uint64_t *latest) {
     uint64_t end = sm->quantum_start + QUANTUM_STEPS * CYCLES_PER_STEP;
     uint64_t start = MAX(warp->stalled_until, sm->quantum_start), now = start;
+    // Steps are counted when the path leaves the straight line, or its lanes change.
+    uint32_t run_start = warp->pc, run_end = warp->pc, lanes = warp->mask;
     while (now < end && warp->live && can_run(warp)) {
         uint32_t pc = warp->pc;
+        if (pc != run_end || warp->mask != lanes) {
+            tally_run(warp->tally, run_start, run_end, lanes);
+            run_start = pc;
+            lanes = warp->mask;
+        }
         const Step *first = &warp->steps[pc];
         // Arithmetic needs no checks while nothing is unanswered.
         uint32_t straight = warp->unanswered_mask ? 0 : first->straight;
-        tally_run(warp->tally, pc, pc + straight + 1, warp->mask);
         warp->pc = pc + straight;
+        run_end = pc + straight + 1;
         sm->now = warp->stalled_until = now + (straight + 1) * CYCLES_PER_STEP;
         warp_compute(warp, first, first + straight);
         warp_step(sm, warp, first + straight);
         now = warp->stalled_until;
         if (sm->stores->touched.count > QUANTUM_LINES) break;
     }
+    tally_run(warp->tally, run_start, run_end, lanes);
     if (now == start) return false;
     warp->stalled_until = now;
     sm->work += (MIN(now, end) - start) / CYCLES_PER_STEP;

@@ -47,6 +47,7 @@ typedef struct {
     bool has_scoreboards;                    // it sets one, or the next step waits for one
     // How many steps from here on are arithmetic that only more of the same path follows.
     uint16_t straight;
+    uint8_t stride; // to the next of those that has something to compute
     // Of a memory instruction.
     uint8_t access_bytes; // for each lane
     uint8_t access_kind;

@@ -42,7 +42,10 @@ INLINE void words_put_masked(uint32_t *row, size_t first, Words words, uint32_t 
 #ifdef __AVX512F__
     _mm512_mask_store_epi32(row + first, (__mmask16)(mask >> first), (__m512i)words);
 #else
-    store_chunk(row, (Chunk)words, mask, first);
+    if (mask == UINT32_MAX)
+        words_put(row, first, words);
+    else
+        store_chunk(row, (Chunk)words, mask, first);
 #endif
 }
 
@@ -98,15 +101,19 @@ INLINE uint32_t row_any(const uint32_t *row, uint32_t mask) {
     return words_any(any);
 }
 
-// Writes the mask's lanes one after another. `to` has room for a row.
-INLINE void row_compress(uint32_t *to, const uint32_t *row, uint32_t mask) {
-#ifdef __AVX512F__
-    UNROLLED_CHUNKS (first) {
-        __mmask16 chosen = (__mmask16)(mask >> first);
-        _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(chosen, (__m512i)words_at(row, first)));
-        to += lane_count(chosen);
-    }
+INLINE bool words_are_zero(Words words) {
+#if defined(__AVX512F__)
+    return !_mm512_test_epi32_mask((__m512i)words, (__m512i)words);
+#elif defined(__AVX2__)
+    return _mm256_testz_si256((__m256i)words, (__m256i)words);
 #else
-    EACH_LANE (lane, mask) *to++ = row[lane];
+    return words_match(words, words_of(0), 0) == chunk_mask(0);
 #endif
+}
+
+// Whether all lanes of the mask have the value. Mostly the others have it too.
+INLINE bool row_is_all(const uint32_t *row, uint32_t value, uint32_t mask) {
+    Words differences = {0};
+    UNROLLED_CHUNKS (first) differences |= words_at(row, first) ^ value;
+    return words_are_zero(differences) || !(mask & ~row_matches(row, value));
 }

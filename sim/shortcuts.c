@@ -66,6 +66,9 @@ static void find_runs(Step *steps, uint32_t count) {
         bool goes_on = step->action == ACTION_COMPUTE && step->pipe != UNIT_MEMORY &&
                        !next->is_join && next->action != ACTION_EXIT;
         step->straight = goes_on ? (uint16_t)MIN(next->straight + 1, INT16_MAX) : 0;
+        step->stride = goes_on && next->compute == do_nothing && next->stride < UINT8_MAX
+                           ? next->stride + 1
+                           : 1;
         step->next_pipe = next->pipe;
         step->has_scoreboards = step->inst.scoreboard != NO_SCOREBOARD || next->inst.waits;
         // While a pipe is contended, it refuses a warp in all but one cycle of each interval.

@@ -311,7 +311,7 @@ static inline const uint32_t *warp_source(const Warp *warp, const MachineInst *i
 // Runs the arithmetic from `first` up to `end`, with no account of time.
 static inline void warp_compute(Warp *warp, const Step *first, const Step *end) {
     uint32_t mask = warp->mask;
-    for (const Step *step = first; step < end; step++)
+    for (const Step *step = first; step < end; step += step->stride)
         step->compute(&warp->file, &step->inst, mask);
 }
 

@@ -5,6 +5,7 @@
 #include "sim/rows.h"
 
 typedef uint32_t Word __attribute__((may_alias));
+typedef uint16_t HalfWord __attribute__((may_alias));
 
 void lane_load(Warp *warp, const MachineInst *inst, uint32_t lane, const uint8_t *bytes) {
     uint32_t element = MIN(type_bytes(inst->form.type), 4);
@@ -36,15 +37,21 @@ OUT_OF_LINE static void load_narrow(Warp *warp, const Access *access, const uint
     }
     uint32_t *row = warp_result(warp, inst, 0), last = access->size - 1;
     uint32_t sign = (uint32_t)type_is_signed(inst->form.type) << (8 * last + 7);
-    EACH_LANE (lane, access->mask) {
-        const uint8_t *from = bytes + offsets[lane];
-        row[lane] = ((from[0] | (uint32_t)from[last] << 8 * last) ^ sign) - sign;
-    }
+    Row loaded;
+    if (last)
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            loaded.lane[lane] = *(const HalfWord *)(bytes + offsets[lane]);
+    else
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) loaded.lane[lane] = bytes[offsets[lane]];
+    UNROLLED_CHUNKS (first)
+        words_put_masked(row, first, (words_at(loaded.lane, first) ^ sign) - sign, access->mask);
 }
 
 // Deals out to rows the words that lie lane after lane, from a start for each half of the warp.
 INLINE void deal_words(Warp *warp, const Access *access, const uint8_t *const halves[2],
                        size_t words) {
+    uint32_t *rows[4], mask = access->mask;
+    for (uint32_t i = 0; i < words; i++) rows[i] = warp_result(warp, &access->step->inst, i);
     UNROLLED_CHUNKS (first) {
         const uint8_t *from = halves[first / HALF_WARP] + first % HALF_WARP * 4 * words;
         Words parts[4], parted[4];
@@ -57,9 +64,7 @@ INLINE void deal_words(Warp *warp, const Access *access, const uint8_t *const ha
             }
             for (size_t i = 0; i < words; i++) parts[i] = parted[i];
         }
-        for (uint32_t i = 0; i < words; i++)
-            words_put_masked(warp_result(warp, &access->step->inst, i), first, parts[i],
-                             access->mask);
+        for (uint32_t i = 0; i < words; i++) words_put_masked(rows[i], first, parts[i], mask);
     }
 }
 
@@ -94,17 +99,19 @@ INLINE void load_scattered(Warp *warp, const Access *access, const uint8_t *byte
             words_put_masked(row, first, (Words)loaded, access->mask);
         }
 #else
-        if (access->mask == UINT32_MAX)
+        // Lanes that take no part repeat an address, so all may load, with no branch to mispredict.
+        Row loaded;
+        uint32_t *to = access->mask == UINT32_MAX ? row : loaded.lane;
 #pragma GCC unroll 32
-            for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
-                row[lane] = *(const Word *)(bytes + offsets[lane]);
-        else
-            EACH_LANE (lane, access->mask) row[lane] = *(const Word *)(bytes + offsets[lane]);
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            to[lane] = *(const Word *)(bytes + offsets[lane]);
+        if (to != row) row_copy(row, to, access->mask);
 #endif
         return;
     }
     PackedLanes packed;
-    EACH_LANE (lane, access->mask)
+#pragma GCC unroll 8
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
         memcpy(packed.bytes + 4 * words * lane, bytes + offsets[lane], 4 * words);
     deal_words(warp, access,
                (const uint8_t *[]){packed.bytes, packed.bytes + 4 * words * HALF_WARP}, words);
@@ -116,11 +123,13 @@ INLINE void load_words(Warp *warp, const Access *access, const uint8_t *bytes, s
     if (pattern->spread == SPREAD_RUN) {
         deal_words(warp, access, halves, words);
     } else if (pattern->spread == SPREAD_NONE) {
-        for (uint32_t i = 0; i < words; i++)
-            UNROLLED_CHUNKS (first)
-                words_put_masked(warp_result(warp, &access->step->inst, i), first,
-                                 words_of(((const Word *)halves[first / HALF_WARP])[i]),
-                                 access->mask);
+        uint32_t mask = access->mask;
+        for (uint32_t i = 0; i < words; i++) {
+            uint32_t *row = warp_result(warp, &access->step->inst, i);
+            Words values[] = {words_of(((const Word *)halves[0])[i]),
+                              words_of(((const Word *)halves[1])[i])};
+            UNROLLED_CHUNKS (first) words_put_masked(row, first, values[first / HALF_WARP], mask);
+        }
 #ifdef __AVX512F__
     } else if (pattern->spread == SPREAD_LINE) {
         load_from_lines(warp, access, bytes, words);
@@ -184,7 +193,12 @@ const uint8_t *transfer_pack(const Warp *warp, const Access *access, PackedLanes
 
 INLINE void scatter_sized(uint8_t *to, const uint32_t *places, uint32_t kept, const uint8_t *from,
                           uint32_t mask, size_t size) {
-    EACH_LANE (lane, mask) memcpy(to + (places[lane] & kept), from + lane * size, size);
+    if (mask == UINT32_MAX)
+#pragma GCC unroll 8
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            memcpy(to + (places[lane] & kept), from + lane * size, size);
+    else
+        EACH_LANE (lane, mask) memcpy(to + (places[lane] & kept), from + lane * size, size);
 }
 
 void transfer_scatter(uint8_t *to, const uint32_t *places, uint32_t kept, const uint8_t *packed,

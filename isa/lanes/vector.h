@@ -46,9 +46,9 @@ INLINE Chunk high_words(const Values *values, bool in_order) {
                              WITHIN_PARTING, CHUNK_LANES);
 }
 
-// A bit for each lane whose double, given by its high word, is a NaN. Arithmetic makes quiet ones.
-INLINE uint32_t nan_lanes(Chunk high) {
-    return chunk_signs((high & INT32_MAX) > 0x7ff00000);
+// A bit for each lane whose double is a NaN.
+INLINE uint32_t nan_lanes(Chunk low, Chunk high) {
+    return chunk_signs(((high & INT32_MAX) | ((low != 0) & 1)) > 0x7ff00000);
 }
 
 INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
@@ -115,7 +115,8 @@ enum { NARROW_F = 0, NARROW_C = 1, NARROW_S = 1 };
 #define STORE_W(whole) STORE(low, result.chunks[0], whole)
 #define STORE_D(whole) STORE(low, low_words(&result, IN_ORDER), whole) \
                        STORE(high, high_words(&result, IN_ORDER), whole)
-#define STORE_F(whole) if (nan_lanes(high_words(&result, IN_ORDER)) << first & mask) \
+#define STORE_F(whole) if (nan_lanes(low_words(&result, IN_ORDER), high_words(&result, IN_ORDER)) \
+                           << first & mask) \
                            again |= chunk_mask(first); \
                        else { STORE_D(whole) }
 #define STORE_S STORE_W

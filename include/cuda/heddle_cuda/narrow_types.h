@@ -11,17 +11,19 @@
 
 // `rounding` is the last letter of CUDA's suffixes: n, z, u or d.
 template <int Digits>
-__HEDDLE_BOTH unsigned short __heddle_narrow_in_software(double x, char rounding) {
+__HEDDLE_BOTH unsigned short __heddle_narrow_in_software(float x, char rounding) {
     constexpr int bias = (1 << (14 - Digits)) - 1, infinity = 0x7fff >> Digits << Digits;
     if (x != x) return 0x7fff;
-    int sign = __builtin_signbit(x) ? 0x8000 : 0;
-    if (x == 0 || __builtin_isinf(x)) return sign | (x == 0 ? 0 : infinity);
-    int power = ilogb(x) < 1 - bias ? 1 - bias : ilogb(x);
+    int word = __builtin_bit_cast(int, x), sign = word >> 16 & 0x8000, field = word >> 23 & 0xff;
+    if (field == 0xff) return sign | infinity;
+    int own = (field ? field : 1) - 127, power = own < 1 - bias ? 1 - bias : own;
+    int significand = (word & 0x7fffff) | (field ? 0x800000 : 0), cut = 23 - Digits + power - own;
+    if (cut > 25) cut = 25;
     bool outward = rounding == (sign ? 'd' : 'u');
-    double units = ldexp(fabs(x), Digits - power);
-    units = rounding == 'n' ? rint(units) : outward ? ceil(units) : floor(units);
+    int nearest = (1 << (cut - 1)) - 1 + (significand >> cut & 1);
+    int units = (significand + (rounding == 'n' ? nearest : outward ? (1 << cut) - 1 : 0)) >> cut;
     // The leading bit, and a carry out of the significand, add to the exponent.
-    int bits = ((power + bias - 1) << Digits) + (int)units;
+    int bits = ((power + bias - 1) << Digits) + units;
     return sign | (bits < infinity ? bits : rounding == 'n' || outward ? infinity : infinity - 1);
 }
 
