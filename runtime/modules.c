@@ -9,6 +9,7 @@
 #include "runtime/frontend/fatbin.h"
 #include "runtime/linker.h"
 #include "runtime/reporter.h"
+#include "runtime/static_data.h"
 #include "runtime/unattended.h"
 
 // The device code of one source file, or of several that nvcc has linked.
@@ -44,6 +45,7 @@ static VECTOR(Module) modules; // for each unit; empty until it is loaded with i
 
 void **__cudaRegisterFatBinary(void *wrapper) {
     context_lock(__func__);
+    if (!images.count) static_data_use_huge_pages();
     Image *image = ARENA_NEW(context.process_arena, Image, 1);
     image->wrapper = wrapper;
     VECTOR_PUSH(context.process_arena, images, image);
