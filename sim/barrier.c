@@ -1,5 +1,6 @@
 // A block's barriers. A warp arrives once all of its live lanes have, from whichever instructions.
 #include "sim/check.h"
+#include "sim/picker.h"
 #include "sim/prefetch.h"
 
 static uint32_t predicate_source(const Warp *warp, const MachineInst *inst, uint32_t index) {
@@ -44,7 +45,9 @@ static void pass(Sm *sm, Warp *warp, const Barrier *barrier, uint64_t cycle) {
     if (warp->join_count) warp_settle(sm, warp);
     warp->stall_reason = STALL_BARRIER;
     sm_wake(sm, warp, cycle);
-    if (sm->timed) prefetch_unexpected(sm_scheduler(sm, warp), warp);
+    if (!sm->timed) return;
+    Scheduler *scheduler = sm_scheduler(sm, warp);
+    prefetch_unexpected(scheduler, position_of(scheduler, warp));
 }
 
 static void release_if_complete(Sm *sm, Block *block, Barrier *barrier) {

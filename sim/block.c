@@ -13,9 +13,8 @@ static uint32_t free_slot(const Sm *sm) {
     uint32_t fewest = UINT32_MAX;
     for (uint32_t i = 0; i < count; i++) {
         if (sm->schedulers[i].occupied >= fewest) continue;
-        uint32_t slot = i;
-        while (slot < sm->model->max_warps && sm->used_slots >> slot & 1) slot += count;
-        if (slot < sm->model->max_warps) best = slot, fewest = sm->schedulers[i].occupied;
+        uint64_t free = sm->schedulers[i].slots & ~sm->used_slots;
+        if (free) best = (uint32_t)__builtin_ctzll(free), fewest = sm->schedulers[i].occupied;
     }
     return best;
 }
@@ -45,7 +44,7 @@ static void start_warp(Sm *sm, Block *block, uint32_t index) {
                            ? grid->threads % WARP_SIZE
                            : WARP_SIZE;
     Warp *warp = &sm->warps[slot];
-    memset(&warp->steps, 0, offsetof(Warp, block) - offsetof(Warp, steps));
+    memset(warp, 0, offsetof(Warp, block));
     provide_storage(sm, warp, grid->kernel->code);
     warp->file.constant_origin = constant_origin(grid->constants);
     warp->file.predicates[PREDICATE_TRUE] = UINT32_MAX;

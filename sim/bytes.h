@@ -1,7 +1,9 @@
 // Sixteen bytes in a host register: one for each warp of a scheduler, or for each of its pipes.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __SSE2__
 #include <immintrin.h>
@@ -10,7 +12,6 @@
 enum { BYTES = 16 };
 
 typedef uint8_t Bytes __attribute__((vector_size(BYTES)));
-typedef int8_t SignedBytes __attribute__((vector_size(BYTES)));
 typedef uint16_t BytePairs __attribute__((vector_size(BYTES)));
 
 static inline Bytes bytes_of(uint32_t value) {
@@ -21,13 +22,20 @@ static inline Bytes bytes_counting(void) {
     return (Bytes){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 }
 
-// `chosen` is what a comparison gives.
+// `chosen` is all ones or all zeros in each byte.
 static inline Bytes bytes_select(Bytes chosen, Bytes inside, Bytes outside) {
 #ifdef __SSE4_1__
     return (Bytes)_mm_blendv_epi8((__m128i)outside, (__m128i)inside, (__m128i)chosen);
 #else
     return (inside & chosen) | (outside & ~chosen);
 #endif
+}
+
+static inline Bytes bytes_with(Bytes bytes, size_t index, Bytes values) {
+    static const uint8_t marks[2 * BYTES] = {[BYTES] = UINT8_MAX};
+    Bytes chosen;
+    memcpy(&chosen, marks + BYTES - index, sizeof chosen);
+    return bytes_select(chosen, values, bytes);
 }
 
 static inline Bytes bytes_max(Bytes a, Bytes b) {
@@ -61,12 +69,12 @@ static inline Bytes bytes_look_up(Bytes table, Bytes indices) {
 #endif
 }
 
-// Copies of the byte that all of `indices` name.
-static inline Bytes bytes_spread(Bytes table, Bytes indices) {
-#ifdef __SSSE3__
-    return bytes_look_up(table, indices);
+// Copies of the second byte.
+static inline Bytes bytes_second(Bytes bytes) {
+#ifdef __AVX2__
+    return (Bytes)_mm_broadcastb_epi8(_mm_srli_epi16((__m128i)bytes, 8));
 #else
-    return bytes_of(table[indices[0]]);
+    return bytes_of(bytes[1]);
 #endif
 }
 

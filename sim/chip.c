@@ -16,6 +16,7 @@ void chip_open(Chip *chip, Arena *arena, const SimOptions *options) {
     bool is_checked = options->check_races || options->check_init;
     memory_open(&chip->memory, arena, (uint64_t)model->dram_mib << 20, options->check_init);
     chip->core = core_select();
+    chip_rank_warps(chip);
     l2_open(&chip->l2, &chip->pool, model);
     // The checks keep one history for the whole chip.
     chip->crew = crew_create(is_checked ? 1 : options->threads);

@@ -50,6 +50,7 @@ struct Chip {
     Network *network;           // between SMs, from the first cluster on
     uint32_t longest_quantum;   // the model's own, which clusters may shorten
     uint64_t now;
+    Bytes ranks[HD_POLICY_WARPS + 1]; // see Sm.ranks
     uint32_t code_pieces;
     bool code_overflows; // the instruction caches, so that pieces may be evicted
     double fetch_load;   // the share of SMs that have lately been waiting for instructions
@@ -74,6 +75,9 @@ Grid *chip_run(Chip *chip, uint64_t until, uint64_t *end);
 // sim/phases.c: a worker's share of each of a quantum's two phases.
 PER_LEVEL void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers);
 PER_LEVEL void chip_run_slices(Chip *chip, uint32_t index);
+
+// sim/lineup.c
+PER_LEVEL void chip_rank_warps(Chip *chip);
 
 // sim/quantum.c
 void chip_run_quantum(Chip *chip);

@@ -84,7 +84,7 @@ OUT_OF_LINE void warp_fetch(Sm *sm, Warp *warp) {
     if (way == CACHE_WAYS) {
         way = choose_victim(fetcher, set);
         set->lines[way] = piece;
-        uint64_t asked = is_jump ? now : now - (uint32_t)((uint32_t)now - warp->fetched_at);
+        uint64_t asked = is_jump ? now : now - (uint32_t)((uint32_t)now - warp->fetched_at[0]);
         set->arrivals[way] = (uint32_t)fill_piece(sm, piece, asked, is_jump);
     }
     if (!sm->chip->code_overflows && !cache_fill_wait(&set->ways[way], sm->now))
@@ -95,5 +95,5 @@ OUT_OF_LINE void warp_fetch(Sm *sm, Warp *warp) {
         warp->stall_reason = STALL_NO_INSTRUCTION;
     }
     warp->fetched = index;
-    warp->fetched_at = (uint32_t)arrival;
+    warp->fetched_at[0] = (uint32_t)arrival;
 }

@@ -128,11 +128,19 @@ void grid_settle(const Grid *grid, uint32_t workers) {
     for (uint32_t i = 0; i < workers; i++) {
         Tally *tally = grid->tallies[i];
         RunTally open = {0};
-        for (uint32_t pc = 0; pc < grid->kernel->code->code.count; pc++) {
+        uint64_t waited = 0, *stalls = tally->counts.stalls;
+        for (uint32_t pc = 0; pc <= grid->kernel->code->code.count; pc++) {
+            StepTally *step = &tally->steps[pc];
             open += tally->runs[pc];
             tally->runs[pc] = (RunTally){0};
-            tally->steps[pc].instructions += open[0];
-            tally->steps[pc].lanes += open[1];
+            step->instructions += open[0];
+            step->lanes += open[1];
+            if (grid->timed) step->warp_cycles += open[0];
+            waited += step->warp_cycles - step->instructions;
         }
+        if (!grid->timed) continue;
+        stalls[STALL_NOT_SELECTED] = 0;
+        for (Stall stall = 0; stall < STALL_COUNT; stall++) waited -= stalls[stall];
+        stalls[STALL_NOT_SELECTED] = waited;
     }
 }

@@ -106,6 +106,7 @@ Grid *grid_create(Arena *parent, const HdLaunch *launch, const GpuModel *model);
 // Takes the values of constant memory, and makes room for counting.
 void grid_prepare(Grid *grid, const Memory *memory, const GpuModel *model, uint32_t workers);
 
+// Brings the tallies up to date with what was counted in runs, or follows from the rest.
 void grid_settle(const Grid *grid, uint32_t workers);
 
 // A special register that is the same in the whole launch.

@@ -14,13 +14,9 @@
 #include "sim/trace.h"
 #include "sim/waits.h"
 
-// Shares out the cycles since the warp last issued, and takes its pipe.
+// Counts the warp's waits, and takes the scheduler's cycle and the step's pipe.
 static inline void take_slot(Scheduler *scheduler, Warp *warp, const Step *step, uint64_t now) {
-    Tally *tally = warp->tally;
-    Waits waits = warp_waits(scheduler, warp, step, now);
-    tally->steps[warp->pc].warp_cycles += now + 1 - warp->issued;
-    for (uint32_t i = 0; i < WAIT_PARTS; i++)
-        tally->counts.stalls[waits.reasons[i]] += waits.cycles[i];
+    count_waits(scheduler, warp, step, now);
     scheduler->pipe_free[step->pipe] = now + step->interval;
     scheduler->free = warp->issued = now + 1;
     warp->stalled_until = now + step->inst.stall;
@@ -28,31 +24,36 @@ static inline void take_slot(Scheduler *scheduler, Warp *warp, const Step *step,
 }
 
 // Issues private steps up to the cycle of `limit`, and returns the key of what is left.
-INLINE uint32_t run_ahead(const Sm *sm, Scheduler *scheduler, Picker picker, uint32_t limit) {
-    for (;;) {
-        Pick pick = picker_first(sm, &picker);
-        uint32_t position = pick.key & KEY_POSITIONS;
+INLINE uint32_t run_ahead(const Sm *sm, Scheduler *scheduler, Lineup lineup, uint32_t limit) {
+    lineup = lineup_now(sm, scheduler, lineup);
+    for (size_t last = scheduler->warps.last;;) {
+        Pick pick = lineup_pick(sm, &lineup, last);
+        size_t position = pick.key & KEY_POSITIONS;
         Warp *warp = scheduler->seated[position];
         if (pick.key >= limit || warp->pc >= warp->private_end) {
-            scheduler->lineup = picker.lineup;
+            scheduler->lineup = lineup;
+            scheduler->warps.last = (uint32_t)last;
             return pick.key;
         }
-        const Step *step = &warp->steps[warp->pc];
+        last = position;
+        const Step *step = warp->step++;
+        lineup.pipe_free = bytes_max(lineup.pipe_free, bytes_add(pick.cycle, step->holds));
+        lineup.pipe = bytes_with(lineup.pipe, position, bytes_of(step->next_pipe));
+        Bytes ready = bytes_add(pick.cycle, bytes_of(step->inst.stall));
         uint64_t now = sm->window_start + (pick.key >> KEY_SHIFT);
-        scheduler->warps.last = position;
-        picker_advance(sm, &picker, pick, step + 1);
         take_slot(scheduler, warp, step, now);
-        uint64_t ready = warp->stalled_until;
+        warp->ready = warp->stalled_until;
+        warp->fetched_at[step->stays_in_piece] = (uint32_t)now + 1;
+        warp->pc++;
+        warp->deferred++;
         if (step->has_scoreboards) {
             if (step->inst.scoreboard != NO_SCOREBOARD)
                 warp_expect(warp, &step->inst, now + step->latency, false);
-            ready = await_scoreboards(warp, step[1].inst.waits, ready);
-            picker_set_ready(sm, &picker, pick.position, ready);
+            warp->ready = await_scoreboards(warp, step[1].inst.waits, warp->ready);
+            ready = bytes_of(window_cycle(sm, warp->ready));
         }
-        warp->ready = scheduler->ready[position] = ready;
-        warp->deferred++;
-        uint32_t entered = -(uint32_t)(++warp->pc % FETCH_STEPS == 0);
-        warp->fetched_at ^= (warp->fetched_at ^ (uint32_t)(now + 1)) & entered;
+        scheduler->ready[position] = warp->ready;
+        lineup.ready = bytes_with(lineup.ready, position, ready);
     }
 }
 
@@ -81,31 +82,28 @@ static inline void enter_piece(Sm *sm, Warp *warp) {
         warp_fetch(sm, warp);
         return;
     }
-    warp->fetched_at ^= (warp->fetched_at ^ (uint32_t)warp->issued) & -(uint32_t)is_new;
+    warp->fetched_at[!is_new] = (uint32_t)warp->issued;
     warp->fetched = index;
 }
 
 // Out of line, running ahead has the host's registers to itself.
 OUT_OF_LINE static uint32_t resume_turn(const Sm *sm, Scheduler *scheduler, uint32_t limit) {
-    return run_ahead(sm, scheduler, picker_open(sm, scheduler), limit);
+    return run_ahead(sm, scheduler, scheduler->lineup, limit);
 }
 
-// Lines up a warp whose step has taken `pipe`, and runs ahead.
-OUT_OF_LINE static uint32_t finish_turn(const Sm *sm, Scheduler *scheduler, Warp *warp,
-                                        uint32_t pipe, uint32_t limit) {
-    const Step *step = &warp->steps[warp->pc];
-    warp_find_ready(scheduler, warp, step);
+// Lines up again the warp that has just issued, and runs ahead.
+OUT_OF_LINE static uint32_t finish_turn(Sm *sm, Scheduler *scheduler, Warp *warp, uint32_t limit) {
+    size_t position = scheduler->warps.last, pipe = warp->step->pipe;
+    const Step *step = warp->step = &warp->steps[warp->pc];
+    uint64_t ready = scheduler->ready[position] = warp_find_ready(scheduler, warp, step);
     warp->private_end = find_private_end(sm, warp, step);
-    prefetch_unexpected(scheduler, warp);
-
-    Picker picker = picker_open(sm, scheduler);
-    Bytes position = bytes_of(warp->position);
-    lineup_set_step(&picker.lineup, (Bytes)(position == bytes_counting()), bytes_of(step->pipe),
-                    step);
-    picker_set_ready(sm, &picker, position, warp->ready);
-    lineup_hold_pipe(&picker.lineup, bytes_of(pipe),
-                     bytes_of(window_cycle(sm, scheduler->pipe_free[pipe])));
-    return run_ahead(sm, scheduler, picker, limit);
+    Lineup lineup = scheduler->lineup;
+    lineup.ready = bytes_with(lineup.ready, position, bytes_of(window_cycle(sm, ready)));
+    lineup.pipe = bytes_with(lineup.pipe, position, bytes_of(step->pipe));
+    lineup.pipe_free =
+        bytes_with(lineup.pipe_free, pipe, bytes_of(window_cycle(sm, scheduler->pipe_free[pipe])));
+    prefetch_unexpected(scheduler, position);
+    return run_ahead(sm, scheduler, lineup, limit);
 }
 
 static inline uint64_t unit_free(const Sm *sm, const Scheduler *scheduler, uint32_t unit) {
@@ -155,7 +153,7 @@ static inline Bytes window_cycles(const Sm *sm, const uint64_t cycles[BYTES]) {
 
 // Orders the schedulers' keys by cycle, then by scheduler.
 static inline uint32_t sm_key(uint32_t key, uint32_t index) {
-    return (key & ~(uint32_t)KEY_PASSED_OVER) | index << KEY_SCHEDULER_SHIFT;
+    return key | index << KEY_SCHEDULER_SHIFT;
 }
 
 // Picks anew in every scheduler, after a step that concerned more than its own.
@@ -170,8 +168,9 @@ OUT_OF_LINE static void refresh(Sm *sm, uint32_t keys[SM_SCHEDULERS]) {
     sm->pipe_floor = (Bytes)(bytes_counting() == UNIT_MEMORY) &
                      bytes_of(window_cycle(sm, MAX(backlog_end, sm->now + queue) - queue));
     for (uint32_t i = 0; i < SM_SCHEDULERS; i++) {
-        Picker picker = picker_open(sm, &sm->schedulers[i]);
-        keys[i] = sm_key(picker_first(sm, &picker).key, i);
+        const Scheduler *scheduler = &sm->schedulers[i];
+        Lineup lineup = lineup_now(sm, scheduler, scheduler->lineup);
+        keys[i] = sm_key(lineup_pick(sm, &lineup, scheduler->warps.last).key, i);
     }
 }
 
@@ -184,18 +183,17 @@ static inline uint32_t least_key(const uint32_t keys[SM_SCHEDULERS]) {
     return MIN(MIN(keys[0], keys[1]), MIN(keys[2], keys[3]));
 }
 
-// Issues any step, in the SM's order. Returns its pipe.
-INLINE uint32_t issue(Sm *sm, Scheduler *scheduler, Warp *warp, bool in_lockstep) {
-    const Step *step = &warp->steps[warp->pc];
-    sm->turns++;
+// Issues any step, in the SM's order.
+INLINE void issue(Sm *sm, Scheduler *scheduler, uint32_t position, bool in_lockstep) {
+    Warp *warp = scheduler->seated[position];
+    const Step *step = warp->step;
     prefetcher_advance(sm->prefetcher);
     catch_up(sm, warp, step);
     if (in_lockstep && sm->recorder) trace_issue(sm, scheduler, warp);
     take_slot(scheduler, warp, step, sm->now);
-    scheduler->warps.last = warp->position;
+    scheduler->warps.last = position;
     warp_step(sm, warp, step);
     if (warp->live) enter_piece(sm, warp);
-    return step->pipe;
 }
 
 // With a policy, a seed, a recorder or fibers, every step is issued in the SM's order.
@@ -213,8 +211,8 @@ OUT_OF_LINE static void run_in_lockstep(Sm *sm, uint32_t end) {
             continue;
         }
         Warp *warp = scheduler->seated[position];
-        uint32_t pipe = issue(sm, scheduler, warp, true);
-        if (warp->live) keys[index] = sm_key(finish_turn(sm, scheduler, warp, pipe, 0), index);
+        issue(sm, scheduler, position, true);
+        if (warp->live) keys[index] = sm_key(finish_turn(sm, scheduler, warp, 0), index);
         if (needs_refresh(sm)) refresh(sm, keys);
     }
 }
@@ -242,14 +240,14 @@ OUT_OF_LINE static void run_window(Sm *sm, uint32_t end) {
             keys[index] = sm_key(resume_turn(sm, scheduler, limit), index);
             continue;
         }
-        uint32_t pipe = issue(sm, scheduler, warp, false);
+        issue(sm, scheduler, key & KEY_POSITIONS, false);
         if (needs_refresh(sm)) {
-            if (warp->live) finish_turn(sm, scheduler, warp, pipe, 0);
+            if (warp->live) finish_turn(sm, scheduler, warp, 0);
             refresh(sm, keys);
             continue;
         }
         uint32_t limit = run_ahead_limit(sm, scheduler, warp, keys, key, end);
-        keys[index] = sm_key(finish_turn(sm, scheduler, warp, pipe, limit), index);
+        keys[index] = sm_key(finish_turn(sm, scheduler, warp, limit), index);
     }
 }
 
@@ -264,7 +262,6 @@ static uint64_t next_event(const Sm *sm) {
 OUT_OF_LINE void sm_run_timed(Sm *sm, uint64_t end) {
     // Fibers wake each other sooner than a barrier would.
     bool in_lockstep = sm->policy || sm->is_perturbed || sm->recorder || sm->fibers;
-    sm->turns = 0;
     while (sm->now < end) {
         uint32_t cycles = (uint32_t)MIN(end - sm->now, WINDOW_CYCLES);
         sm->window_start = sm->now;

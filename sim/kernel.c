@@ -77,6 +77,8 @@ void fill_step(Step *step, const MachineInst *inst, const GpuModel *model) {
     Timing timing = machine_timing(&target, inst->form, inst->unit);
     step->latency = (uint8_t)timing.latency;
     step->interval = (uint8_t)timing.interval;
+    step->bypasses_l1 = inst->form.cache == CACHE_CG || inst->form.cache == CACHE_CV ||
+                        (inst->form.order != ORDER_WEAK && inst->form.scope != SCOPE_CTA);
     if (inst->form.op == OP_MMA_SHARED) {
         MachineInst product = matrix_product(inst);
         step->inst.run = lanes_select(&product);

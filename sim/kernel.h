@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "sim/bytes.h"
 #include "sim/layout.h"
 #include "sim/memory.h"
 #include "sim/model.h"
@@ -37,13 +38,14 @@ enum { MATRIX_ROW_BYTES = 16 }; // that a lane of ldmatrix names
 
 // An instruction, with what the model says of it worked out once.
 typedef struct {
-    MachineInst inst;
+    _Alignas(64) MachineInst inst;
     LaneLoop *compute; // its arithmetic, for a mask that has yet to pass the guard
     uint8_t action;
     bool is_join;            // lanes may wait for each other here
     uint8_t pipe, next_pipe; // the Unit whose pipe it occupies, and the next step's
     uint8_t latency, interval;
     uint8_t throttle_shift, throttle_reason; // for sharing out a wait for its pipe
+    bool stays_in_piece;                     // of code: the next step is in the same one
     bool has_scoreboards;                    // it sets one, or the next step waits for one
     // How many steps from here on are arithmetic that only more of the same path follows.
     uint16_t straight;
@@ -52,10 +54,12 @@ typedef struct {
     uint8_t access_bytes; // for each lane
     uint8_t access_kind;
     uint8_t pattern; // in AccessMemo; shared with those that are likely to have the same
-    bool polls;      // it reads what another thread may change
+    bool bypasses_l1;
+    bool polls; // it reads what another thread may change
     // What a warp is likely to touch soon, for the host to prefetch.
     uint8_t accesses_ahead; // through L1
     uint64_t rows_ahead;    // of the first 64
+    Bytes holds;            // the cycles for which it keeps each unit from taking another step
 } Step;
 
 typedef struct FiberPlan FiberPlan;

@@ -1,29 +1,40 @@
 // A scheduler's warps coming, going and waking.
+#include "sim/chip.h"
 #include "sim/picker.h"
 #include "sim/waits.h"
 
 void sm_open_schedulers(Sm *sm) {
-    // Signed bytes wrap, so one comparison finds the warps at distances from `first` to `last`.
-    bool rotates = sm->model->warp_scheduler == WARP_SCHEDULER_LRR;
-    uint32_t first = rotates ? 1 : 0, last = rotates ? BYTES : 0;
-    sm->preference = (Preference){bytes_counting() + bytes_of(INT8_MIN - first),
-                                  (SignedBytes)bytes_of(INT8_MIN + last - first)};
+    const GpuModel *model = sm->model;
+    for (uint32_t slot = 0; slot < model->max_warps; slot++)
+        sm->schedulers[slot % model->schedulers].slots |= UINT64_C(1) << slot;
     for (uint32_t i = 0; i < SM_SCHEDULERS; i++)
         for (uint32_t position = 0; position < HD_POLICY_WARPS; position++)
             sm->schedulers[i].ready[position] = NEVER;
+    sm->ranks = sm->chip->ranks;
+}
+
+// The two built-in policies prefer the warp that issued last, or those after it.
+void chip_rank_warps(Chip *chip) {
+    bool rotates = chip->model->warp_scheduler == WARP_SCHEDULER_LRR;
+    for (uint32_t last = 0; last <= HD_POLICY_WARPS; last++)
+        for (uint32_t position = 0; position < HD_POLICY_WARPS; position++) {
+            bool is_preferred = rotates ? position > last : position == last;
+            chip->ranks[last][position] =
+                (uint8_t)(position | (is_preferred ? 0 : KEY_PASSED_OVER));
+        }
 }
 
 void sm_schedule(Sm *sm, Warp *warp) {
     // A fiber may end before its loads into shared rows are answered.
     if (!sm->timed || !warp->live) return;
     Scheduler *scheduler = sm_scheduler(sm, warp);
-    const Step *step = &warp->steps[warp->pc];
+    uint32_t position = position_of(scheduler, warp);
+    const Step *step = warp->step = &warp->steps[warp->pc];
     scheduler->held &= ~(UINT64_C(1) << warp->slot);
-    warp_find_ready(scheduler, warp, step);
+    scheduler->ready[position] = warp_find_ready(scheduler, warp, step);
     bool has_fetched = warp->deferred || warp->pc / FETCH_STEPS == warp->fetched;
     warp->private_end = has_fetched ? find_private_end(sm, warp, step) : 0;
-    lineup_set_step(&scheduler->lineup, (Bytes)(bytes_of(warp->position) == bytes_counting()),
-                    bytes_of(step->pipe), step);
+    scheduler->lineup.pipe[position] = step->pipe;
     sm->rescheduled |= 1U << (scheduler - sm->schedulers);
 }
 
@@ -45,10 +56,9 @@ void sm_admit_warp(Sm *sm, Warp *warp, uint64_t start) {
 
     Scheduler *scheduler = sm_scheduler(sm, warp);
     HdWarps *warps = &scheduler->warps;
-    warp->position = (uint8_t)warps->count;
-    warps->slot[warp->position] = warp->slot;
-    scheduler->seated[warp->position] = warp;
-    warps->born[warp->position] = start;
+    warps->slot[warps->count] = warp->slot;
+    warps->born[warps->count] = start;
+    scheduler->seated[warps->count] = warp;
     if (warps->last == warps->count++) warps->last++;
     if (sm->policy && sm->policy->started) sm->policy->started(scheduler->policy_state, warp->slot);
     sm_schedule(sm, warp);
@@ -58,22 +68,15 @@ void sm_dismiss_warp(Sm *sm, Warp *warp) {
     if (!sm->timed) return;
     Scheduler *scheduler = sm_scheduler(sm, warp);
     HdWarps *warps = &scheduler->warps;
-    uint32_t count = warps->last = --warps->count;
-    for (uint32_t i = warp->position; i < count; i++) {
-        scheduler->ready[i] = scheduler->ready[i + 1];
-        warps->born[i] = warps->born[i + 1];
-        warps->slot[i] = warps->slot[i + 1];
-        scheduler->seated[i] = scheduler->seated[i + 1];
-        scheduler->seated[i]->position = (uint8_t)i;
-    }
+    uint32_t position = position_of(scheduler, warp), count = warps->last = --warps->count;
+#define CLOSE_GAP(array)                                                                           \
+    memmove(&(array)[position], &(array)[position + 1], (count - position) * sizeof((array)[0]))
+    CLOSE_GAP(scheduler->ready);
+    CLOSE_GAP(scheduler->seated); // NOLINT(bugprone-sizeof-expression)
+    CLOSE_GAP((uint8_t *)&scheduler->lineup.pipe);
+    CLOSE_GAP(warps->slot);
+    if (sm->policy) CLOSE_GAP(warps->born);
     scheduler->ready[count] = NEVER;
-
-    Lineup *lineup = &scheduler->lineup;
-    Bytes from = (bytes_counting() - (Bytes)(bytes_counting() >= warp->position)) % BYTES;
-    lineup->pipe = bytes_look_up(lineup->pipe, from);
-    lineup->interval = bytes_look_up(lineup->interval, from);
-    lineup->stall = bytes_look_up(lineup->stall, from);
-    lineup->next_pipe = bytes_look_up(lineup->next_pipe, from);
     scheduler->held &= ~(UINT64_C(1) << warp->slot);
     sm->rescheduled |= 1U << (scheduler - sm->schedulers);
 }

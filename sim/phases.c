@@ -59,10 +59,7 @@ static void run_cold_sms(const Chip *chip, Worker *worker, uint32_t workers) {
             begin_sm(due[i - 4], worker, workers);
             prefetcher_add_registers(prefetcher, due[i - 4]);
         }
-        if (i - 5 < count) {
-            prefetcher_start(prefetcher, due[i - 5]);
-            run_sm(due[i - 5], worker);
-        }
+        if (i - 5 < count) run_sm(due[i - 5], worker);
         prefetcher_finish(prefetcher);
     }
 }

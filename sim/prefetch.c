@@ -66,7 +66,7 @@ OUT_OF_LINE void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm) {
         scheduler->prefetched = likely_positions(sm, scheduler, sm->now);
         EACH_LANE (position, scheduler->prefetched) {
             const Warp *warp = scheduler->seated[position];
-            const Step *step = &warp->steps[warp->pc - warp->deferred];
+            const Step *step = warp->step - warp->deferred;
             accesses += step->accesses_ahead;
             for (uint64_t rows = step->rows_ahead; rows; rows &= rows - 1)
                 *place++ = (const char *)&warp->file.registers[__builtin_ctzll(rows)];
@@ -84,15 +84,8 @@ OUT_OF_LINE void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm) {
         add_range(prefetcher, &sm->blocks[i], offsetof(Block, barriers[1]));
 }
 
-void prefetcher_start(Prefetcher *prefetcher, const Sm *sm) {
-    prefetcher->pace = MIN(prefetcher->count / (sm->turns + 1) + 1, PREFETCHES_AT_ONCE / 2);
-}
-
 OUT_OF_LINE void prefetcher_finish(Prefetcher *prefetcher) {
-    if (prefetcher->done + PREFETCHES_AT_ONCE / 2 >= prefetcher->count) {
-        prefetcher->pace = PREFETCHES_AT_ONCE / 2;
-        prefetcher_advance(prefetcher);
-    }
+    if (prefetcher->done + PREFETCH_GROUP >= prefetcher->count) prefetcher_advance(prefetcher);
     for (uint32_t i = prefetcher->done; i < prefetcher->count; i++)
         preload_bytes(prefetcher->places[i], sizeof(Row));
     prefetcher->done = prefetcher->count = 0;

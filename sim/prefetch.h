@@ -4,12 +4,11 @@
 
 #include "sim/sm.h"
 
-enum { PREFETCH_ROOM = 8192, PREFETCH_GROUP = 4 };
+enum { PREFETCH_ROOM = 8192, PREFETCH_GROUP = PREFETCHES_AT_ONCE / 2 };
 
 // Places of a row's size. Asked for all at once, they would stall the host as misses do.
 struct Prefetcher {
     uint32_t done, count;
-    uint32_t pace; // places for each call of prefetcher_advance
     const char *places[PREFETCH_ROOM + PREFETCH_GROUP];
 };
 
@@ -18,23 +17,23 @@ PER_LEVEL void prefetcher_add_schedulers(Prefetcher *prefetcher, const Sm *sm);
 PER_LEVEL void prefetcher_add_warps(Prefetcher *prefetcher, const Sm *sm, uint64_t start);
 PER_LEVEL void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm);
 
-// Spreads the places over the quantum of `sm`, and asks for what is left after it.
-PER_LEVEL void prefetcher_start(Prefetcher *prefetcher, const Sm *sm);
+// Fetches whatever is left.
 PER_LEVEL void prefetcher_finish(Prefetcher *prefetcher);
 
 static inline void prefetcher_advance(Prefetcher *prefetcher) {
-    uint32_t done = prefetcher->done, end = MIN(done + prefetcher->pace, prefetcher->count);
-    for (; done < end; done += PREFETCH_GROUP)
-        for (uint32_t i = 0; i < PREFETCH_GROUP; i++)
-            prefetch_bytes(prefetcher->places[done + i], sizeof(Row));
-    prefetcher->done = done;
+    uint32_t done = prefetcher->done;
+    if (done >= prefetcher->count) return;
+    prefetcher->done = done + PREFETCH_GROUP;
+    const char *const *places = &prefetcher->places[done];
+    for (uint32_t i = 0; i < PREFETCH_GROUP; i++) prefetch_bytes(places[i], sizeof(Row));
 }
 
 // For a warp that issues in this quantum after all. Others come before it, which gives the host
 // time.
-static inline void prefetch_unexpected(Scheduler *scheduler, const Warp *warp) {
-    if (scheduler->prefetched >> warp->position & 1) return;
-    scheduler->prefetched |= 1U << warp->position;
-    for (uint64_t rows = warp->steps[warp->pc].rows_ahead; rows; rows &= rows - 1)
+static inline void prefetch_unexpected(Scheduler *scheduler, size_t position) {
+    if (scheduler->prefetched >> position & 1) return;
+    scheduler->prefetched |= 1U << position;
+    const Warp *warp = scheduler->seated[position];
+    for (uint64_t rows = warp->step->rows_ahead; rows; rows &= rows - 1)
         prefetch_bytes(&warp->file.registers[__builtin_ctzll(rows)], sizeof(Row));
 }

@@ -69,6 +69,8 @@ static void find_runs(Step *steps, uint32_t count) {
         step->stride = goes_on && next->compute == do_nothing && next->stride < UINT8_MAX
                            ? next->stride + 1
                            : 1;
+        step->holds = bytes_with(bytes_of(1), step->pipe, bytes_of(MAX(step->interval, 1)));
+        step->stays_in_piece = (pc + 1) % FETCH_STEPS != 0;
         step->next_pipe = next->pipe;
         step->has_scoreboards = step->inst.scoreboard != NO_SCOREBOARD || next->inst.waits;
         // While a pipe is contended, it refuses a warp in all but one cycle of each interval.

@@ -51,18 +51,24 @@ static inline uint32_t lane_count(uint32_t mask) {
     return (uint32_t)__builtin_popcount(mask);
 }
 
-// Each comparison returns a bit for each of 16 aligned values.
+// Each comparison returns a bit for each of 16 values; words are aligned.
 #ifdef __SSE2__
 #include <immintrin.h>
 
 static inline uint32_t bytes_equal(const uint8_t *bytes, uint8_t wanted) {
     return (uint32_t)_mm_movemask_epi8(
-        _mm_cmpeq_epi8(*(const __m128i *)bytes, _mm_set1_epi8((char)wanted)));
+        _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)bytes), _mm_set1_epi8((char)wanted)));
 }
 
 static inline uint32_t words_equal(const uint32_t *words, uint32_t wanted) {
 #if defined(__AVX512F__)
     return _mm512_cmpeq_epi32_mask(_mm512_loadu_si512(words), _mm512_set1_epi32((int)wanted));
+#elif defined(__AVX2__)
+    const __m256i *in = (const __m256i *)words, key = _mm256_set1_epi32((int)wanted);
+    return (
+        uint32_t)(_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(_mm256_loadu_si256(in), key)) |
+                  _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(_mm256_loadu_si256(in + 1), key))
+                      << 8);
 #else
     const __m128i *in = (const __m128i *)words, key = _mm_set1_epi32((int)wanted);
     __m128i low = _mm_packs_epi32(_mm_cmpeq_epi32(in[0], key), _mm_cmpeq_epi32(in[1], key));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "heddle/warp_policy.h"
-#include "sim/bytes.h"
 #include "sim/traffic.h"
 #include "sim/warp.h"
 
@@ -51,22 +50,16 @@ struct Block {
 // What decides which of a scheduler's warps issues next. An SM runs a quantum in windows, so that
 // a cycle fits a byte: it counts from the window's start, and WINDOW_CYCLES is any later one.
 typedef struct {
-    Bytes ready;                            // for each position, as are these of the warp's step:
-    Bytes pipe, interval, stall, next_pipe; // the last is that of the step after it
-    Bytes pipe_free;                        // for each unit
+    Bytes ready, pipe; // for each position: when its warp could issue, and the unit that it needs
+    Bytes pipe_free;   // for each unit
 } Lineup;
-
-// A warp is passed over if its origin less the position that issued last exceeds the reach.
-typedef struct {
-    Bytes origins;
-    SignedBytes reach;
-} Preference;
 
 // A sub-core. Its warps stand oldest first, so that the lowest position is the oldest.
 typedef struct {
     _Alignas(64) Lineup lineup;
-    uint64_t free; // when it can next issue, which an instruction may put off
-    uint64_t held; // slots whose warps another may wake
+    uint64_t free;  // when it can next issue, which an instruction may put off
+    uint64_t slots; // that are its own
+    uint64_t held;  // slots whose warps another may wake
     uint64_t matrix_port_free;
     uint32_t occupied;   // slots, which an exited warp keeps until its block ends
     uint32_t prefetched; // positions whose registers the host has, or was told of
@@ -136,7 +129,7 @@ typedef struct {
     StoreBuffer *stores;
     uint32_t index, worker;
     uint32_t rescheduled; // schedulers whose lineup's cycles are out of date
-    Preference preference;
+    const Bytes *ranks;   // the low bytes of its warps' keys, for each position that issued last
     Bytes pipe_floor;     // for each unit: a backlog in the data path holds up the memory pipes
     uint64_t floor_cause; // the data_path_free that gave it
     bool timed, is_checked, is_perturbed, is_active;
@@ -144,7 +137,6 @@ typedef struct {
     uint64_t next_event; // NEVER when it holds nothing that can move
     uint64_t work;       // instructions in this quantum
     Warp *warps;
-    uint32_t turns;    // steps that its latest quantum issued in the SM's order
     uint32_t slot_end; // no warp has used a slot from here on
     uint64_t used_slots;
     uint64_t awaiting; // warps that requests of the latest quantum will answer

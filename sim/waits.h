@@ -11,13 +11,29 @@ typedef struct {
     Stall reasons[WAIT_PARTS];
 } Waits;
 
+static inline uint64_t warp_throttled(const Scheduler *scheduler, const Warp *warp,
+                                      const Step *step) {
+    uint64_t contended = MAX(scheduler->pipe_free[step->pipe], warp->ready) - warp->ready;
+    return contended - (contended >> step->throttle_shift);
+}
+
 static inline Waits warp_waits(const Scheduler *scheduler, const Warp *warp, const Step *step,
                                uint64_t now) {
-    uint64_t contended = MAX(scheduler->pipe_free[step->pipe], warp->ready) - warp->ready;
-    uint64_t throttled = contended - (contended >> step->throttle_shift);
+    uint64_t throttled = warp_throttled(scheduler, warp, step);
     return (Waits){{warp->stalled_until - warp->issued, warp->ready - warp->stalled_until,
                     throttled, now - warp->ready - throttled},
                    {warp->stall_reason, warp->reason, step->throttle_reason, STALL_NOT_SELECTED}};
+}
+
+// Counts those waits. The last is whatever remains, and grid_settle adds the cycle of issue.
+static inline void count_waits(const Scheduler *scheduler, Warp *warp, const Step *step,
+                               uint64_t now) {
+    Tally *tally = warp->tally;
+    uint64_t *stalls = tally->counts.stalls, issued = warp->issued, stalled = warp->stalled_until;
+    tally->steps[warp->pc].warp_cycles += now - issued;
+    stalls[warp->stall_reason] += stalled - issued;
+    stalls[warp->reason] += warp->ready - stalled;
+    stalls[step->throttle_reason] += warp_throttled(scheduler, warp, step);
 }
 
 static inline uint64_t await_scoreboards(Warp *warp, uint32_t waits, uint64_t ready) {
@@ -31,7 +47,7 @@ static inline uint64_t await_scoreboards(Warp *warp, uint32_t waits, uint64_t re
 }
 
 // Works out when the warp, which is at `step`, can issue.
-static inline void warp_find_ready(Scheduler *scheduler, Warp *warp, const Step *step) {
+static inline uint64_t warp_find_ready(Scheduler *scheduler, Warp *warp, const Step *step) {
     uint64_t ready = warp->stalled_until;
     if (step->action == ACTION_EXIT && warp_guarded(warp, &step->inst, warp->mask) == warp->live) {
         ready = await_scoreboards(warp, ALL_SCOREBOARDS, ready);
@@ -43,7 +59,7 @@ static inline void warp_find_ready(Scheduler *scheduler, Warp *warp, const Step 
         ready = NEVER;
         scheduler->held |= UINT64_C(1) << warp->slot;
     }
-    warp->ready = scheduler->ready[warp->position] = ready;
+    return warp->ready = ready;
 }
 
 // How many pieces of code, from the one at this index of the warp's kernel on, need no fetching.

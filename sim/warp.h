@@ -20,31 +20,35 @@ typedef struct {
     uint32_t pc, members, arrived;
 } Join;
 
-// In order of use: timing arithmetic touches little more than the first cache line.
+// In order of use: timing arithmetic touches little more than the first cache line. A new warp is
+// zeroed up to `block`.
 typedef struct {
-    _Alignas(64) const Step *steps; // a new warp is zeroed from here up to `block`
-    Tally *tally;                   // its grid's, on the host thread that runs its SM
+    _Alignas(64) const Step *step; // at `pc`, while the warp waits its turn in a timed SM
+    Tally *tally;                  // its grid's, on the host thread that runs its SM
     uint64_t issued, stalled_until, ready;
-    uint32_t pc, mask;        // the running path; the mask is 0 when no path can run
-    uint32_t private_end;     // the steps before this concern no other warp
-    uint32_t fetched_at;      // the low bits of the cycle at which it entered its piece of code
-    uint16_t deferred;        // steps before `pc` that have issued, but have yet to be computed
-    uint8_t reason;           // the Stall from `stalled_until` to `ready`
-    uint8_t stall_reason;     // and the one before that
-    uint8_t long_scoreboards; // a bit for each that global or local memory last set
+    uint32_t pc, mask;    // the running path; the mask is 0 when no path can run
+    uint32_t private_end; // the steps before this concern no other warp
+    // The low bits of the cycle at which it entered its piece of code. Steps that stay in the piece
+    // write the second, which spares them a branch.
+    uint32_t fetched_at[2];
+    uint16_t deferred;    // steps before `pc` that have issued, but have yet to be computed
+    uint8_t reason;       // the Stall from `stalled_until` to `ready`
+    uint8_t stall_reason; // and the one before that
+
+    uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
+    uint8_t long_scoreboards;              // a bit for each that global or local memory last set
     uint8_t unanswered_mask;
     bool is_held; // by a barrier, or until the quantum ends
     uint8_t join_count;
-
-    uint64_t scoreboards[SCOREBOARDS + 1]; // when each clears, once nothing is unanswered
+    uint32_t live; // lanes that have not exited
+    const Step *steps;
     Grid *grid;
-    uint32_t live;        // lanes that have not exited
     uint32_t fetched;     // the piece of code that it last ran in
     uint32_t first_piece; // its kernel's
     uint8_t path_count;
-    uint8_t slot, position; // in the SM, and among its scheduler's warps
-    uint8_t index;          // in its block
-    bool has_polled;        // read what another thread may change, since it last looped
+    uint8_t slot;    // in the SM
+    uint8_t index;   // in its block
+    bool has_polled; // read what another thread may change, since it last looped
     bool is_replaying, has_faulted;
     uint8_t idle_polls;
     uint32_t unanswered[SCOREBOARDS + 1]; // requests that L2 has yet to time
