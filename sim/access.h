@@ -8,7 +8,8 @@ enum { HALF_WARP = WARP_SIZE / 2 };
 // Each line is the address over LINE_BYTES, in the access's low words; each word is a bank.
 typedef struct {
     _Alignas(64) uint32_t lines[4 * WARP_SIZE], words[4 * WARP_SIZE];
-    uint32_t lanes[WARP_SIZE]; // that touch each line; not kept for local memory
+    uint32_t lanes[WARP_SIZE];      // that touch each line; not kept for local memory
+    uint8_t sectors[4 * WARP_SIZE]; // of each line, from footprint_find_sectors
     uint32_t count;
     uint32_t bank_passes; // 0 until it is worked out
 } Footprint;
@@ -95,6 +96,17 @@ static inline uint32_t sectors_covered(uint32_t words) {
     return ~sectors_touched(~words) & 15;
 }
 
+// Returns how many there are.
+static inline uint32_t footprint_find_sectors(Footprint *footprint) {
+    uint32_t total = 0;
+#pragma omp simd reduction(+ : total)
+    for (uint32_t i = 0; i < footprint->count; i++) {
+        footprint->sectors[i] = (uint8_t)sectors_touched(footprint->words[i]);
+        total += sector_flags(footprint->words[i]) * 0x01010101U >> 24;
+    }
+    return total;
+}
+
 typedef struct {
     _Alignas(64) uint8_t bytes[WARP_SIZE * 32];
 } PackedLanes;
@@ -149,6 +161,6 @@ PER_LEVEL void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint
 PER_LEVEL void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
                         Line first);
 // Sends the atomics from `first_atomic` on, which are all on one line.
-PER_LEVEL void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t words,
+PER_LEVEL void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t sectors,
                          uint32_t first_atomic, uint32_t repeats);
 PER_LEVEL Outbox *sm_outbox(Sm *sm, Line line);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "sim/bytes.h"
 #include "sim/simd.h"
 
 enum {
@@ -58,10 +59,12 @@ static inline uint32_t scale(uint32_t hash, uint32_t count) {
 
 static inline CacheWay *cache_touch(CacheSet *set, uint32_t way) {
     typedef int8_t Ranks __attribute__((vector_size(CACHE_WAYS), may_alias));
-    const Ranks ways = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    Ranks ranks = *(Ranks *)set->recency, touched = ways == (int8_t)way;
+    static const int8_t latest[2 * CACHE_WAYS] = {[CACHE_WAYS] = CACHE_WAYS};
+    Ranks ranks = *(Ranks *)set->recency;
+    Bytes touched;
+    memcpy(&touched, latest + CACHE_WAYS - way, sizeof touched);
     ranks += ranks > (int8_t)set->recency[way];
-    *(Ranks *)set->recency = (ranks & ~touched) | (touched & CACHE_WAYS);
+    *(Ranks *)set->recency = (Ranks)bytes_max((Bytes)ranks, touched);
     return &set->ways[way];
 }
 

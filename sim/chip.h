@@ -14,7 +14,7 @@ typedef struct Core Core;
 
 typedef struct {
     Request *request;
-    Line line;
+    L2Place place;
     uint16_t sm;
     bool is_store;
 } Ordered;

@@ -124,6 +124,7 @@ static void find_torn_sectors(const Copy *copy, Footprint *torn) {
     torn->count = 0;
     if (lanes & pairs && copy->from.step->inst.form.cache == CACHE_CG)
         coalesce(&copy->from, lanes & pairs, torn);
+    footprint_find_sectors(torn);
 }
 
 static void request_lines(Sm *sm, Warp *warp, const Copy *copy) {

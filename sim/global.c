@@ -56,11 +56,8 @@ OUT_OF_LINE static void learn_footprint(const Sm *sm, const Access *access) {
     Pattern *pattern = access->pattern;
     Footprint *footprint = &pattern->footprint;
     coalesce(access, access->mask, footprint);
-    uint32_t sectors = 0, words = 0;
-    for (uint32_t i = 0; i < footprint->count; i++) {
-        sectors += lane_count(sector_flags(footprint->words[i]));
-        words += lane_count(footprint->words[i]);
-    }
+    uint32_t sectors = footprint_find_sectors(footprint), words = 0;
+    for (uint32_t i = 0; i < footprint->count; i++) words += lane_count(footprint->words[i]);
     if (sm->timed && footprint->count > 1) footprint->bank_passes = bank_passes(footprint);
     pattern->has_footprint = true;
     pattern->least = access->least;
@@ -186,9 +183,18 @@ OUT_OF_LINE static void send_atomics(Sm *sm, Warp *warp, const Access *access, L
         Line line = lines.first + footprint->lines[i];
         store_buffer_touch(sm->stores, line)->atomic_words |= footprint->words[i];
         sm->atomics.count += atomics_prepare(sm->atomics.items + first, warp, access, lanes, bytes);
-        l1_atomic(sm, warp, access, line, footprint->words[i], first,
+        l1_atomic(sm, warp, access, line, footprint->sectors[i], first,
                   sm->timed ? count_repeats(access, lanes) : 0);
     }
+}
+
+// The data then comes while the load is timed.
+static void prefetch_data(const Access *access, Lines lines, const uint8_t *bytes) {
+    prefetch_bytes(bytes, 1);
+    prefetch_bytes(bytes + (access->most - access->least), 1);
+    if (lines.footprint->count <= 2) return;
+    for (uint32_t i = 0; i < lines.footprint->count; i++)
+        prefetch_bytes(line_bytes(lines, i) + first_lane(lines.footprint->words[i]) * 4, 1);
 }
 
 void access_global(Sm *sm, Warp *warp, Access *access) {
@@ -207,9 +213,7 @@ void access_global(Sm *sm, Warp *warp, Access *access) {
         if (access->is_contiguous)
             prefetch_bytes(bytes + (size_t)2 * WARP_SIZE * access->size, LINE_BYTES);
         if (sm->timed) {
-            for (uint32_t i = 0; i < lines.footprint->count; i++)
-                prefetch_bytes(line_bytes(lines, i) + first_lane(lines.footprint->words[i]) * 4, 1);
-            prefetch_bytes(bytes + (access->most - access->least), 1);
+            prefetch_data(access, lines, bytes);
             l1_load(sm, warp, access, lines.footprint, lines.first);
         }
         transfer_load(warp, access, bytes);

@@ -27,52 +27,67 @@ Outbox *sm_outbox(Sm *sm, Line line) {
     return &sm->outboxes[l2_group(&sm->chip->l2, line) % sm->outbox_count];
 }
 
-static void await_answer(Sm *sm, Warp *warp, uint32_t scoreboard) {
-    sm->awaiting |= UINT64_C(1) << warp->slot;
-    warp->unanswered[scoreboard]++;
-    warp->unanswered_mask |= (uint8_t)(1U << scoreboard);
-}
-
-static inline uint8_t scoreboard_of(const Warp *warp, const MachineInst *inst) {
-    return inst->form.op == OP_COPY ? (uint8_t)copy_open_group(warp) : inst->scoreboard;
-}
-
 // The port's backlog holds up the data path once its queue is full.
 static void throttle(Sm *sm) {
     int64_t bound = (int64_t)sm->send_free - sm->model->l1_send_queue_cycles;
     sm->data_path_free = (uint64_t)MAX((int64_t)sm->data_path_free, bound);
 }
 
-// Queues a request that is ready to leave at `start`, and takes `flits` sectors' time to send.
-static inline Request *send(Sm *sm, Warp *warp, const Access *access, Outbox *outbox, Line line,
-                            uint32_t sectors, double start, uint32_t flits) {
+// One access's requests on their way out.
+typedef struct {
+    Request request;    // what they have in common
+    double start, now;  // when they are ready to leave, and when they were issued
+    uint32_t answers;   // that the warp must wait for
+    uint8_t scoreboard; // under which it counts those
+} Sending;
+
+static inline Sending sending_open(const Sm *sm, const Warp *warp, const Access *access,
+                                   uint64_t start) {
     const MachineInst *inst = &access->step->inst;
-    double leaves = MAX(start, sm->send_free), now = (double)(int64_t)sm->now;
-    sm->send_free = leaves + flits * sm->model->l1_send_cycles;
     bool is_answered = inst->result_count || access->kind == ACCESS_LOAD;
-    if (is_answered) {
+    return (Sending){
+        {.cycle = (uint16_t)(sm->timed ? sm->now - sm->quantum_start : 0),
+         .kind = (uint8_t)access->kind,
+         .warp = is_answered ? warp->slot : NO_WARP,
+         .scoreboard = inst->form.op == OP_COPY ? (uint8_t)copy_open_group(warp) : inst->scoreboard,
+         .way = NONE,
+         .pc = warp->pc,
+         .grid = warp->grid},
+        (double)(int64_t)start,
+        (double)(int64_t)sm->now,
+        .scoreboard = inst->scoreboard};
+}
+
+// Queues a request that takes `flits` sectors' time to send.
+static inline Request *send(Sm *sm, Sending *sending, Outbox *outbox, Line line, uint32_t sectors,
+                            uint32_t flits) {
+    double leaves = MAX(sending->start, sm->send_free);
+    sm->send_free = leaves + flits * sm->model->l1_send_cycles;
+    if (sending->request.warp != NO_WARP) {
         leaves = MAX(leaves, sm->fill_free);
         sm->fill_free = leaves + sector_count(sectors) * sm->model->l1_fill_cycles;
-        await_answer(sm, warp, inst->scoreboard);
+        sending->answers++;
     }
-    VECTOR_PUSH(sm->arena, outbox->requests,
-                (Request){.line = line,
-                          .cycle = (uint16_t)(sm->timed ? sm->now - sm->quantum_start : 0),
-                          .kind = (uint8_t)access->kind,
-                          .sectors = (uint8_t)sectors,
-                          .warp = is_answered ? warp->slot : NO_WARP,
-                          .scoreboard = scoreboard_of(warp, inst),
-                          .delay = (uint32_t)(int64_t)(leaves - now),
-                          .way = NONE,
-                          .pc = warp->pc,
-                          .grid = warp->grid});
-    return &VECTOR_LAST(outbox->requests);
+    VECTOR_PUSH(sm->arena, outbox->requests, sending->request);
+    Request *request = &VECTOR_LAST(outbox->requests);
+    request->line = line;
+    request->sectors = (uint8_t)sectors;
+    request->delay = (uint32_t)(int64_t)(leaves - sending->now);
+    return request;
+}
+
+static inline void sending_close(Sm *sm, Warp *warp, const Sending *sending) {
+    if (sm->timed) throttle(sm);
+    if (!sending->answers) return;
+    sm->awaiting |= UINT64_C(1) << warp->slot;
+    warp->unanswered[sending->scoreboard] += sending->answers;
+    warp->unanswered_mask |= (uint8_t)(1U << sending->scoreboard);
 }
 
 static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
     uint32_t passes = 1, per_cycle = sm->model->l1_tags_per_cycle;
-    Form form = access->step->inst.form;
-    bool moves_data = form.op != OP_COPY || form.cache != CACHE_CG;
+    const Form *form = &access->step->inst.form;
+    bool moves_data = form->op != OP_COPY || form->cache != CACHE_CG;
     if (footprint->count > 1 && moves_data) passes = bank_passes(footprint);
     if (footprint->count > per_cycle * passes)
         passes = (footprint->count + per_cycle - 1) / per_cycle;
@@ -90,7 +105,7 @@ static inline CacheSet *l1_set(const Sm *sm, Line line) {
 }
 
 // Missing on all of an access's sets at once is quicker for the host than on one after another.
-static inline void prefetch_sets(const Sm *sm, const Footprint *footprint, Line first) {
+static inline void preload_sets(const Sm *sm, const Footprint *footprint, Line first) {
     if (sm->l1_is_prefetched) return;
     for (uint32_t i = 0; i < footprint->count; i++)
         preload_bytes(l1_set(sm, first + footprint->lines[i]), offsetof(CacheSet, arrivals));
@@ -111,99 +126,123 @@ static inline CacheWay *l1_claim(Sm *sm, const Warp *warp, Line line) {
     return cache_touch(set, way);
 }
 
-static bool bypasses_l1(Form form) {
-    return form.cache == CACHE_CG || form.cache == CACHE_CV ||
-           (form.order != ORDER_WEAK && form.scope != SCOPE_CTA);
-}
-
 // Waits for sectors that an earlier load asked for. Returns how long, if that is known yet.
-static uint32_t follow(Sm *sm, Warp *warp, CacheWay *way, const MachineInst *inst) {
+static inline uint32_t follow(Sm *sm, Sending *sending, CacheWay *way) {
     if (!way->unanswered) {
         uint32_t wait = cache_fill_wait(way, sm->now);
         if (!wait) way->filling = 0; // so that later hits need not ask
         return wait;
     }
-    VECTOR_PUSH(sm->arena, sm->followers,
-                (Follower){*cache_arrival(way), warp->slot, scoreboard_of(warp, inst)});
-    await_answer(sm, warp, inst->scoreboard);
+    VECTOR_PUSH(
+        sm->arena, sm->followers,
+        (Follower){*cache_arrival(way), sending->request.warp, sending->request.scoreboard});
+    sending->answers++;
     return 0;
 }
 
-// `low_line` is the line as the access's footprint has it.
-static inline Request *request_fill(Sm *sm, Warp *warp, const Access *access, Line line,
-                                    uint32_t sectors, uint64_t start, uint32_t low_line) {
+// `way` is NULL for a load that bypasses L1. `low_line` is the line as the footprint has it.
+static inline void request_fill(Sm *sm, Sending *sending, CacheWay *way, Line line,
+                                uint32_t sectors, uint32_t low_line) {
     if (sm->recorder) trace_miss(sm, low_line, sectors);
-    if (sm->policy) tell_policy(sm, sm->policy->missed, warp->slot, line);
-    return send(sm, warp, access, sm_outbox(sm, line), line, sectors, (double)(int64_t)start, 1);
+    if (sm->policy) tell_policy(sm, sm->policy->missed, sending->request.warp, line);
+    Outbox *outbox = sm_outbox(sm, line);
+    uint32_t name =
+        (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
+    Request *request = send(sm, sending, outbox, line, sectors, 1);
+    if (!way) return;
+    request->way = (uint32_t)((char *)way - (char *)sm->l1);
+    bool has_filled = way->filling && !way->unanswered && !cache_fill_wait(way, sm->now);
+    way->valid |= (uint8_t)sectors;
+    way->filling = ((has_filled ? 0 : way->filling) | sectors) & 15;
+    way->unanswered = true;
+    *cache_arrival(way) = name;
 }
 
-OUT_OF_LINE __attribute__((flatten)) void l1_load(Sm *sm, Warp *warp, const Access *access,
-                                                  const Footprint *footprint, Line first) {
-    const MachineInst *inst = &access->step->inst;
-    uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
-    bool bypasses = bypasses_l1(inst->form);
-    uint32_t hits = 0;
-    prefetch_sets(sm, footprint, first);
-    for (uint32_t i = 0; i < footprint->count; i++) {
+// Loads the lines from index `next` on. Returns when the last that was on its way already arrives.
+OUT_OF_LINE __attribute__((flatten)) static uint64_t
+load_with_misses(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint, Line first,
+                 uint32_t next, uint64_t start) {
+    Sending sending = sending_open(sm, warp, access, start);
+    uint32_t hits = 0, longest = 0;
+    for (uint32_t i = next; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
-        uint32_t sectors = sectors_touched(footprint->words[i]);
-        if (bypasses) {
-            request_fill(sm, warp, access, line, sectors, start, footprint->lines[i]);
-            continue;
+        uint32_t sectors = footprint->sectors[i];
+        CacheWay *way = NULL;
+        if (!access->step->bypasses_l1) {
+            way = l1_claim(sm, warp, line);
+            hits += sector_count(sectors & way->valid);
+            uint32_t wait = sectors & way->filling ? follow(sm, &sending, way) : 0;
+            longest = MAX(longest, wait);
+            sectors &= ~(uint32_t)way->valid;
         }
-        CacheWay *way = l1_claim(sm, warp, line);
-        hits += sector_count(sectors & way->valid);
-        if (sectors & way->filling) {
-            uint32_t wait = follow(sm, warp, way, inst);
-            ready = MAX(ready, sm->now + wait);
-        }
-        uint32_t missing = sectors & ~way->valid;
-        if (!missing) continue;
-        bool has_filled = way->filling && !way->unanswered && !cache_fill_wait(way, sm->now);
-        way->valid |= (uint8_t)missing;
-        way->filling = ((has_filled ? 0 : way->filling) | missing) & 15;
-        way->unanswered = true;
-        const Outbox *outbox = sm_outbox(sm, line);
-        *cache_arrival(way) =
-            (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;
-        request_fill(sm, warp, access, line, missing, start, footprint->lines[i])->way =
-            (uint32_t)((char *)way - (char *)sm->l1);
+        if (sectors) request_fill(sm, &sending, way, line, sectors, footprint->lines[i]);
     }
     access->tally->counts.l1_hits += hits;
-    warp_expect(warp, inst, ready, true);
-    throttle(sm);
+    sending_close(sm, warp, &sending);
+    return sm->now + longest;
 }
 
-OUT_OF_LINE void l1_store(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
-                          Line first) {
-    double start = (double)(int64_t)look_up(sm, access, footprint);
-    prefetch_sets(sm, footprint, first);
+// Loads lines for as long as their sectors are simply there, and returns how many that was.
+static inline uint32_t load_hits(Sm *sm, const Access *access, const Footprint *footprint,
+                                 Line first) {
+    uint32_t i = 0, hits = 0, count = footprint->count, set_count = sm->l1_sets;
+    for (CacheSet *sets = sm->l1; i < count; i++) {
+        Line line = first + footprint->lines[i];
+        CacheSet *set = &sets[scale(spread(line), set_count)];
+        uint32_t found = words_equal(set->lines, line), sectors = footprint->sectors[i];
+        if (!found) break;
+        CacheWay way = set->ways[first_lane(found)];
+        if (sectors & (way.filling | ~way.valid)) break;
+        cache_touch(set, first_lane(found));
+        hits += sector_count(sectors);
+    }
+    access->tally->counts.l1_hits += hits;
+    return i;
+}
+
+OUT_OF_LINE void l1_load(Sm *sm, Warp *warp, const Access *access, const Footprint *footprint,
+                         Line first) {
+    uint64_t start = look_up(sm, access, footprint), ready = start + sm->model->l1_latency;
+    preload_sets(sm, footprint, first);
+    uint32_t done = access->step->bypasses_l1 ? 0 : load_hits(sm, access, footprint, first);
+    if (done < footprint->count) {
+        uint64_t filled = load_with_misses(sm, warp, access, footprint, first, done, start);
+        ready = MAX(ready, filled);
+    }
+    warp_expect(warp, &access->step->inst, ready, true);
+}
+
+OUT_OF_LINE __attribute__((flatten)) void l1_store(Sm *sm, Warp *warp, const Access *access,
+                                                   const Footprint *footprint, Line first) {
+    Sending sending = sending_open(sm, warp, access, look_up(sm, access, footprint));
+    preload_sets(sm, footprint, first);
     bool is_sparse = access->size < 4 && !access->is_contiguous;
+    uint32_t hits = 0;
     for (uint32_t i = 0; i < footprint->count; i++) {
         Line line = first + footprint->lines[i];
-        uint32_t sectors = sectors_touched(footprint->words[i]);
+        uint32_t sectors = footprint->sectors[i];
         uint32_t partial = is_sparse ? sectors : sectors & ~sectors_covered(footprint->words[i]);
         CacheWay *way = l1_claim(sm, warp, line);
-        access->tally->counts.l1_hits += sector_count(sectors & way->valid);
+        hits += sector_count(sectors & way->valid);
         way->valid |= (uint8_t)sectors;
         // Byte masks take one more sector's time to send.
         uint32_t flits = sector_count(sectors) + (partial != 0);
-        send(sm, warp, access, sm_outbox(sm, line), line, sectors, start, flits)->partial =
-            (uint8_t)partial;
+        send(sm, &sending, sm_outbox(sm, line), line, sectors, flits)->partial = (uint8_t)partial;
     }
-    throttle(sm);
+    access->tally->counts.l1_hits += hits;
+    sending_close(sm, warp, &sending);
 }
 
-void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t words,
+void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t sectors,
                uint32_t first_atomic, uint32_t repeats) {
-    uint32_t sectors = sectors_touched(words);
     uint64_t start = sm->timed ? sm_use_data_path(sm, &access->tally->counts, 1) : sm->now;
-    Request *request = send(sm, warp, access, sm_outbox(sm, line), line, sectors, (double)start,
+    Sending sending = sending_open(sm, warp, access, start);
+    Request *request = send(sm, &sending, sm_outbox(sm, line), line, sectors,
                             sm->timed ? sector_count(sectors) + 1 + repeats : 0);
     request->first_atomic = first_atomic;
     request->atomic_count = (uint8_t)(sm->atomics.count - first_atomic);
     request->repeats = (uint8_t)repeats;
-    if (sm->timed) throttle(sm);
+    sending_close(sm, warp, &sending);
 }
 
 static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t cycle,

@@ -35,37 +35,37 @@ void l2_flush(L2 *l2) {
     l2->is_used = false;
 }
 
-static inline uint32_t home_of(const L2 *l2, Line line) {
-    return scale(spread(line / 4), l2->model->l2_slices) & (l2->model->l2_halves - 1);
-}
-
 static inline uint32_t half_of(const L2 *l2, uint32_t sm) {
     return sm & (l2->model->l2_halves - 1);
 }
 
-// The line's set in each half. What the choice of slice leaves of the hash picks it. Four lines in
-// a row take sets a quarter apart, which lie side by side on the host.
-static inline CacheSet *sets_of(const L2 *l2, Line line) {
-    uint32_t hash = spread(line / 4) * l2->model->l2_slices + (line << 30), count = l2->set_count;
+// What the choice of slice leaves of the hash picks the set. Four lines in a row take sets a
+// quarter apart, which lie side by side on the host.
+L2Place l2_place(const L2 *l2, Line line) {
+    uint32_t slices = l2->model->l2_slices, halves = l2->model->l2_halves, count = l2->set_count;
+    uint32_t hash = spread(line / 4) * slices + (line << 30),
+             slice = scale(spread(line / 4), slices);
     uint32_t set = count % 4 ? scale(hash, count) : scale(hash << 2, count / 4) * 4 + (hash >> 30);
-    return &l2->sets[(l2_group(l2, line) * count + set) * l2->model->l2_halves];
+    uint32_t home = slice & (halves - 1);
+    return (L2Place){(slice - home) * count + set * halves, (uint16_t)(slice >> (halves - 1)),
+                     (uint8_t)home};
 }
 
-static inline Visit visit_of(L2 *l2, Line line, uint64_t cycle, Counts *counts) {
+static inline Visit visit_of(L2 *l2, Line line, L2Place place, uint64_t cycle, Counts *counts) {
     return (Visit){.l2 = l2,
-                   .group = &l2->groups[l2_group(l2, line)],
+                   .group = &l2->groups[place.group],
                    .counts = counts,
                    .line = line,
-                   .sets = sets_of(l2, line),
-                   .home = home_of(l2, line),
+                   .sets = &l2->sets[place.sets],
+                   .home = place.home,
                    .cycle = cycle,
                    .now = (double)(int64_t)cycle};
 }
 
-void l2_prefetch(const L2 *l2, Line line, uint32_t sm, bool is_store) {
-    const CacheSet *sets = sets_of(l2, line), *near = &sets[half_of(l2, sm)];
+void l2_prefetch(const L2 *l2, L2Place place, uint32_t sm, bool is_store) {
+    const CacheSet *sets = &l2->sets[place.sets], *near = &sets[half_of(l2, sm)];
     // A store also drops the other half's copy. A load needs that half only if the home is there.
-    const CacheSet *far = &sets[is_store ? half_of(l2, sm + 1) : home_of(l2, line)];
+    const CacheSet *far = &sets[is_store ? half_of(l2, sm + 1) : place.home];
     prefetch_bytes(near, offsetof(CacheSet, arrivals));
     prefetch_bytes(far, offsetof(CacheSet, arrivals));
     if (is_store) return;
@@ -207,8 +207,9 @@ static uint32_t serve_atomic(Visit *visit, uint32_t half, const Request *request
     return latency + (uint32_t)cycles + (half != visit->home ? model->l2_far_latency : 0);
 }
 
-void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts) {
-    Visit visit = visit_of(l2, request->line, cycle, counts);
+void l2_serve(L2 *l2, Request *request, L2Place place, uint32_t sm, uint64_t cycle,
+              Counts *counts) {
+    Visit visit = visit_of(l2, request->line, place, cycle, counts);
     uint32_t half = half_of(l2, sm), latency = 0;
     switch (request->kind) {
     case ACCESS_LOAD: latency = serve_load(&visit, half, request->sectors); break;
@@ -217,7 +218,7 @@ void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *cou
     }
     // Time that the request spent queued in its SM was not spent waiting here.
     uint32_t wait = MAX((uint32_t)visit.wait, request->delay);
-    uint32_t distance = spread((uint32_t)(visit.group - l2->groups) + sm / 2 * l2->group_count);
+    uint32_t distance = spread(place.group + sm / 2 * l2->group_count);
     latency += scale(distance, l2->model->l2_latency_spread);
     request->answer = request->warp == NO_WARP ? wait : wait + latency + l2->model->l2_latency;
 }
@@ -228,8 +229,8 @@ void l2_install(L2 *l2, HdAddress address, uint64_t bytes) {
     uint64_t end = address + bytes;
     l2->is_used = true;
     for (address = MAX(address, end - l2->model->l2_bytes); address < end; address += LINE_BYTES) {
-        l2_prefetch(l2, line_of(address + INSTALL_AHEAD), 0, true);
-        Visit visit = visit_of(l2, line_of(address), 0, &ignored);
+        l2_prefetch(l2, l2_place(l2, line_of(address + INSTALL_AHEAD)), 0, true);
+        Visit visit = visit_of(l2, line_of(address), l2_place(l2, line_of(address)), 0, &ignored);
         Slice *slice = &visit.group->slices[visit.home];
         double channel_free = slice->channel_free; // the copy's own time covers its evictions
         claim(&visit, visit.home)->valid = 15;

@@ -34,10 +34,19 @@ static inline uint32_t l2_group(const L2 *l2, Line line) {
     return scale(spread(line / 4), l2->group_count);
 }
 
-PER_LEVEL void l2_prefetch(const L2 *l2, Line line, uint32_t sm, bool is_store);
+// Where a line belongs.
+typedef struct {
+    uint32_t sets; // its first in L2.sets
+    uint16_t group;
+    uint8_t home; // the half
+} L2Place;
+
+PER_LEVEL L2Place l2_place(const L2 *l2, Line line);
+PER_LEVEL void l2_prefetch(const L2 *l2, L2Place place, uint32_t sm, bool is_store);
 
 // Times a request that an SM issued at `cycle`, and sets its answer.
-PER_LEVEL void l2_serve(L2 *l2, Request *request, uint32_t sm, uint64_t cycle, Counts *counts);
+PER_LEVEL void l2_serve(L2 *l2, Request *request, L2Place place, uint32_t sm, uint64_t cycle,
+                        Counts *counts);
 
 // Leaves a range in L2, as a copy or a fill does.
 PER_LEVEL void l2_install(L2 *l2, HdAddress address, uint64_t bytes);

@@ -75,9 +75,7 @@ OUT_OF_LINE void access_local(Sm *sm, Warp *warp, const Access *access) {
 
     Footprint footprint;
     find_lines(access, &footprint);
-    uint32_t sectors = 0;
-    for (uint32_t i = 0; i < footprint.count; i++)
-        sectors += lane_count(sector_flags(footprint.words[i]));
+    uint32_t sectors = footprint_find_sectors(&footprint);
     access->tally->counts.local_sectors[access->kind] += sectors;
     access->counted->requests++;
     access->counted->sectors += sectors;

@@ -82,18 +82,23 @@ OUT_OF_LINE static void sort_requests(const Chip *chip, Worker *worker, uint32_t
     worker->order.count = starts[quantum];
     VECTOR_EACH (sm, chip->active)
         VECTOR_EACH (request, (*sm)->outboxes[index].requests)
-            worker->order.items[starts[request->cycle]++] = (Ordered){
-                request, request->line, (uint16_t)(*sm)->index, request->kind == ACCESS_STORE};
+            worker->order.items[starts[request->cycle]++] =
+                (Ordered){request, l2_place(&chip->l2, request->line), (uint16_t)(*sm)->index,
+                          request->kind == ACCESS_STORE};
 }
 
-static void serve_request(Chip *chip, Request *request, uint32_t sm, uint32_t worker) {
+static void apply_atomics(Chip *chip, const Request *request, uint32_t sm) {
     if (request->atomic_count)
         atomics_apply(&chip->sms[sm].atomics.items[request->first_atomic], request->atomic_count,
                       request_inst(request)->form, SPACE_GLOBAL);
-    if (!request->grid->timed) return;
+}
+
+static void serve_request(Chip *chip, const Ordered *ordered, uint32_t worker) {
+    Request *request = ordered->request;
+    apply_atomics(chip, request, ordered->sm);
     Tally *tally = request->grid->tallies[worker];
     uint64_t cycle = chip->now + request->cycle;
-    l2_serve(&chip->l2, request, sm, cycle, &tally->counts);
+    l2_serve(&chip->l2, request, ordered->place, ordered->sm, cycle, &tally->counts);
     if (chip->options.seed)
         request->answer +=
             (uint32_t)scramble(chip->options.seed ^ scramble(cycle) ^ request->line) %
@@ -115,7 +120,7 @@ __attribute__((flatten)) void chip_run_slices(Chip *chip, uint32_t index) {
     if (!chip->grids.items[0]->timed) {
         VECTOR_EACH (sm, chip->active)
             VECTOR_EACH (request, (*sm)->outboxes[index].requests)
-                serve_request(chip, request, (*sm)->index, index);
+                apply_atomics(chip, request, (*sm)->index);
         return;
     }
     Worker *worker = &chip->workers[index];
@@ -125,9 +130,9 @@ __attribute__((flatten)) void chip_run_slices(Chip *chip, uint32_t index) {
         if (i + PREFETCH_DISTANCE < worker->order.count) {
             const Ordered *ahead = &order[i + PREFETCH_DISTANCE];
             __builtin_prefetch(ahead->request, 1);
-            l2_prefetch(&chip->l2, ahead->line, ahead->sm, ahead->is_store);
+            l2_prefetch(&chip->l2, ahead->place, ahead->sm, ahead->is_store);
         }
-        serve_request(chip, order[i].request, order[i].sm, index);
+        serve_request(chip, &order[i], index);
     }
 }
 

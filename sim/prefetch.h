@@ -4,7 +4,7 @@
 
 #include "sim/sm.h"
 
-enum { PREFETCH_ROOM = 8192, PREFETCH_GROUP = PREFETCHES_AT_ONCE / 2 };
+enum { PREFETCH_ROOM = 8192, PREFETCH_GROUP = 4 };
 
 // Places of a row's size. Asked for all at once, they would stall the host as misses do.
 struct Prefetcher {

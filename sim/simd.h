@@ -30,8 +30,6 @@ static inline void prefetch_bytes(const void *start, size_t bytes) {
 
 // Some hosts drop a prefetch when about two dozen are on their way. These loads wait instead, and
 // still overlap, so they suit more lines than that.
-enum { PREFETCHES_AT_ONCE = 16 };
-
 static inline void preload_bytes(const void *start, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64)
         (void)((const volatile char *)start)[offset];
