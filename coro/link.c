@@ -261,6 +261,7 @@ IrModule *coro_link(Arena *arena, const Coroutine *coroutine, const CoroLink *li
         expand_stage(&linker, stage);
         ir_optimise(module, kernel);
     }
+    gate_loop_exits(&linker);
     ir_verify(module, kernel);
     strip_to_kernel(module, index);
     arena_destroy(scratch);

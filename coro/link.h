@@ -56,3 +56,6 @@ typedef struct {
 // Appends a subroutine to the builder's block. Only the entry takes `id`.
 void subroutine_emit(Linker *linker, uint32_t subroutine, const FramePlace *place, Operand id,
                      Continuation continuation);
+
+// Makes the lanes that leave a subroutine's loop in different rounds go on together.
+void gate_loop_exits(Linker *linker);

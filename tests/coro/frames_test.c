@@ -214,6 +214,42 @@ static void resuming_in_nested_loops_stays_reducible_and_uses_no_division(void *
     EACH_INST (inst, resume) assert_int_equal(inst->form.flags & FLAG_UNIFORM, 0);
 }
 
+// Whether all lanes that enter the loop must pass one block of the subroutine after it.
+static bool meets_before_the_scheduler(Arena *arena, const IrFunction *kernel, const Flow *flow,
+                                       uint32_t loop) {
+    const uint32_t *post_dominators = flow_post_dominators(arena, kernel, flow);
+    uint32_t block = flow->loops.items[loop].header;
+    while (block != NONE && flow_loop_contains(flow, loop, block)) block = post_dominators[block];
+    return block != NONE &&
+           ir_terminator(&kernel->blocks.items[block])->origin.role == ROLE_PROGRAM;
+}
+
+static void lanes_that_suspend_after_a_loop_pass_its_gate_with_the_others(void **state) {
+    static const char *const loops[] = {
+        "for (; v[0]; v[1] = 1) if (v[2]) goto on; if (v[3]) continue;",
+        "for (; v[0]; v[1] = 1) if (v[2]) goto again;",
+        "for (; v[0]; v[1] = 1) { if (v[2]) goto again; if (v[3]) return; }"};
+    for (size_t i = 0; i < COUNT_OF(loops); i++) {
+        Coroutine *coroutine =
+            split(state, arena_format(*state,
+                                      KERNEL "volatile unsigned *v = out + threadIdx.x;"
+                                             "for (;;) { again: HD_SUSPEND(\"a\"); %s on:"
+                                             "if (v[4]) v[5] = 1; v[6] = 1; return; } }",
+                                      loops[i]));
+        const IrFunction *resume = link_for_test(*state, coroutine, 1);
+        Flow flow = flow_analyse(*state, resume);
+        uint32_t count = 0;
+        for (uint32_t loop = 0; loop < flow.loops.count; loop++) {
+            if (!ir_terminator(&resume->blocks.items[flow.loops.items[loop].header])
+                     ->origin.subroutine)
+                continue;
+            assert_true(meets_before_the_scheduler(*state, resume, &flow, loop));
+            count++;
+        }
+        assert_int_equal(count, 1);
+    }
+}
+
 static void grid_divisors_are_exact(void **state) {
     (void)state;
     for (uint64_t i = 0; i < 100000; i++) {
@@ -291,6 +327,7 @@ int main(void) {
         TEST(an_array_whose_address_escapes_gets_a_home),
         TEST(a_mark_in_a_callee_is_a_subroutine_for_each_call),
         TEST(resuming_in_nested_loops_stays_reducible_and_uses_no_division),
+        TEST(lanes_that_suspend_after_a_loop_pass_its_gate_with_the_others),
         TEST(grid_divisors_are_exact),
         TEST(what_a_coroutine_cannot_hold_is_refused_at_its_line),
         TEST(the_checker_finds_a_missing_load_a_missing_store_and_an_overlap),

@@ -16,7 +16,7 @@ static void assert_agree(Arena *arena, const char *ptx, const char *kernel) {
 static void ptx_that_is_not_ssa(void **state) {
     const char *ptx = file_read(*state, SOURCE_DIR "/tests/sched/traps.ptx", NULL);
     static const char *const kernels[] = {"guarded_writes", "looping_back", "lanes_and_exit",
-                                          "open_rounding"};
+                                          "open_rounding", "switch_out_of_loop"};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) assert_agree(*state, ptx, kernels[i]);
     const Coroutine *merged = split_for_test(*state, ptx, "open_rounding");
     assert_int_not_equal(subroutine_named(merged, "a"), subroutine_named(merged, "b"));
