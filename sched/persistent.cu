@@ -53,8 +53,8 @@ typedef struct {
     unsigned resident; // of the token's frames in shared memory
 } Choice;
 
-// Every warp makes the same choice. Between tokens that can fill the block, it is the one that
-// needs the fewest frames brought in.
+// Every warp makes the same choice. Between tokens that can fill the block, the entry comes last,
+// which keeps few spare frames in use. Of the others it is the one with the fewest to bring in.
 WARP_FUNCTION Choice choose(const Block &block, unsigned waiting_ids) {
     unsigned best = 0;
 #pragma nounroll
@@ -63,10 +63,20 @@ WARP_FUNCTION Choice choose(const Block &block, unsigned waiting_ids) {
         unsigned counts = token < hd_token_count() ? block.counts[token] : 0;
         unsigned count =
             min(counts % ONE_RESIDENT, token ? block.threads : min(block.threads, waiting_ids));
-        best = max(best, count << 19 | counts / ONE_RESIDENT << 8 | token % 256);
+        best =
+            max(best, count << 20 | (token != 0) << 19 | counts / ONE_RESIDENT << 8 | token % 256);
     }
     best = __reduce_max_sync(all_lanes, best);
-    return Choice{best % 256, best >> 19, best >> 8 & 2047};
+    return Choice{best % 256, best >> 20, best >> 8 & 2047};
+}
+
+// A load that goes to DRAM slows the loads of the SM's other warps, and a prefetch does not.
+WARP_FUNCTION void prefetch_spare(const Block &block, unsigned spare) {
+    enum { SECTOR_BYTES = 32 };
+    unsigned stride = hd_pool_bytes(HD_IN_GLOBAL, HD_AOS, 32) / 32;
+    const char *frame = (const char *)block.spare_frames + (unsigned long long)spare * stride;
+    for (unsigned at = 0; at < stride; at += SECTOR_BYTES)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(frame + at));
 }
 
 // Lists the shared slots, those with the chosen token first, and the spare slots to bring in.
@@ -78,11 +88,14 @@ WARP_FUNCTION void make_lists(const Block &block, Choice choice) {
 
     place = choice.resident + take_number(&block.state->others, !is_chosen);
     if (!is_chosen) block.order[place] = (unsigned short)threadIdx.x;
+#pragma nounroll
     for (unsigned row = 0; row < block.spares; row++) {
         unsigned spare = row * block.threads + threadIdx.x;
         is_chosen = block.spare_tokens[spare] == choice.token;
         place = take_number(&block.state->incoming, is_chosen);
         if (is_chosen && place < block.threads) block.incoming[place] = spare;
+        if (is_chosen && choice.token && place < choice.count - choice.resident)
+            prefetch_spare(block, spare);
     }
 }
 
