@@ -58,6 +58,7 @@ typedef struct {
     bool polls; // it reads what another thread may change
     // What a warp is likely to touch soon, for the host to prefetch.
     uint8_t accesses_ahead; // through L1
+    bool parts_ahead;       // paths, at a branch or a barrier
     uint64_t rows_ahead;    // of the first 64
     Bytes holds;            // the cycles for which it keeps each unit from taking another step
 } Step;

@@ -35,27 +35,25 @@ static void throttle(Sm *sm) {
 
 // One access's requests on their way out.
 typedef struct {
-    Request request;    // what they have in common
-    double start, now;  // when they are ready to leave, and when they were issued
-    uint32_t answers;   // that the warp must wait for
-    uint8_t scoreboard; // under which it counts those
+    const Warp *warp;
+    double start, now; // when they are ready to leave, and when they were issued
+    uint32_t answers;  // that the warp must wait for
+    uint16_t cycle;
+    uint8_t kind, slot, scoreboard; // as Request has these
 } Sending;
 
 static inline Sending sending_open(const Sm *sm, const Warp *warp, const Access *access,
                                    uint64_t start) {
     const MachineInst *inst = &access->step->inst;
     bool is_answered = inst->result_count || access->kind == ACCESS_LOAD;
-    return (Sending){
-        {.cycle = (uint16_t)(sm->timed ? sm->now - sm->quantum_start : 0),
-         .kind = (uint8_t)access->kind,
-         .warp = is_answered ? warp->slot : NO_WARP,
-         .scoreboard = inst->form.op == OP_COPY ? (uint8_t)copy_open_group(warp) : inst->scoreboard,
-         .way = NONE,
-         .pc = warp->pc,
-         .grid = warp->grid},
-        (double)(int64_t)start,
-        (double)(int64_t)sm->now,
-        .scoreboard = inst->scoreboard};
+    return (Sending){.warp = warp,
+                     .start = (double)(int64_t)start,
+                     .now = (double)(int64_t)sm->now,
+                     .cycle = (uint16_t)(sm->timed ? sm->now - sm->quantum_start : 0),
+                     .kind = (uint8_t)access->kind,
+                     .slot = is_answered ? warp->slot : NO_WARP,
+                     .scoreboard = inst->form.op == OP_COPY ? (uint8_t)copy_open_group(warp)
+                                                            : inst->scoreboard};
 }
 
 // Queues a request that takes `flits` sectors' time to send.
@@ -63,25 +61,32 @@ static inline Request *send(Sm *sm, Sending *sending, Outbox *outbox, Line line,
                             uint32_t flits) {
     double leaves = MAX(sending->start, sm->send_free);
     sm->send_free = leaves + flits * sm->model->l1_send_cycles;
-    if (sending->request.warp != NO_WARP) {
+    if (sending->slot != NO_WARP) {
         leaves = MAX(leaves, sm->fill_free);
         sm->fill_free = leaves + sector_count(sectors) * sm->model->l1_fill_cycles;
         sending->answers++;
     }
-    VECTOR_PUSH(sm->arena, outbox->requests, sending->request);
-    Request *request = &VECTOR_LAST(outbox->requests);
-    request->line = line;
-    request->sectors = (uint8_t)sectors;
-    request->delay = (uint32_t)(int64_t)(leaves - sending->now);
-    return request;
+    VECTOR_PUSH(sm->arena, outbox->requests,
+                (Request){.line = line,
+                          .cycle = sending->cycle,
+                          .kind = sending->kind,
+                          .sectors = (uint8_t)sectors,
+                          .warp = sending->slot,
+                          .scoreboard = sending->scoreboard,
+                          .way = NONE,
+                          .delay = (uint32_t)(int64_t)(leaves - sending->now),
+                          .pc = sending->warp->pc,
+                          .grid = sending->warp->grid});
+    return &VECTOR_LAST(outbox->requests);
 }
 
 static inline void sending_close(Sm *sm, Warp *warp, const Sending *sending) {
     if (sm->timed) throttle(sm);
     if (!sending->answers) return;
     sm->awaiting |= UINT64_C(1) << warp->slot;
-    warp->unanswered[sending->scoreboard] += sending->answers;
-    warp->unanswered_mask |= (uint8_t)(1U << sending->scoreboard);
+    uint32_t scoreboard = MIN(sending->scoreboard, NO_SCOREBOARD);
+    warp->unanswered[scoreboard] += sending->answers;
+    warp->unanswered_mask |= (uint8_t)(1U << scoreboard);
 }
 
 static inline uint64_t look_up(Sm *sm, const Access *access, const Footprint *footprint) {
@@ -133,9 +138,8 @@ static inline uint32_t follow(Sm *sm, Sending *sending, CacheWay *way) {
         if (!wait) way->filling = 0; // so that later hits need not ask
         return wait;
     }
-    VECTOR_PUSH(
-        sm->arena, sm->followers,
-        (Follower){*cache_arrival(way), sending->request.warp, sending->request.scoreboard});
+    VECTOR_PUSH(sm->arena, sm->followers,
+                (Follower){*cache_arrival(way), sending->slot, sending->scoreboard});
     sending->answers++;
     return 0;
 }
@@ -144,7 +148,7 @@ static inline uint32_t follow(Sm *sm, Sending *sending, CacheWay *way) {
 static inline void request_fill(Sm *sm, Sending *sending, CacheWay *way, Line line,
                                 uint32_t sectors, uint32_t low_line) {
     if (sm->recorder) trace_miss(sm, low_line, sectors);
-    if (sm->policy) tell_policy(sm, sm->policy->missed, sending->request.warp, line);
+    if (sm->policy) tell_policy(sm, sm->policy->missed, sending->slot, line);
     Outbox *outbox = sm_outbox(sm, line);
     uint32_t name =
         (uint32_t)(outbox - sm->outboxes) << REQUEST_INDEX_BITS | outbox->requests.count;

@@ -70,7 +70,8 @@ OUT_OF_LINE void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm) {
             accesses += step->accesses_ahead;
             for (uint64_t rows = step->rows_ahead; rows; rows &= rows - 1)
                 *place++ = (const char *)&warp->file.registers[__builtin_ctzll(rows)];
-            *place++ = (const char *)warp->paths;
+            *place = (const char *)warp->paths;
+            place += step->parts_ahead | (warp->path_count != 0);
             *place = (const char *)warp->joins;
             place += warp->join_count != 0;
         }

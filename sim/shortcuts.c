@@ -93,6 +93,7 @@ static void look_ahead(Step *steps, const uint64_t *rows, uint32_t count, uint32
             start->accesses_ahead++;
         if (step->action == ACTION_MEMORY && inst->form.space == SPACE_GLOBAL && inst->result_count)
             loading |= 1U << inst->scoreboard;
+        start->parts_ahead |= step->action == ACTION_BARRIER || inst->join != NONE;
         bool is_certain = inst->guard == PREDICATE_TRUE;
         if (step->action == ACTION_EXIT && is_certain) break;
         bool jumps = step->action == ACTION_BRANCH && (is_certain || inst->target <= pc);
