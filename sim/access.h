@@ -99,10 +99,9 @@ static inline uint32_t sectors_covered(uint32_t words) {
 // Returns how many there are.
 static inline uint32_t footprint_find_sectors(Footprint *footprint) {
     uint32_t total = 0;
-#pragma omp simd reduction(+ : total)
     for (uint32_t i = 0; i < footprint->count; i++) {
         footprint->sectors[i] = (uint8_t)sectors_touched(footprint->words[i]);
-        total += sector_flags(footprint->words[i]) * 0x01010101U >> 24;
+        total += lane_count(footprint->sectors[i]);
     }
     return total;
 }

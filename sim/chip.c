@@ -121,7 +121,8 @@ static uint64_t survey(Chip *chip) {
     uint32_t kept = 0;
     VECTOR_EACH (each, chip->active) {
         Sm *sm = *each;
-        sm->vacancy_count = 0;
+        if (sm->vacancy_count)
+            sm->vacancy_count = 0; // a needless write would take the line from its thread
         if (!sm->used_slots && !sm->arrivals.count) {
             if (sm->has_traffic) sm_take_answers(sm);
             sm->is_active = false;

@@ -29,6 +29,7 @@ typedef struct {
     VECTOR(Ordered) order;
     uint64_t work, latest;
     bool has_traffic, runs_backwards;
+    _Alignas(64) _Atomic int32_t unclaimed; // the last of `due`, which other threads may take
 } Worker;
 
 struct Chip {
@@ -72,7 +73,7 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle);
 // after a fault.
 Grid *chip_run(Chip *chip, uint64_t until, uint64_t *end);
 
-// sim/phases.c: a worker's share of each of a quantum's two phases.
+// sim/workers.c and sim/slices.c: a worker's share of each of a quantum's two phases.
 PER_LEVEL void chip_run_sms(Chip *chip, uint32_t index, uint32_t workers);
 PER_LEVEL void chip_run_slices(Chip *chip, uint32_t index);
 

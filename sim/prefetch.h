@@ -17,6 +17,12 @@ PER_LEVEL void prefetcher_add_schedulers(Prefetcher *prefetcher, const Sm *sm);
 PER_LEVEL void prefetcher_add_warps(Prefetcher *prefetcher, const Sm *sm, uint64_t start);
 PER_LEVEL void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm);
 
+// For an SM that the host's cache holds anyway.
+static inline void prefetch_nothing(Sm *sm) {
+    sm->l1_is_prefetched = true;
+    for (uint32_t i = 0; i < SM_SCHEDULERS; i++) sm->schedulers[i].prefetched = UINT32_MAX;
+}
+
 // Fetches whatever is left.
 PER_LEVEL void prefetcher_finish(Prefetcher *prefetcher);
 

@@ -119,56 +119,58 @@ typedef struct {
 
 typedef struct {
     Scheduler schedulers[SM_SCHEDULERS];
+
+    // The chip reads these between quanta, from another host thread, so they lie together.
+    uint64_t next_event; // NEVER when it holds nothing that can move
+    uint64_t used_slots;
+    uint64_t waking;  // warps that are held until the quantum ends
+    uint64_t serving; // and those among them that wait for a service
+    VECTOR(Arrival) arrivals;
+    uint32_t vacancy_count;
+    bool has_traffic, is_active;
+    bool is_shared;   // between grids, since it was last empty
+    Outbox *outboxes; // for each host thread
+    Room room;
+    uint32_t index, outbox_count;
+    AccessMemo *memo; // its host thread's, as are the next two
+    Prefetcher *prefetcher;
+    StoreBuffer *stores;
+    VECTOR(AtomicLane) atomics;
+
     Chip *chip;
     const GpuModel *model;
     const HdWarpPolicy *policy; // NULL for those that sim/issue.c has built in
     struct Recorder *recorder;  // while this SM is recorded in full
+    FiberSm *fibers;            // once it has run a fiber kernel
     Arena *arena;
-    AccessMemo *memo; // its host thread's, as are the next two
-    Prefetcher *prefetcher;
-    StoreBuffer *stores;
-    uint32_t index, worker;
+    uint32_t worker;
+    bool timed, is_checked, is_perturbed;
+    uint64_t now, quantum_start, window_start;
+    uint64_t work; // instructions in this quantum
+    Warp *warps;
+    Block *blocks;
+    uint32_t slot_end, block_end; // no warp, and no block, has used a slot from here on
+
     uint32_t rescheduled; // schedulers whose lineup's cycles are out of date
     const Bytes *ranks;   // the low bytes of its warps' keys, for each position that issued last
     Bytes pipe_floor;     // for each unit: a backlog in the data path holds up the memory pipes
     uint64_t floor_cause; // the data_path_free that gave it
-    bool timed, is_checked, is_perturbed, is_active;
-    uint64_t now, quantum_start, window_start;
-    uint64_t next_event; // NEVER when it holds nothing that can move
-    uint64_t work;       // instructions in this quantum
-    Warp *warps;
-    uint32_t slot_end; // no warp has used a slot from here on
-    uint64_t used_slots;
-    uint64_t awaiting; // warps that requests of the latest quantum will answer
-    uint64_t waking;   // warps that are held until the quantum ends
-    uint64_t serving;  // and those among them that wait for a service
 
     uint64_t data_path_free;
     double send_free, fill_free;
     CacheSet *l1;
     uint32_t l1_sets;
     bool l1_is_used, l1_is_prefetched;
-    Outbox *outboxes; // for each host thread
-    uint32_t outbox_count;
-    bool has_traffic;
-    VECTOR(AtomicLane) atomics;
+    uint64_t awaiting; // warps that requests of the latest quantum will answer
     VECTOR(Follower) followers;
-
     uint64_t cached_launch; // one more than the launch that its caches last saw
+
     Fetcher fetcher;
     uint32_t constant_tags[CONSTANT_LINES];
     uint64_t constants_arrive; // 0 until the launch first uses constant memory
-
-    Room room;
     uint64_t latest_grid;
-    bool is_shared; // between grids, since it was last empty
-    VECTOR(Arrival) arrivals;
-    uint32_t vacancy_count;
     uint64_t vacancies[SM_BLOCKS]; // when blocks left in this quantum
-    Block *blocks;
-    uint32_t block_end;     // no block has used a slot from here on
-    struct Sorter *sorters; // see sim/reorder.c
-    FiberSm *fibers;        // once it has run a fiber kernel
+    struct Sorter *sorters;        // see sim/reorder.c
     SmFault fault;
 } Sm;
 

@@ -22,10 +22,11 @@
 #include "sim/l2.c"
 #include "sim/lineup.c"
 #include "sim/local.c"
-#include "sim/phases.c"
 #include "sim/prefetch.c"
 #include "sim/rows.c"
 #include "sim/shared.c"
+#include "sim/slices.c"
 #include "sim/store_buffer.c"
 #include "sim/transfer.c"
+#include "sim/workers.c"
 // NOLINTEND(bugprone-suspicious-include)
