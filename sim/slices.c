@@ -53,7 +53,7 @@ static void serve_request(Chip *chip, const Ordered *ordered, uint32_t worker) {
 OUT_OF_LINE static void commit_stores(const Sm *sm, const IndexVector *chosen) {
     if (!chosen->count) return;
     const PendingLine *lines = sm->stores->lines.items;
-    VECTOR_EACH (line, *chosen) prefetch_bytes(lines[*line].target, LINE_BYTES);
+    VECTOR_EACH (line, *chosen) preload_bytes(lines[*line].target, LINE_BYTES);
     VECTOR_EACH (line, *chosen) pending_commit(&lines[*line]);
 }
 
