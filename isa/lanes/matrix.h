@@ -185,8 +185,6 @@ INLINE void multiply_column(uint32_t *c, Type type, Type source, const Factors *
         EACH_ROW (row) c[row] = truncated_float(totals[row]);
 }
 
-#include "isa/lanes/matrix_halves.h"
-
 // Wherever an infinity or a NaN takes part, IEEE arithmetic decides the result.
 static inline void mend_not_finite(Matrices *m, Matrices *given, Type type, Type source) {
     for (uint32_t column = 0; column < MATRIX_COLUMNS; column++)
@@ -218,7 +216,6 @@ INLINE void multiply_floats(Matrices *m, Type type, Type source) {
 }
 
 INLINE void multiply_matrices(LaneFile *file, const MachineInst *inst, Type source) {
-    if (source == TYPE_F16 && multiply_halves(file, inst)) return;
     Matrices m;
     gather_matrices(&m, file, inst);
     if (is_floating(source))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "isa/lanes/chunk.h"
+#include "isa/lanes/matrix.h"
 
 #define EACH_BELOW(i, count) _Pragma("GCC unroll 8") for (uint32_t i = 0; (i) < (count); (i)++)
 

@@ -10,7 +10,7 @@
 #include "isa/lanes/convert.h"
 #include "isa/lanes/floating.h"
 #include "isa/lanes/loops.h"
-#include "isa/lanes/matrix.h"
+#include "isa/lanes/matrix_halves.h"
 #include "isa/lanes/wide.h"
 
 // A chunk of an operand.
@@ -222,6 +222,7 @@ INLINE void shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask, Mode
 #define MATRIX(name, source)                                                                       \
     static void run_##name(LaneFile *file, const MachineInst *inst, uint32_t mask) {               \
         (void)mask;                                                                                \
+        if (TYPE_##source == TYPE_F16 && multiply_halves(file, inst)) return;                      \
         multiply_matrices(file, inst, TYPE_##source);                                              \
     }
 #include "isa/lanes/vector.def"

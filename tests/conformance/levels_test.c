@@ -123,6 +123,46 @@ static void levels_agree(void **state) {
     assert_true(compared > 500);
 }
 
+// A finite value whose exponent's field is at most `range` above `least`, or now and then a zero.
+static uint32_t finite_bits(uint64_t random, uint32_t digits, uint32_t sign_bit, uint32_t least,
+                            uint32_t range) {
+    uint32_t field = least + (uint32_t)(random >> 40) % (range + 1);
+    uint32_t size = random >> 60 ? field << digits | ((uint32_t)random & ((1U << digits) - 1)) : 0;
+    return (uint32_t)(random >> 32 & 1) << sign_bit | size;
+}
+
+// Noise nearly always holds a NaN, which keeps a product of halves from its own loop.
+static void levels_agree_on_finite_products(void **state) {
+    (void)state;
+    enum { A = 4, C = 10, ROUNDS = 400 };
+    MachineInst inst = {
+        .form = {.op = OP_MMA, .type = TYPE_F32, .source_type = TYPE_F16, .mode = MODE_M16N8K16},
+        .result_count = A,
+        .source_count = MACHINE_OPERANDS - A};
+    for (uint32_t i = 0; i < MACHINE_OPERANDS; i++) inst.operands[i] = (uint16_t)i;
+    for (uint64_t round = 0, random = 0; round < ROUNDS; round++) {
+        uint32_t range = (uint32_t)(round % 31), least = (uint32_t)(scramble(round) % (31 - range));
+        uint32_t least_start = (uint32_t)(round * 7 % (255 - range));
+        Warp given = {0};
+        for (uint32_t row = A; row < MACHINE_OPERANDS; row++)
+            for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+                uint64_t low = scramble(random++), high = scramble(random++);
+                given.rows[row].lane[lane] = row >= C
+                                                 ? finite_bits(low, 23, 31, least_start, range)
+                                                 : finite_bits(high, 10, 15, least, range) << 16 |
+                                                       finite_bits(low, 10, 15, least, range);
+            }
+        Warp expected = given;
+        select_at("off", &inst)(&(LaneFile){.registers = expected.rows}, &inst, UINT32_MAX);
+        for (uint32_t i = 1; lanes_usable_level(i); i++) {
+            Warp found = given;
+            select_at(lanes_usable_level(i), &inst)(&(LaneFile){.registers = found.rows}, &inst,
+                                                    UINT32_MAX);
+            assert_memory_equal(found.rows, expected.rows, sizeof found.rows);
+        }
+    }
+}
+
 static uint64_t fold_one(Form form, Operand *sources, uint16_t count) {
     uint64_t results[2];
     Inst inst = {.form = form, .result_count = 1, .source_count = count, .sources = sources};
@@ -185,6 +225,7 @@ static void unknown_level_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(levels_agree),
+        cmocka_unit_test(levels_agree_on_finite_products),
         cmocka_unit_test(modifiers_apply),
         cmocka_unit_test(folding_needs_immediates),
         cmocka_unit_test(host_rounding_is_ignored_and_kept),

@@ -22,12 +22,16 @@ static const char contended[] =
     "add.u32 r4, r7, r0; st.global.u32 [own], r4; "
     "add.u32 r3, r3, 1; setp.lt.u32 p1, r3, n; @p1 bra LOOP;";
 
-static Simulated contend(Arena *arena, SimOptions options) {
-    Simulated run = SIMULATE(arena, .gpu = "mini", .options = options, .blocks = 32, .threads = 256,
-                             .number = 6, .body = contended,
+static Simulated contend_on(Arena *arena, const char *gpu, const char *set, SimOptions options) {
+    Simulated run = SIMULATE(arena, .gpu = gpu, .set = set, .options = options, .blocks = 32,
+                             .threads = 256, .number = 6, .body = contended,
                              .declarations = ".shared .align 1024 .b8 tile[1024];");
     assert_no_fault(run);
     return run;
+}
+
+static Simulated contend(Arena *arena, SimOptions options) {
+    return contend_on(arena, "mini", NULL, options);
 }
 
 static bool same_words(Simulated first, Simulated second) {
@@ -65,6 +69,12 @@ static void host_threads_change_nothing(void **state) {
     }
 }
 
+// One thread takes these SMs through the prefetching stages. Seven take SMs from each other.
+static void sharing_out_a_large_chip_changes_nothing(void **state) {
+    assert_identical(contend_on(*state, "h100", NULL, (SimOptions){.threads = 1}),
+                     contend_on(*state, "h100", NULL, (SimOptions){.threads = 7}));
+}
+
 static void host_simd_changes_nothing(void **state) {
     Simulated wide = contend(*state, (SimOptions){0});
     setenv("HEDDLE_SIMD", "off", true);
@@ -81,8 +91,15 @@ static uint32_t pick_greedily(void *state, const HdWarps *warps, uint32_t ready)
 // A user's policy is asked in every cycle, so under one no scheduler runs ahead.
 static void running_ahead_changes_nothing(void **state) {
     static const HdWarpPolicy built_in_again = {.pick = pick_greedily};
-    assert_identical(contend(*state, (SimOptions){0}),
-                     contend(*state, (SimOptions){.warp_policy = &built_in_again}));
+    static const char *const settings[] = {
+        NULL,
+        "chip.quantum=700 chip.dispatch_latency=700 l2.latency=700", // three windows
+        "sm.barrier_latency=1 l1.queue_cycles=0",
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        assert_identical(
+            contend_on(*state, "mini", settings[i], (SimOptions){0}),
+            contend_on(*state, "mini", settings[i], (SimOptions){.warp_policy = &built_in_again}));
 }
 
 static void a_seed_changes_the_order_repeatably(void **state) {
@@ -115,6 +132,7 @@ static void the_path_tracer_is_the_same_on_any_host(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(host_threads_change_nothing),
+        cmocka_unit_test(sharing_out_a_large_chip_changes_nothing),
         cmocka_unit_test(host_simd_changes_nothing),
         cmocka_unit_test(running_ahead_changes_nothing),
         cmocka_unit_test(a_seed_changes_the_order_repeatably),
