@@ -232,6 +232,13 @@ static const Option *option_of(int code) {
     return NULL;
 }
 
+// A script that abbreviates would break when a later option begins the same way.
+static void refuse_abbreviation(const char *word, const Option *option) {
+    int length = (int)strcspn(word, "=");
+    if ((size_t)length < strlen("--") + strlen(option->name))
+        fail_input("unknown option %.*s; did you mean --%s?", length, word, option->name);
+}
+
 static void take(Arena *arena, const Command *command, Options *options, const Option *option) {
     const char *spelling = spelling_of(arena, option);
     if (!(option->groups & command->groups))
@@ -273,7 +280,9 @@ Options options_parse(Arena *arena, const Command *command, int count, char **wo
 
     Options options = {0};
     optind = 0; // makes getopt start afresh
-    for (int code; (code = getopt_long(count, words, shorts, longs, NULL)) != -1;) {
+    for (int code, at = 1; (code = getopt_long(count, words, shorts, longs, NULL)) != -1;
+         at = optind) {
+        if (code >= FIRST_LONG) refuse_abbreviation(words[at], option_of(code));
         if (code == OPERAND)
             VECTOR_PUSH(arena, options.operands, optarg);
         else if (code == '?' && optopt >= FIRST_LONG)

@@ -21,6 +21,7 @@ typedef struct {
     const char *kernel, *name; // in the module, and for people
     const HdLaunch *launch;
     const Step *step;
+    uint32_t index; // of the launch
 } Comparison;
 
 static bool same_size(HdDim a, HdDim b) {
@@ -32,12 +33,12 @@ static bool is_same_launch(const Comparison *comparison) {
     const Step *step = comparison->step;
     if (strcmp(step->kernel, comparison->kernel) != 0)
         session_stop(session, STANDING_STALE, "its launch %u is %s, and the program's is %s",
-                     session->launch_count, demangle_bare(session->arena, step->kernel),
+                     comparison->index, demangle_bare(session->arena, step->kernel),
                      comparison->name);
     else if (!same_size(step->grid, comparison->launch->grid) ||
              !same_size(step->block, comparison->launch->block))
         session_stop(session, STANDING_STALE, "launch %u (%s) has another grid or block in it",
-                     session->launch_count, comparison->name);
+                     comparison->index, comparison->name);
     return session->outcome != STANDING_STALE;
 }
 
@@ -64,7 +65,7 @@ static bool predict(const Comparison *comparison) {
     }
     if (used < comparison->step->changes.count)
         session_stop(session, STANDING_STALE, "launch %u (%s) has other allocations in it",
-                     session->launch_count, comparison->name);
+                     comparison->index, comparison->name);
     return agrees;
 }
 
@@ -189,20 +190,20 @@ static void add_difference(const Comparison *comparison, const IrModule *module,
     HdAllocation allocation = buffer->allocation;
     const char *name = allocation.name ? demangle(arena, allocation.name)
                                        : arena_format(arena, "allocation %u", buffer->number);
-    json_array_append_new(
-        session->differences,
-        json_pack("{ss si ss ss ss sI sI sI sI ss ss ss so so}", "verdict",
-                  verdicts[finding->verdict], "launch", (int)session->launch_count, "kernel",
-                  comparison->name, "buffer", name, "address",
-                  arena_format(arena, "%#" PRIx64, allocation.address), "bytes",
-                  (json_int_t)allocation.bytes, "differing_elements", (json_int_t)finding->count,
-                  "offset", (json_int_t)finding->offset, "element",
-                  (json_int_t)(finding->offset / type_bytes(finding->type)), "type",
-                  type_table[finding->type].name, "simulator",
-                  describe_value(arena, finding->type, finding->simulated), "gpu",
-                  describe_value(arena, finding->type, finding->recorded), "writer",
-                  describe_writer(module, finding->writer), "reason",
-                  json_text(describe_cause(session, module, finding))));
+    json_array_append_new(session->differences,
+                          json_pack("{ss si ss ss ss sI sI sI sI ss ss ss so so}", "verdict",
+                                    verdicts[finding->verdict], "launch", (int)comparison->index,
+                                    "kernel", comparison->name, "buffer", name, "address",
+                                    arena_format(arena, "%#" PRIx64, allocation.address), "bytes",
+                                    (json_int_t)allocation.bytes, "differing_elements",
+                                    (json_int_t)finding->count, "offset",
+                                    (json_int_t)finding->offset, "element",
+                                    (json_int_t)(finding->offset / type_bytes(finding->type)),
+                                    "type", type_table[finding->type].name, "simulator",
+                                    describe_value(arena, finding->type, finding->simulated), "gpu",
+                                    describe_value(arena, finding->type, finding->recorded),
+                                    "writer", describe_writer(module, finding->writer), "reason",
+                                    json_text(describe_cause(session, module, finding))));
 }
 
 static void explain(const Comparison *comparison) {
@@ -227,9 +228,14 @@ void session_compare(Session *session, HdModule *module, const char *kernel,
                      session->launch_count);
         return;
     }
-    Comparison comparison = {session, module,
-                             kernel,  demangle_bare(session->launch_arena, kernel),
-                             launch,  &session->recording.steps.items[session->launch_count++]};
+    Comparison comparison = {session,
+                             module,
+                             kernel,
+                             demangle_bare(session->launch_arena, kernel),
+                             launch,
+                             &session->recording.steps.items[session->launch_count],
+                             session->launch_count};
+    session->launch_count++;
     if (!is_same_launch(&comparison)) return;
     bool gpu_faulted = comparison.step->fault, simulator_faulted = session->device->fault;
     bool agrees =
@@ -238,10 +244,10 @@ void session_compare(Session *session, HdModule *module, const char *kernel,
     if (comparison.step->input_hash != session->input_hash)
         session_stop(session, STANDING_STALE,
                      "launch %u (%s) had other arguments, other memory or another compiler in it",
-                     session->launch_count, comparison.name);
+                     comparison.index, comparison.name);
     else if (gpu_faulted || simulator_faulted)
         session_stop(session, STANDING_DIFFERENT, "launch %u (%s) faulted on the %s only",
-                     session->launch_count, comparison.name, gpu_faulted ? "GPU" : "simulator");
+                     comparison.index, comparison.name, gpu_faulted ? "GPU" : "simulator");
     else
         explain(&comparison);
 }

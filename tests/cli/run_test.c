@@ -102,6 +102,7 @@ static void assertions_decide_the_status(void **state) {
 static void bad_usage_gets_one_message(void **state) {
     static const char *const cases[][3] = {
         {"--frobnicate", "1", "unknown option --frobnicate"},
+        {"--thr", "1", "unknown option --thr; did you mean --threads?"},
         {"--threads", "-1", "--threads takes a whole number"},
         {"--timeout", "soon", "positive number of seconds"},
         {"--gpu", "voodoo", "voodoo"},

@@ -79,7 +79,7 @@ static void another_program_macro_or_input_is_stale(void **state) {
         "another source");
     assert_stale(HEDDLE_JSON(*state, "diff", AGAINST("exact"), "-DOTHER"), "another source");
     assert_stale(HEDDLE_JSON(*state, "diff", AGAINST("exact"), "--", "changes the rate"),
-                 "launch 2 (walk)");
+                 "launch 1 (walk)");
 }
 
 static void a_missing_or_foreign_recording_is_named(void **state) {
