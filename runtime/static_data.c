@@ -5,9 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/numbers.h"
-
-// Beyond the larger size, data may well be sparse, and huge pages would multiply its cost.
-enum { HUGE_PAGE_BYTES = 2 << 20, LARGEST_DENSE_BYTES = 1 << 30 };
+#include "base/pages.h"
 
 static int advise(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size, (void)context;

@@ -53,7 +53,7 @@ typedef struct {
     unsigned resident; // of the token's frames in shared memory
 } Choice;
 
-// Every warp makes the same choice. Between tokens that can fill the block, the entry comes last,
+// Every warp makes the same choice. The entry loses a tie in frames to run,
 // which keeps few spare frames in use. Of the others it is the one with the fewest to bring in.
 WARP_FUNCTION Choice choose(const Block &block, unsigned waiting_ids) {
     unsigned best = 0;

@@ -40,12 +40,14 @@ typedef struct {
     uint32_t arrivals[CACHE_WAYS]; // the low bits of a cycle
 } CacheSet;
 
-_Static_assert(sizeof(CacheSet) == 192, "cache_arrival finds a way's set by its alignment");
+_Static_assert(sizeof(CacheSet) == 192, "cache_set_of finds a way's set by its alignment");
+
+static inline CacheSet *cache_set_of(const CacheWay *way) {
+    return (CacheSet *)((uintptr_t)way - (uintptr_t)way % 64 - offsetof(CacheSet, ways));
+}
 
 static inline uint32_t *cache_arrival(const CacheWay *way) {
-    uint32_t offset = (uintptr_t)way % 64;
-    CacheSet *set = (CacheSet *)((uintptr_t)way - offset - offsetof(CacheSet, ways));
-    return &set->arrivals[offset / (uint32_t)sizeof *way];
+    return &cache_set_of(way)->arrivals[(uintptr_t)way % 64 / sizeof *way];
 }
 
 // Multiplying by the golden ratio spreads runs and strides alike evenly over any number of places.

@@ -14,7 +14,8 @@ static uint64_t serve(Sm *sm, Warp *warp, const Access *access, Space space) {
         sm->constant_tags[line % lines] = line + 1;
     }
     Scheduler *scheduler = sm_scheduler(sm, warp);
-    scheduler->pipe_free[UNIT_CONSTANT] = sm->now + addresses * model->interval[UNIT_CONSTANT];
+    uint64_t *free = &scheduler->pipe_free[UNIT_CONSTANT];
+    *free = MAX(*free, sm->now + addresses * model->interval[UNIT_CONSTANT]);
     sm_note_pipes(sm, scheduler, access->step, UNIT_CONSTANT);
     if (misses && !sm->constants_arrive)
         sm->constants_arrive = sm->now + model->constant_cold_cycles;

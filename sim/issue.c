@@ -212,7 +212,9 @@ OUT_OF_LINE static void run_in_lockstep(Sm *sm, uint32_t end) {
         }
         Warp *warp = scheduler->seated[position];
         issue(sm, scheduler, position, true);
-        if (warp->live) keys[index] = sm_key(finish_turn(sm, scheduler, warp, 0), index);
+        // A fiber that exits may be started again at once, and is then lined up already.
+        bool has_exited = scheduler->warps.last == scheduler->warps.count;
+        if (!has_exited) keys[index] = sm_key(finish_turn(sm, scheduler, warp, 0), index);
         if (needs_refresh(sm)) refresh(sm, keys);
     }
 }

@@ -7,13 +7,11 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "base/pages.h"
 #include "sim/cache.h"
 
 // From this size, memory is mapped, so that what is never touched costs nothing.
 enum { MAPPED_BYTES = 1 << 18 };
-
-// Beyond this size an allocation may well be sparse, and huge pages would multiply its cost.
-enum { LARGEST_DENSE_BYTES = 1 << 30 };
 
 void memory_open(Memory *memory, Arena *arena, uint64_t capacity, bool tracks_writes) {
     *memory = (Memory){.capacity = capacity, .tracks_writes = tracks_writes};

@@ -5,8 +5,9 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/pages.h"
 
-enum { CHUNK_BYTES = 64 << 20, HUGE_PAGE_BYTES = 2 << 20, CACHE_LINE_BYTES = 64 };
+enum { CHUNK_BYTES = 64 << 20, CACHE_LINE_BYTES = 64 };
 
 typedef struct PoolChunk {
     struct PoolChunk *older;

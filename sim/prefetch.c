@@ -8,12 +8,19 @@ enum { ACCESSES_WORTH_L1 = 6 };
 // The registers of all warps have room, whatever else is added.
 enum { RANGE_ROOM = PREFETCH_ROOM - SM_WARPS * (64 + 2) };
 
+// The places may be loaded, so none goes beyond the range. One of less than a place is asked for
+// now.
 static void add_range(Prefetcher *prefetcher, const void *start, size_t bytes) {
+    if (bytes < sizeof(Row)) {
+        prefetch_bytes(start, bytes);
+        return;
+    }
     uint32_t count = prefetcher->count;
     size_t places = (bytes + sizeof(Row) - 1) / sizeof(Row);
     if (count + places > RANGE_ROOM) return;
     for (size_t i = 0; i < places; i++)
         prefetcher->places[count + i] = (const char *)start + i * sizeof(Row);
+    prefetcher->places[count + places - 1] = (const char *)start + bytes - sizeof(Row);
     prefetcher->count = count + (uint32_t)places;
 }
 
@@ -55,7 +62,7 @@ OUT_OF_LINE void prefetcher_add_warps(Prefetcher *prefetcher, const Sm *sm, uint
     for (uint32_t i = 0; sm->awaiting && i < sm->outbox_count; i++)
         VECTOR_EACH (request, sm->outboxes[i].requests)
             if (request->kind == ACCESS_LOAD && request->way != NONE)
-                add_range(prefetcher, sm_filled_way(sm, request), sizeof(Row));
+                add_range(prefetcher, cache_set_of(sm_filled_way(sm, request))->ways, sizeof(Row));
 }
 
 OUT_OF_LINE void prefetcher_add_registers(Prefetcher *prefetcher, Sm *sm) {

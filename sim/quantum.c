@@ -28,6 +28,8 @@ static void run_own_slices(void *context) {
 
 // An error cannot leave a parallel region, so one of them is kept and raised after it.
 static void run_together(Chip *chip, uint32_t workers) {
+    for (uint32_t i = 0; i < workers; i++)
+        if (chip->workers[i].unclaimed > 0) chip->workers[i].unclaimed = 0; // left by an error
     Team team = {chip, workers};
     HdError kept;
     bool has_failed = false;

@@ -5,9 +5,6 @@
 #include "isa/lanes/chunk.h"
 #include "sim/simd.h"
 
-// A chunk whose arithmetic wraps.
-typedef uint32_t Words __attribute__((vector_size(sizeof(Chunk)), may_alias));
-
 #define UNROLLED_CHUNKS(first) UNROLLED EACH_CHUNK (first)
 
 INLINE Words words_at(const uint32_t *row, size_t first) {

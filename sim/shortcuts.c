@@ -2,10 +2,10 @@
 #include "sim/sm.h"
 
 // Predicates pass for rows here, which costs a needless prefetch and nothing else.
-static uint64_t low_rows(const MachineInst *inst) {
+static uint64_t low_rows(const MachineInst *inst, uint32_t row_count) {
     uint64_t rows = 0;
     for (uint32_t i = 0; i < (uint32_t)inst->result_count + inst->source_count; i++)
-        if (inst->operands[i] < 64) rows |= UINT64_C(1) << inst->operands[i];
+        if (inst->operands[i] < MIN(row_count, 64)) rows |= UINT64_C(1) << inst->operands[i];
     return rows;
 }
 
@@ -51,7 +51,8 @@ static void run_guarded(LaneFile *file, const MachineInst *inst, uint32_t mask) 
     if (mask) inst->run(file, inst, mask);
 }
 
-// Whether a warp drains before an exit depends on the exit's guard, so a run ends before one.
+// Whether a warp drains before an exit depends on the exit's guard, so a run ends before one. A
+// step in the memory pipe waits for the data path, which all schedulers share.
 static void find_runs(Step *steps, uint32_t count) {
     for (uint32_t pc = count; pc-- > 0;) {
         Step *step = &steps[pc];
@@ -80,7 +81,8 @@ static void find_runs(Step *steps, uint32_t count) {
 }
 
 // What a warp is likely to touch in the quantum in which it issues the step at `pc`. It
-// stops for the answer to a load, stays in a loop, and skips nothing that it need not.
+// stops for the answer to a load, stays in a loop, and takes a forward branch only if it has no
+// guard.
 static void look_ahead(Step *steps, const uint64_t *rows, uint32_t count, uint32_t pc) {
     enum { HORIZON = 24 };
     Step *start = &steps[pc];
@@ -101,9 +103,10 @@ static void look_ahead(Step *steps, const uint64_t *rows, uint32_t count, uint32
     }
 }
 
-static void find_rows_ahead(Arena *arena, Step *steps, uint32_t count) {
+static void find_rows_ahead(Arena *arena, Step *steps, const MachineKernel *code) {
+    uint32_t count = code->code.count;
     uint64_t *rows = ARENA_NEW(arena, uint64_t, count);
-    for (uint32_t pc = 0; pc < count; pc++) rows[pc] = low_rows(&steps[pc].inst);
+    for (uint32_t pc = 0; pc < count; pc++) rows[pc] = low_rows(&steps[pc].inst, code->row_count);
     for (uint32_t pc = 0; pc < count; pc++) look_ahead(steps, rows, count, pc);
 }
 
@@ -137,6 +140,6 @@ static void number_patterns(Arena *arena, Step *steps, const MachineKernel *code
 void kernel_find_shortcuts(Arena *arena, HdKernel *kernel) {
     const MachineKernel *code = kernel->code;
     find_runs(kernel->steps, code->code.count);
-    find_rows_ahead(arena, kernel->steps, code->code.count);
+    find_rows_ahead(arena, kernel->steps, code);
     number_patterns(arena, kernel->steps, code);
 }

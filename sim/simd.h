@@ -24,7 +24,7 @@
 // unless it holds something volatile.
 static inline void prefetch_bytes(const void *start, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64)
-        __builtin_prefetch((const char *)start + offset);
+        __builtin_prefetch((const void *)((uintptr_t)start + offset));
     __asm__ volatile("");
 }
 

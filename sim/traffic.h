@@ -29,7 +29,7 @@ typedef struct {
         uint32_t first_atomic;
     };
     union {
-        uint32_t delay;  // cycles that it spends inside its SM, until L2 has served it, and then
+        uint32_t delay;  // cycles that it spends inside its SM, until L2 has timed it, and then
         uint32_t answer; // those after issue until its data is back, or its store is taken
     };
     uint32_t pc;

@@ -25,7 +25,7 @@ static inline Waits warp_waits(const Scheduler *scheduler, const Warp *warp, con
                    {warp->stall_reason, warp->reason, step->throttle_reason, STALL_NOT_SELECTED}};
 }
 
-// Counts those waits. The last is whatever remains, and grid_settle adds the cycle of issue.
+// Counts those waits. grid_settle adds the cycle of issue, and derives STALL_NOT_SELECTED.
 static inline void count_waits(const Scheduler *scheduler, Warp *warp, const Step *step,
                                uint64_t now) {
     Tally *tally = warp->tally;

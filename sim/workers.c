@@ -86,6 +86,7 @@ static void run_warm_sms(Chip *chip, uint32_t index, uint32_t workers) {
 static void open_worker(Chip *chip, Worker *worker) {
     worker->work = worker->latest = worker->stores.lines.count = 0;
     worker->has_traffic = false;
+    store_buffer_forget(&worker->stores); // an error may have cut the last quantum short
     if (!worker->memo) {
         worker->memo = POOL_NEW(&chip->pool, AccessMemo, 1);
         worker->prefetcher = POOL_NEW(&chip->pool, Prefetcher, 1);
@@ -100,7 +101,8 @@ static void list_due_sms(const Chip *chip, uint32_t index, uint32_t workers) {
     Worker *worker = &chip->workers[index];
     uint64_t end = chip->now + chip->model->quantum;
     uint32_t count = (chip->active.count + workers - 1 - index) / workers;
-    // The SMs that ran last are the likeliest to be in the host's cache. The checks see the order.
+    // The SMs that ran last are the likeliest to be in the host's cache. With --check, the order
+    // decides which access is reported, so it stays fixed.
     worker->runs_backwards = !worker->runs_backwards && !chip->checker;
     worker->due.count = 0;
     for (uint32_t i = 0; i < count; i++) {

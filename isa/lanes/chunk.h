@@ -23,6 +23,9 @@ enum { CHUNK_LANES = 4 };
 typedef int32_t Chunk __attribute__((vector_size(4 * CHUNK_LANES), may_alias));
 typedef float FloatChunk __attribute__((vector_size(4 * CHUNK_LANES)));
 
+// A chunk whose arithmetic wraps.
+typedef uint32_t Words __attribute__((vector_size(sizeof(Chunk)), may_alias));
+
 #define EACH_CHUNK(first) for (size_t first = 0; (first) < WARP_SIZE; (first) += CHUNK_LANES)
 
 #define UNROLLED _Pragma("GCC unroll 8")

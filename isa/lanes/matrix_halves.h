@@ -5,7 +5,7 @@
 #include "isa/lanes/chunk.h"
 #include "isa/lanes/matrix.h"
 
-#define EACH_BELOW(i, count) _Pragma("GCC unroll 8") for (uint32_t i = 0; (i) < (count); (i)++)
+#define EACH_BELOW(i, count) UNROLLED for (uint32_t i = 0; (i) < (count); (i)++)
 
 enum { QUAD = 4, LEAST_TOP = -100, GREATEST_START = 120 };
 
@@ -55,7 +55,7 @@ INLINE HalfPairs split_halves(Chunk words, Chunk *refused) {
     HalfChunk exponents = fields - (fields == 0) - 15;
     *refused |= (Chunk)(fields == 31) != 0;
     HalfPairs pairs = {.exponents = (Chunk)((exponents & ~is_zero) | (ZERO_EXPONENT & is_zero))};
-    EACH_BELOW(part, 2) {
+    EACH_BELOW (part, 2) {
         Chunk placed = (part ? words : words << 16) >> 3 & (int32_t)0x8fffe000;
         pairs.values[part] = (Chunk)((FloatChunk)placed * 0x1p112F);
     }
@@ -76,7 +76,7 @@ INLINE void split_columns(HalfColumns *b, const uint32_t *const rows[2], Chunk *
     }
     for (size_t first = 0; first < 2 * WARP_SIZE; first += CHUNK_LANES) {
         HalfPairs pairs = split_halves(chunk_at(words, first), refused);
-        EACH_BELOW(part, 2) * (Chunk *)&b->values[part][first] = pairs.values[part];
+        EACH_BELOW (part, 2) *(Chunk *)&b->values[part][first] = pairs.values[part];
         *(Chunk *)&b->exponents[first] = pairs.exponents;
     }
 }
@@ -86,7 +86,7 @@ INLINE FloatChunk powers_of_two(Chunk exponents) {
 }
 
 INLINE Chunk chunk_size(Chunk chunk) {
-    return (chunk ^ chunk >> 31) - (chunk >> 31);
+    return (Chunk)((Words)(chunk ^ chunk >> 31) - (Words)(chunk >> 31));
 }
 
 // The exponent to which a sum is aligned, given its products' greatest in each half of a word.
@@ -99,10 +99,9 @@ INLINE Chunk find_top(HalfChunk products, Chunk start, Chunk *refused) {
 
 // The aligned sum has up to 31 bits, and so loses nothing before it is cut to a float.
 INLINE Chunk finish_sums(Chunk sums, Chunk start, Chunk top, Chunk *refused) {
-    Chunk overflows = chunk_size(sums) > 29 << 26;
-    *refused |= overflows;
+    *refused |= chunk_size(sums) > 29 << 26;
     FloatChunk aligned = (FloatChunk)start * powers_of_two(ALIGNED_BITS - top);
-    Chunk total = (sums & ~overflows) + __builtin_convertvector(aligned, Chunk);
+    Chunk total = (Chunk)((Words)sums + (Words) __builtin_convertvector(aligned, Chunk));
     FloatChunk nearest = __builtin_convertvector(total, FloatChunk);
     Chunk cut =
         (Chunk)nearest + (chunk_size(__builtin_convertvector(nearest, Chunk)) > chunk_size(total));
@@ -112,24 +111,24 @@ INLINE Chunk finish_sums(Chunk sums, Chunk start, Chunk top, Chunk *refused) {
 // Adds to two registers of C, which have the same rows of the matrix.
 INLINE void multiply_quads(Chunk c[2], const HalfPairs a[2], const HalfColumns *b, Chunk *refused) {
     HalfChunk products[2] = {(HalfChunk){0} + LEAST_TOP, (HalfChunk){0} + LEAST_TOP};
-    EACH_BELOW(word, MATRIX_WORDS) {
+    EACH_BELOW (word, MATRIX_WORDS) {
         HalfChunk own = (HalfChunk)quads_lane(a[word / QUAD].exponents, word % QUAD);
-        EACH_BELOW(i, 2)
-        products[i] = halves_max(products[i],
-                                 own + (HalfChunk)quads_of(&b->exponents[(2 * word + i) * QUAD]));
+        EACH_BELOW (i, 2)
+            products[i] = halves_max(
+                products[i], own + (HalfChunk)quads_of(&b->exponents[(2 * word + i) * QUAD]));
     }
     Chunk tops[2], sums[2] = {{0}, {0}};
-    EACH_BELOW(i, 2) tops[i] = find_top(products[i], c[i], refused);
-    EACH_BELOW(word, MATRIX_WORDS)
-    EACH_BELOW(part, 2) {
-        FloatChunk own = (FloatChunk)quads_lane(a[word / QUAD].values[part], word % QUAD);
-        EACH_BELOW(i, 2) {
-            FloatChunk other = (FloatChunk)quads_of(&b->values[part][(2 * word + i) * QUAD]);
-            sums[i] +=
-                __builtin_convertvector(own * other * powers_of_two(ALIGNED_BITS - tops[i]), Chunk);
+    EACH_BELOW (i, 2) tops[i] = find_top(products[i], c[i], refused);
+    EACH_BELOW (word, MATRIX_WORDS)
+        EACH_BELOW (part, 2) {
+            FloatChunk own = (FloatChunk)quads_lane(a[word / QUAD].values[part], word % QUAD);
+            EACH_BELOW (i, 2) {
+                FloatChunk other = (FloatChunk)quads_of(&b->values[part][(2 * word + i) * QUAD]);
+                sums[i] += __builtin_convertvector(
+                    own * other * powers_of_two(ALIGNED_BITS - tops[i]), Chunk);
+            }
         }
-    }
-    EACH_BELOW(i, 2) c[i] = finish_sums(sums[i], c[i], tops[i], refused);
+    EACH_BELOW (i, 2) c[i] = finish_sums(sums[i], c[i], tops[i], refused);
 }
 
 // Returns false, having done nothing, for other shapes, and where a value is not finite, or is so
@@ -147,17 +146,17 @@ INLINE bool multiply_halves(LaneFile *file, const MachineInst *inst) {
         EACH_CHUNK (first) {
             HalfPairs a[2];
             Chunk c[2];
-            EACH_BELOW(i, 2) {
+            EACH_BELOW (i, 2) {
                 a[i] = split_halves(chunk_at(source_row(file, inst, A + 2 * i + lower), first),
                                     &refused);
                 c[i] = chunk_at(source_row(file, inst, C + 2 * lower + i), first);
             }
             multiply_quads(c, a, &b, &refused);
-            EACH_BELOW(i, 2) * (Chunk *)(results[2 * lower + i].lane + first) = c[i];
+            EACH_BELOW (i, 2) *(Chunk *)(results[2 * lower + i].lane + first) = c[i];
         }
     if (chunk_signs(refused)) return false;
-    EACH_BELOW(i, 4)
-    EACH_CHUNK (first)
-        *(Chunk *)(result_row(file, inst, i) + first) = chunk_at(results[i].lane, first);
+    EACH_BELOW (i, 4)
+        EACH_CHUNK (first)
+            *(Chunk *)(result_row(file, inst, i) + first) = chunk_at(results[i].lane, first);
     return true;
 }

@@ -52,7 +52,6 @@ INLINE uint32_t nan_lanes(Chunk low, Chunk high) {
 }
 
 INLINE Chunk modified_chunk(Chunk chunk, Modifiers modifiers) {
-    typedef uint32_t Words __attribute__((vector_size(sizeof(Chunk))));
     return (Chunk)((((Words)chunk & modifiers.kept) ^ modifiers.flipped) + modifiers.added);
 }
 

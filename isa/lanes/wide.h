@@ -4,7 +4,6 @@
 #include "isa/lanes/chunk.h"
 #include "isa/lanes/loops.h"
 
-typedef uint32_t UnsignedChunk __attribute__((vector_size(sizeof(Chunk))));
 typedef uint64_t PairChunk __attribute__((vector_size(sizeof(Chunk))));
 
 // The whole products of the even lanes.
@@ -47,14 +46,12 @@ INLINE void multiply_wide(LaneFile *file, const MachineInst *inst, uint32_t mask
         PairChunk a = (PairChunk)chunk_at(left, first), b = (PairChunk)chunk_at(right, first);
         PairChunk even = even_products(a, b, extends);
         PairChunk odd = even_products(a >> 32, b >> 32, extends);
-        UnsignedChunk bottom =
-            (UnsignedChunk)REARRANGED((Chunk)even, (Chunk)(odd << 32), EVEN_THEN_ODD, 0);
-        UnsignedChunk top =
-            (UnsignedChunk)REARRANGED((Chunk)(even >> 32), (Chunk)odd, EVEN_THEN_ODD, 0);
+        Words bottom = (Words)REARRANGED((Chunk)even, (Chunk)(odd << 32), EVEN_THEN_ODD, 0);
+        Words top = (Words)REARRANGED((Chunk)(even >> 32), (Chunk)odd, EVEN_THEN_ODD, 0);
         if (adds) {
-            UnsignedChunk added = (UnsignedChunk)chunk_at(low, first);
+            Words added = (Words)chunk_at(low, first);
             bottom += added;
-            top += (UnsignedChunk)chunk_at(high, first) - (UnsignedChunk)(bottom < added);
+            top += (Words)chunk_at(high, first) - (Words)(bottom < added);
         }
         store_wide(rows, (Chunk[]){(Chunk)bottom, (Chunk)top}, mask, first);
     }

@@ -19,7 +19,7 @@ static const char contended[] =
     "red.global.add.f32 [d0+32772], f0; st.shared.u32 [r2], r4; bar.sync 0; "
     "xor.b32 r7, r2, 132; ld.shared.u32 r7, [r7]; bar.sync 0; "
     "bfe.u32 r0, r7, 20, 12; mad.wide.u32 d1, r0, 4, out; ld.global.u32 r0, [d1]; "
-    "add.u32 r4, r7, r0; st.global.u32 [own], r4; "
+    "add.u32 r4, r7, r0; st.global.u32 [own], r4; prefetch.global.L2 [d1]; "
     "add.u32 r3, r3, 1; setp.lt.u32 p1, r3, n; @p1 bra LOOP;";
 
 static Simulated contend_on(Arena *arena, const char *gpu, const char *set, SimOptions options) {

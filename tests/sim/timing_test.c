@@ -147,6 +147,21 @@ static void cold_code_runs_no_faster_than_it_is_fetched(void **state) {
     }
 }
 
+// The first load keeps the pipe for 32 turns, and the last must wait for them all.
+static void a_generic_load_does_not_free_the_constant_pipe(void **state) {
+    Simulated run = SIMULATE(
+        *state, .set = "pipe.constant_interval=100",
+        .declarations = ".const .align 4 .b8 table[128];",
+        .body = "mov.u64 d0, table; mad.wide.u32 d1, id, 4, d0; ld.const.u32 r0, [d1]; "
+                "cvt.u64.u32 d2, r0; add.u64 d2, d2, d0; cvta.const.u64 d2, d2; "
+                "setp.eq.u32 p0, n, 0; selp.u64 d2, d2, out, p0; ld.u32 r1, [d2]; "
+                "mad.wide.u32 d1, r1, 4, d1; ld.const.u32 r2, [d1]; st.global.u32 [own], r2;");
+    assert_no_fault(run);
+    assert_in_range(run.metrics.of[METRIC_CYCLES] -
+                        SIMULATE(*state, .body = "").metrics.of[METRIC_CYCLES],
+                    3200, 5000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_divergent_warp_pays_for_both_arms),
@@ -155,6 +170,7 @@ int main(void) {
         cmocka_unit_test(each_level_adds_its_own_latency),
         cmocka_unit_test(stalls_add_up_to_the_resident_warp_cycles),
         cmocka_unit_test(a_lone_warp_is_resident_for_each_active_cycle),
+        cmocka_unit_test(a_generic_load_does_not_free_the_constant_pipe),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

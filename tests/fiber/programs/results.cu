@@ -181,6 +181,16 @@ template <bool FIBERS> __global__ void matrices(const uint4 *in, uint4 *out) {
     own[0] = a, own[1] = b, own[2] = *row;
 }
 
+// The others wait in the second rescale, so the late fiber's exit completes it and starts it again.
+__global__ void restart(unsigned *out) {
+    if (hd_rescale<4>().index == 1) {
+        __nanosleep(2000);
+        return;
+    }
+    HdFiber fiber = hd_rescale<4>();
+    out[32 * fiber.index + fiber.lane] = fiber.index + 1;
+}
+
 enum { WORDS = BLOCKS * ITEMS * 128 };
 static unsigned *in, *got, *wanted, failures;
 
@@ -222,6 +232,9 @@ int main(void) {
     matrices<false><<<1, 32>>>((const uint4 *)in, (uint4 *)wanted);
     matrices<true><<<1, 32>>>((const uint4 *)in, (uint4 *)got);
     check("matrices", 32 * 12);
+    restart<<<1, 32>>>(got);
+    for (unsigned i = 0; i < 4 * 32; i++) wanted[i] = i / 32 + 1;
+    check("restart", 4 * 32);
     if (!failures) puts("ok");
     return failures != 0;
 }
