@@ -84,10 +84,7 @@ const SweepRow *sweep_table_add(SweepTable *table, StringVector values, const Re
                                 const char *fingerprint) {
     Arena *arena = table->arena;
     ReportTotal total = report_total(report);
-    MetricSum sum = {0};
-    VECTOR_EACH (launch, report->launches)
-        if (launch->selected) metric_sum_add(&sum, &launch->metrics);
-    Metrics metrics = metric_sum_result(&sum);
+    Metrics metrics = report_metrics(report);
 
     StringVector cells = {0};
     WORDS_ADD(arena, &cells, number_cell(arena, SWEEP_FORMAT));

@@ -63,18 +63,6 @@ Bitset functions_reaching(Arena *arena, const IrModule *module, InstTest *test) 
     return found;
 }
 
-static void push_addressed_functions(Arena *arena, const IrModule *module, IndexVector *pending) {
-    VECTOR_EACH (variable, module->variables)
-        VECTOR_EACH (relocation, variable->relocations)
-            if (relocation->target.kind == OPERAND_FUNCTION)
-                VECTOR_PUSH(arena, *pending, relocation->target.index);
-    VECTOR_EACH (function, module->functions)
-        EACH_INST (inst, *function)
-            for (uint32_t i = inst->form.op == OP_CALL; i < inst->source_count; i++)
-                if (inst->sources[i].kind == OPERAND_FUNCTION)
-                    VECTOR_PUSH(arena, *pending, inst->sources[i].index);
-}
-
 Bitset functions_called(Arena *arena, const IrModule *module, uint32_t root) {
     Bitset found = bitset_create(arena, module->functions.count);
     IndexVector pending = {0};
@@ -90,7 +78,8 @@ Bitset functions_called(Arena *arena, const IrModule *module, uint32_t root) {
                 VECTOR_PUSH(arena, pending, inst->sources[0].index);
             } else if (inst->form.op == OP_CALL && !indirect) {
                 indirect = true;
-                push_addressed_functions(arena, module, &pending);
+                Bitset addressed = ir_addressed_functions(arena, module);
+                BITSET_EACH (callee, addressed) VECTOR_PUSH(arena, pending, callee);
             }
         }
     }
@@ -109,12 +98,11 @@ void inline_functions(IrModule *module, IrFunction *function, Bitset wanted) {
 // Another kernel may be what takes a callee's address. A table keeps that known once it is gone.
 static void keep_addresses(IrModule *module, Bitset called) {
     Arena *arena = module->arena;
-    IndexVector addressed = {0};
-    push_addressed_functions(arena, module, &addressed);
+    Bitset addressed = ir_addressed_functions(arena, module);
     IrVariable table = {.space = SPACE_GLOBAL, .alignment = 8, .is_private = true};
-    VECTOR_EACH (index, addressed) {
-        if (!bitset_has(called, *index)) continue;
-        IrRelocation entry = {table.size, {.kind = OPERAND_FUNCTION, .index = *index}, false};
+    BITSET_EACH (index, addressed) {
+        if (!bitset_has(called, index)) continue;
+        IrRelocation entry = {table.size, {.kind = OPERAND_FUNCTION, .index = index}, false};
         VECTOR_PUSH(arena, table.relocations, entry);
         table.size += 8;
     }

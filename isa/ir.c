@@ -147,3 +147,18 @@ void ir_refuse(const IrModule *module, Origin origin, const char *format, ...) {
     if (origin.file >= module->files.count) fail_input("%s", message);
     fail_input("%s:%u: %s", module->files.items[origin.file], origin.line, message);
 }
+
+Bitset ir_addressed_functions(Arena *arena, const IrModule *module) {
+    Bitset found = bitset_create(arena, module->functions.count);
+    VECTOR_EACH (variable, module->variables)
+        VECTOR_EACH (relocation, variable->relocations)
+            if (relocation->target.kind == OPERAND_FUNCTION)
+                bitset_add(found, relocation->target.index);
+    VECTOR_EACH (function, module->functions)
+        VECTOR_EACH (block, (*function)->blocks)
+            VECTOR_EACH (inst, block->insts)
+                for (uint32_t i = inst->form.op == OP_CALL; i < inst->source_count; i++)
+                    if (inst->sources[i].kind == OPERAND_FUNCTION)
+                        bitset_add(found, inst->sources[i].index);
+    return found;
+}

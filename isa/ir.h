@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/bitset.h"
 #include "base/numbers.h"
 #include "base/vector.h"
 #include "isa/ops.h"
@@ -80,8 +81,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool is_kernel;
-    bool is_private; // not visible to other modules
-    bool no_inline;
+    bool is_private;                // not visible to other modules
     VECTOR(IrParameter) parameters; // a kernel's
     // A device function receives its arguments in these registers, and its OP_RETURN passes values
     // of these types. A scalar is one of them. An aggregate is cut into 32-bit words.
@@ -159,6 +159,9 @@ bool ir_same_signature(const IrFunction *a, const IrFunction *b);
 
 // The function that `inst` calls directly, or NULL.
 IrFunction *ir_callee(const IrModule *module, const Inst *inst);
+
+// The functions that an indirect call may reach: the host can hand a kernel any of these.
+Bitset ir_addressed_functions(Arena *arena, const IrModule *module);
 
 // Raises HD_ERROR_INPUT, with "file:line: " before the message.
 __attribute__((noreturn, format(printf, 3, 4))) void

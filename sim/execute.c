@@ -47,9 +47,13 @@ OUT_OF_LINE void warp_settle(Sm *sm, Warp *warp) {
     }
 }
 
+// The running path may also have ended, or been set aside.
 static void advance(Sm *sm, Warp *warp, uint32_t pc) {
     warp->pc = pc;
-    if (!warp->mask || (warp->join_count && warp->steps[pc].is_join)) warp_settle(sm, warp);
+    if (warp->mask)
+        warp_advance(sm, warp, pc);
+    else
+        warp_settle(sm, warp);
 }
 
 // A path that loops on what others may change gives way: to the rest of its warp, and without

@@ -23,7 +23,7 @@ typedef struct {
 
 bool call_can_be_inlined(const IrModule *module, const CallFacts *facts, const Inst *inst) {
     const IrFunction *callee = ir_callee(module, inst);
-    return callee && callee->blocks.count && !callee->no_inline &&
+    return callee && callee->blocks.count && !callee->unsupported &&
            !facts[inst->sources[0].index].is_recursive;
 }
 

@@ -233,7 +233,6 @@ static void read_body_or_trap(Reader *reader) {
     if (!function->unsupported) return;
     if (!function->unsupported_origin.file && function->origin.file)
         function->unsupported_origin = function->origin;
-    function->no_inline = true;
     Builder builder = {reader->module, function, ir_add_block(reader->module, function), NULL,
                        function->unsupported_origin};
     build_inst(&builder, PLAIN(OP_TRAP, TYPE_NONE), NULL, 0, NULL, 0);

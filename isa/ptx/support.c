@@ -2,21 +2,6 @@
 #include "base/bitset.h"
 #include "isa/ptx.h"
 
-// The functions that an indirect call may reach: the host can hand a kernel any of these.
-static Bitset find_pointed_to(Arena *arena, const IrModule *module) {
-    Bitset found = bitset_create(arena, module->functions.count);
-    VECTOR_EACH (variable, module->variables)
-        VECTOR_EACH (relocation, variable->relocations)
-            if (relocation->target.kind == OPERAND_FUNCTION)
-                bitset_add(found, relocation->target.index);
-    VECTOR_EACH (function, module->functions)
-        VECTOR_EACH (block, (*function)->blocks)
-            VECTOR_EACH (inst, block->insts)
-                if (inst->form.op == OP_MOV && inst->sources[0].kind == OPERAND_FUNCTION)
-                    bitset_add(found, inst->sources[0].index);
-    return found;
-}
-
 typedef struct {
     Arena *arena;
     const IrModule *module;
@@ -36,7 +21,7 @@ static void follow_call(Search *search, const Inst *call) {
         return;
     }
     if (!search->pointed_to.words)
-        search->pointed_to = find_pointed_to(search->arena, search->module);
+        search->pointed_to = ir_addressed_functions(search->arena, search->module);
     BITSET_EACH (index, search->pointed_to) {
         const IrFunction *callee = search->module->functions.items[index];
         if (!callee->is_kernel && callee->arguments.count + 1 == call->source_count &&
