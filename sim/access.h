@@ -106,6 +106,12 @@ static inline uint32_t footprint_find_sectors(Footprint *footprint) {
     return total;
 }
 
+static inline uint32_t footprint_count_words(const Footprint *footprint) {
+    uint32_t total = 0;
+    for (uint32_t i = 0; i < footprint->count; i++) total += lane_count(footprint->words[i]);
+    return total;
+}
+
 typedef struct {
     _Alignas(64) uint8_t bytes[WARP_SIZE * 32];
 } PackedLanes;

@@ -18,10 +18,6 @@ static inline Bytes bytes_of(uint32_t value) {
     return (Bytes){0} + (uint8_t)value;
 }
 
-static inline Bytes bytes_counting(void) {
-    return (Bytes){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-}
-
 // `chosen` is all ones or all zeros in each byte.
 static inline Bytes bytes_select(Bytes chosen, Bytes inside, Bytes outside) {
 #ifdef __SSE4_1__

@@ -44,8 +44,8 @@ static void count_packets(Remote *remote) {
     const Access *access = &remote->access;
     Footprint footprint;
     coalesce(access, access->mask, &footprint);
-    uint32_t sectors = footprint_find_sectors(&footprint), words = 0;
-    for (uint32_t i = 0; i < footprint.count; i++) words += lane_count(footprint.words[i]);
+    uint32_t sectors = footprint_find_sectors(&footprint),
+             words = footprint_count_words(&footprint);
     // Atomics on one word travel apart.
     uint32_t repeats = lane_count(access->mask) - words / MAX(access->size / 4, 1);
     uint32_t data = sectors + (access->kind == ACCESS_ATOMIC ? repeats : 0);

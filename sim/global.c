@@ -56,8 +56,7 @@ OUT_OF_LINE static void learn_footprint(const Sm *sm, const Access *access) {
     Pattern *pattern = access->pattern;
     Footprint *footprint = &pattern->footprint;
     coalesce(access, access->mask, footprint);
-    uint32_t sectors = footprint_find_sectors(footprint), words = 0;
-    for (uint32_t i = 0; i < footprint->count; i++) words += lane_count(footprint->words[i]);
+    uint32_t sectors = footprint_find_sectors(footprint), words = footprint_count_words(footprint);
     if (sm->timed && footprint->count > 1) footprint->bank_passes = bank_passes(footprint);
     pattern->has_footprint = true;
     pattern->least = access->least;

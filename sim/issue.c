@@ -156,6 +156,10 @@ static inline uint32_t sm_key(uint32_t key, uint32_t index) {
     return key | index << KEY_SCHEDULER_SHIFT;
 }
 
+static inline uint32_t key_scheduler(uint32_t key) {
+    return (key >> KEY_SCHEDULER_SHIFT) % SM_SCHEDULERS;
+}
+
 // Picks anew in every scheduler, after a step that concerned more than its own.
 OUT_OF_LINE static void refresh(Sm *sm, uint32_t keys[SM_SCHEDULERS]) {
     EACH_LANE (i, sm->rescheduled) {
@@ -165,8 +169,8 @@ OUT_OF_LINE static void refresh(Sm *sm, uint32_t keys[SM_SCHEDULERS]) {
     }
     sm->rescheduled = 0;
     uint64_t backlog_end = sm->floor_cause = sm->data_path_free, queue = sm->model->l1_queue_cycles;
-    sm->pipe_floor = (Bytes)(bytes_counting() == UNIT_MEMORY) &
-                     bytes_of(window_cycle(sm, MAX(backlog_end, sm->now + queue) - queue));
+    uint32_t opens = window_cycle(sm, MAX(backlog_end, sm->now + queue) - queue);
+    sm->pipe_floor = bytes_with(bytes_of(0), UNIT_MEMORY, bytes_of(opens));
     for (uint32_t i = 0; i < SM_SCHEDULERS; i++) {
         const Scheduler *scheduler = &sm->schedulers[i];
         Lineup lineup = lineup_now(sm, scheduler, scheduler->lineup);
@@ -201,7 +205,7 @@ OUT_OF_LINE static void run_in_lockstep(Sm *sm, uint32_t end) {
     uint32_t keys[SM_SCHEDULERS];
     refresh(sm, keys);
     for (uint32_t key; (key = least_key(keys)) < end;) {
-        uint32_t index = key >> KEY_SCHEDULER_SHIFT & 3, position = key & KEY_POSITIONS;
+        uint32_t index = key_scheduler(key), position = key & KEY_POSITIONS;
         Scheduler *scheduler = &sm->schedulers[index];
         sm->now = sm->window_start + (key >> KEY_SHIFT);
         if (sm->policy || sm->is_perturbed) position = consult(sm, scheduler, position);
@@ -223,7 +227,7 @@ OUT_OF_LINE static void run_in_lockstep(Sm *sm, uint32_t end) {
 static inline uint32_t run_ahead_limit(const Sm *sm, const Scheduler *scheduler, const Warp *warp,
                                        uint32_t keys[SM_SCHEDULERS], uint32_t key, uint32_t end) {
     if (!scheduler->held && !warp->is_held) return end;
-    keys[key >> KEY_SCHEDULER_SHIFT & 3] = end;
+    keys[key_scheduler(key)] = end;
     uint32_t release = (least_key(keys) >> KEY_SHIFT) + sm->model->barrier_latency;
     return MIN(MAX(release, (key >> KEY_SHIFT) + 1) << KEY_SHIFT, end);
 }
@@ -233,7 +237,7 @@ OUT_OF_LINE static void run_window(Sm *sm, uint32_t end) {
     uint32_t keys[SM_SCHEDULERS];
     refresh(sm, keys);
     for (uint32_t key; (key = least_key(keys)) < end;) {
-        uint32_t index = key >> KEY_SCHEDULER_SHIFT & 3;
+        uint32_t index = key_scheduler(key);
         Scheduler *scheduler = &sm->schedulers[index];
         Warp *warp = scheduler->seated[key & KEY_POSITIONS];
         sm->now = sm->window_start + (key >> KEY_SHIFT);

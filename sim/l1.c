@@ -35,15 +35,14 @@ static void throttle(Sm *sm) {
 
 // One access's requests on their way out.
 typedef struct {
-    const Warp *warp;
+    Warp *warp;
     double start, now; // when they are ready to leave, and when they were issued
     uint32_t answers;  // that the warp must wait for
     uint16_t cycle;
     uint8_t kind, slot, scoreboard; // as Request has these
 } Sending;
 
-static inline Sending sending_open(const Sm *sm, const Warp *warp, const Access *access,
-                                   uint64_t start) {
+static inline Sending sending_open(const Sm *sm, Warp *warp, const Access *access, uint64_t start) {
     const MachineInst *inst = &access->step->inst;
     bool is_answered = inst->result_count || access->kind == ACCESS_LOAD;
     return (Sending){.warp = warp,
@@ -80,7 +79,8 @@ static inline Request *send(Sm *sm, Sending *sending, Outbox *outbox, Line line,
     return &VECTOR_LAST(outbox->requests);
 }
 
-static inline void sending_close(Sm *sm, Warp *warp, const Sending *sending) {
+static inline void sending_close(Sm *sm, const Sending *sending) {
+    Warp *warp = sending->warp;
     if (sm->timed) throttle(sm);
     if (!sending->answers) return;
     sm->awaiting |= UINT64_C(1) << warp->slot;
@@ -182,17 +182,17 @@ load_with_misses(Sm *sm, Warp *warp, const Access *access, const Footprint *foot
         if (sectors) request_fill(sm, &sending, way, line, sectors, footprint->lines[i]);
     }
     access->tally->counts.l1_hits += hits;
-    sending_close(sm, warp, &sending);
+    sending_close(sm, &sending);
     return sm->now + longest;
 }
 
 // Loads lines for as long as their sectors are simply there, and returns how many that was.
 static inline uint32_t load_hits(Sm *sm, const Access *access, const Footprint *footprint,
                                  Line first) {
-    uint32_t i = 0, hits = 0, count = footprint->count, set_count = sm->l1_sets;
-    for (CacheSet *sets = sm->l1; i < count; i++) {
+    uint32_t i = 0, hits = 0, count = footprint->count;
+    for (; i < count; i++) {
         Line line = first + footprint->lines[i];
-        CacheSet *set = &sets[scale(spread(line), set_count)];
+        CacheSet *set = l1_set(sm, line);
         uint32_t found = words_equal(set->lines, line), sectors = footprint->sectors[i];
         if (!found) break;
         CacheWay way = set->ways[first_lane(found)];
@@ -234,7 +234,7 @@ OUT_OF_LINE __attribute__((flatten)) void l1_store(Sm *sm, Warp *warp, const Acc
         send(sm, &sending, sm_outbox(sm, line), line, sectors, flits)->partial = (uint8_t)partial;
     }
     access->tally->counts.l1_hits += hits;
-    sending_close(sm, warp, &sending);
+    sending_close(sm, &sending);
 }
 
 void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t sectors,
@@ -246,7 +246,7 @@ void l1_atomic(Sm *sm, Warp *warp, const Access *access, Line line, uint32_t sec
     request->first_atomic = first_atomic;
     request->atomic_count = (uint8_t)(sm->atomics.count - first_atomic);
     request->repeats = (uint8_t)repeats;
-    sending_close(sm, warp, &sending);
+    sending_close(sm, &sending);
 }
 
 static inline void answer(Sm *sm, uint32_t slot, uint32_t scoreboard, uint64_t cycle,

@@ -43,12 +43,10 @@ static inline uint32_t half_of(const L2 *l2, uint32_t sm) {
 // quarter apart, which lie side by side on the host.
 L2Place l2_place(const L2 *l2, Line line) {
     uint32_t slices = l2->model->l2_slices, halves = l2->model->l2_halves, count = l2->set_count;
-    uint32_t hash = spread(line / 4) * slices + (line << 30),
-             slice = scale(spread(line / 4), slices);
+    uint32_t hash = spread(line / 4) * slices + (line << 30), group = l2_group(l2, line);
     uint32_t set = count % 4 ? scale(hash, count) : scale(hash << 2, count / 4) * 4 + (hash >> 30);
-    uint32_t home = slice & (halves - 1);
-    return (L2Place){(slice - home) * count + set * halves, (uint16_t)(slice >> (halves - 1)),
-                     (uint8_t)home};
+    uint32_t home = scale(spread(line / 4), slices) & (halves - 1);
+    return (L2Place){(group * count + set) * halves, (uint16_t)group, (uint8_t)home};
 }
 
 static inline Visit visit_of(L2 *l2, Line line, L2Place place, uint64_t cycle, Counts *counts) {

@@ -39,10 +39,7 @@ INLINE void words_put_masked(uint32_t *row, size_t first, Words words, uint32_t 
 #ifdef __AVX512F__
     _mm512_mask_store_epi32(row + first, (__mmask16)(mask >> first), (__m512i)words);
 #else
-    if (mask == UINT32_MAX)
-        words_put(row, first, words);
-    else
-        store_chunk(row, (Chunk)words, mask, first);
+    store_chunk_quickly(row, (Chunk)words, mask, first);
 #endif
 }
 

@@ -33,13 +33,13 @@ static void begin_sm(Sm *sm, Worker *worker, uint32_t workers) {
 }
 
 static void run_sm(Sm *sm, Worker *worker) {
+    store_buffer_forget(&worker->stores);
     if (sm->timed) {
         sm_run_timed(sm, sm->now + sm->model->quantum);
     } else {
         uint64_t latest = sm_run_functional(sm);
         worker->latest = MAX(worker->latest, latest);
     }
-    store_buffer_forget(&worker->stores);
     worker->work += sm->work;
     worker->has_traffic |= sm->has_traffic;
 }
@@ -86,7 +86,6 @@ static void run_warm_sms(Chip *chip, uint32_t index, uint32_t workers) {
 static void open_worker(Chip *chip, Worker *worker) {
     worker->work = worker->latest = worker->stores.lines.count = 0;
     worker->has_traffic = false;
-    store_buffer_forget(&worker->stores); // an error may have cut the last quantum short
     if (!worker->memo) {
         worker->memo = POOL_NEW(&chip->pool, AccessMemo, 1);
         worker->prefetcher = POOL_NEW(&chip->pool, Prefetcher, 1);

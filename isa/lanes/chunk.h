@@ -74,6 +74,14 @@ INLINE void store_chunk(uint32_t *row, Chunk chunk, uint32_t mask, size_t first)
     *(Chunk *)(row + first) = merge_chunk(chunk, chunk_at(row, first), mask, first);
 }
 
+// The same, where a whole warp is common enough to be worth a branch.
+INLINE void store_chunk_quickly(uint32_t *row, Chunk chunk, uint32_t mask, size_t first) {
+    if (mask == UINT32_MAX)
+        *(Chunk *)(row + first) = chunk;
+    else
+        store_chunk(row, chunk, mask, first);
+}
+
 // The top bit of each lane.
 INLINE uint32_t chunk_signs(Chunk chunk) {
 #if defined(__AVX512DQ__)

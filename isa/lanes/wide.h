@@ -21,11 +21,7 @@ INLINE PairChunk even_products(PairChunk a, PairChunk b, bool extends) {
 }
 
 INLINE void store_wide(uint32_t *const rows[2], const Chunk words[2], uint32_t mask, size_t first) {
-    for (size_t i = 0; i < 2; i++)
-        if (mask == ALL_LANES)
-            *(Chunk *)(rows[i] + first) = words[i];
-        else
-            store_chunk(rows[i], words[i], mask, first);
+    for (size_t i = 0; i < 2; i++) store_chunk_quickly(rows[i], words[i], mask, first);
 }
 
 INLINE void move_wide(LaneFile *file, const MachineInst *inst, uint32_t mask) {
