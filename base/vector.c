@@ -22,3 +22,8 @@ bool indices_contain(IndexVector indices, uint32_t index) {
         if (*each == index) return true;
     return false;
 }
+
+void vector_drop_front(void *items, uint32_t *count, uint32_t dropped, size_t size) {
+    *count -= dropped;
+    if (dropped) memmove(items, (char *)items + dropped * size, *count * size);
+}

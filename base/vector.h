@@ -24,6 +24,8 @@ uint32_t *none_array(Arena *arena, uint32_t count);
 void *vector_grown(Arena *arena, void *items, uint32_t count, uint32_t *capacity, uint32_t wanted,
                    size_t size);
 
+void vector_drop_front(void *items, uint32_t *count, uint32_t dropped, size_t size);
+
 #define VECTOR_RESERVE(arena, vector, wanted)                                                      \
     ((wanted) > (vector).capacity                                                                  \
          ? (void)((vector).items =                                                                 \
@@ -35,6 +37,9 @@ void *vector_grown(Arena *arena, void *items, uint32_t count, uint32_t *capacity
 #define VECTOR_PUSH(arena, vector, ...)                                                            \
     (VECTOR_RESERVE(arena, vector, (vector).count + 1),                                            \
      (vector).items[(vector).count] = (__VA_ARGS__), (void)(vector).count++)
+
+#define VECTOR_DROP_FRONT(vector, dropped)                                                         \
+    vector_drop_front((vector).items, &(vector).count, dropped, sizeof *(vector).items)
 
 #define VECTOR_LAST(vector) ((vector).items[(vector).count - 1])
 

@@ -62,8 +62,7 @@ static void keep_marks(const IrModule *module, IrFunction *function, const Bitse
             }
             if (kept) insts->items[--first_kept] = *inst;
         }
-        insts->count -= first_kept;
-        memmove(insts->items, insts->items + first_kept, insts->count * sizeof(Inst));
+        VECTOR_DROP_FRONT(*insts, first_kept);
     }
 }
 

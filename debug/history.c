@@ -339,8 +339,7 @@ static void forget_launches(History *history, uint32_t count) {
         snapshot_free(launches[i].memory, &history->saved_bytes);
         arena_destroy(launches[i].arena);
     }
-    history->launches.count -= count;
-    if (count) memmove(launches, launches + count, history->launches.count * sizeof *launches);
+    VECTOR_DROP_FRONT(history->launches, count);
 }
 
 static void make_room(History *history) {

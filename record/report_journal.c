@@ -169,8 +169,7 @@ const char *journal_decode(Report *report, ByteVector *bytes) {
         if (entry.kind == ENTRY_PROGRESS) progress = arena_format(report->arena, "%s", entry.text);
         used += (uint32_t)sizeof size + size;
     }
-    bytes->count -= used;
-    if (used) memmove(bytes->items, bytes->items + used, bytes->count);
+    VECTOR_DROP_FRONT(*bytes, used);
     arena_destroy(scratch);
     return progress;
 }

@@ -17,12 +17,3 @@ SchedChoice sched_open_library(const char *path);
 // `text` is NULL for the megakernel. Without a device, the keys that are not given have their least
 // values.
 SchedChoice sched_choose(const char *text, const HdDeviceInfo *device);
-
-// Reads text such as ":pool=4096,layout=soa", which may be empty, over the settings. `option` and
-// `name` are for messages.
-void keys_read(const char *option, const char *name, const HdSchedulerKey *keys, const char *text,
-               uint32_t *settings);
-
-// The name, followed by every key with its setting.
-const char *keys_text(Arena *arena, const char *name, const HdSchedulerKey *keys,
-                      const uint32_t *settings);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "sched/choice.h"
+#include "sched/keys.h"
 #include "sched/sched.h"
 
 static void *open_library(const char *text, size_t length) {

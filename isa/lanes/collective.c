@@ -34,7 +34,7 @@ static void run_shuffle(LaneFile *file, const MachineInst *inst, uint32_t mask) 
 static void run_vote(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     uint32_t votes = read_predicate(file, inst, 1);
     for (uint32_t rest = mask, group; rest; rest &= ~group) {
-        group = group_of(file, inst, (uint32_t)__builtin_ctz(rest), mask);
+        group = group_of(file, inst, first_lane(rest), mask);
         bool any = votes & group, all = !(~votes & group);
         Mode mode = inst->form.mode;
         bool outcome = mode == MODE_ANY ? any : mode == MODE_ALL ? all : all || !any;
@@ -50,7 +50,7 @@ static void run_match(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     const uint32_t *high = source_row(file, inst, 2U + is_wide(inst->form.type));
     uint32_t *result = result_row(file, inst, 0);
     for (uint32_t rest = mask, done; rest; rest &= ~done) {
-        uint32_t first = (uint32_t)__builtin_ctz(rest), group = group_of(file, inst, first, mask);
+        uint32_t first = first_lane(rest), group = group_of(file, inst, first, mask);
         uint32_t same = 0;
         EACH_LANE (lane, group & rest)
             same |= (uint32_t)(low[lane] == low[first] && high[lane] == high[first]) << lane;
@@ -64,7 +64,7 @@ static void run_match(LaneFile *file, const MachineInst *inst, uint32_t mask) {
 static void run_reduce(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     const uint32_t *values = source_row(file, inst, 1);
     for (uint32_t rest = mask, group; rest; rest &= ~group) {
-        uint32_t first = (uint32_t)__builtin_ctz(rest);
+        uint32_t first = first_lane(rest);
         group = group_of(file, inst, first, mask);
         uint64_t total = values[first];
         EACH_LANE (lane, group & ~(1U << first))
@@ -76,8 +76,8 @@ static void run_reduce(LaneFile *file, const MachineInst *inst, uint32_t mask) {
 // PTX leaves the choice open, but for its being the same each time.
 static void run_elect(LaneFile *file, const MachineInst *inst, uint32_t mask) {
     for (uint32_t rest = mask, group; rest; rest &= ~group) {
-        group = group_of(file, inst, (uint32_t)__builtin_ctz(rest), mask);
-        fill(result_row(file, inst, 0), (uint32_t)__builtin_ctz(group), group & rest);
+        group = group_of(file, inst, first_lane(rest), mask);
+        fill(result_row(file, inst, 0), first_lane(group), group & rest);
         write_predicate(file, inst, 1, group & -group, group & rest);
     }
 }

@@ -4,18 +4,9 @@
 #include <fenv.h>
 
 #include "isa/lanes/compare.h"
+#include "isa/lanes/masks.h"
 #include "isa/lanes/operands.h"
 #include "isa/machine.h"
-
-#define ALL_LANES UINT32_MAX
-
-// Visits the lanes of a mask, lowest first.
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define EACH_LANE(lane, mask)                                                                      \
-    for (uint32_t rest_##lane = (mask), lane;                                                      \
-         rest_##lane && (lane = (uint32_t)__builtin_ctz(rest_##lane), true);                       \
-         rest_##lane &= rest_##lane - 1)
-// NOLINTEND(bugprone-macro-parentheses)
 
 // All ones if bit `index` is set.
 INLINE uint32_t spread(uint32_t bits, uint32_t index) {

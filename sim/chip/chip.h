@@ -142,7 +142,7 @@ void dispatch_open(Chip *chip);
 // Deals out the blocks that can start soon. Returns when it next may have to.
 uint64_t chip_dispatch(Chip *chip);
 
-// sim/observe/fault.c. These stop the chip, and tell the listener why.
+// sim/observe/fault.c and stuck.c. These stop the chip, and tell the listener why.
 void chip_stop_at_fault(Chip *chip, const Sm *sm);
 // The message has `what` before the thread, and `more` after it.
 void chip_stop_at_thread(Chip *chip, HdFaultKind kind, const Grid *grid, uint32_t pc,
@@ -155,6 +155,7 @@ void chip_stop_stuck(Chip *chip, const Grid *grid, HdFaultKind kind);
 // "file:line", and "block (x,y,z), thread (x,y,z)".
 const char *place_text(Arena *arena, const HdKernel *kernel, uint32_t pc);
 const char *thread_text(Arena *arena, const Grid *grid, uint64_t block, uint32_t thread);
+const char *kernel_text(Arena *arena, const Grid *grid);
 const char *address_text(Arena *arena, const Memory *memory, HdAddress address);
 // The kind of an access that went astray, and where it went.
 const char *access_text(const Grid *grid, const Fault *fault);

@@ -86,6 +86,11 @@ const HeapBlock *memory_touch(const Memory *memory, HdAddress address);
 // does: 0 stands for the host.
 void memory_note_written(Memory *memory, HdAddress address, uint64_t bytes, HdAddress source);
 
+// Whether there is any pinned, managed or borrowed memory.
+static inline bool memory_is_shared_with_host(const Memory *memory) {
+    return memory->heaps[HEAP_HOST].used_bytes || memory->heaps[HEAP_PACKED].used_bytes;
+}
+
 // Follows stores that set no flags. `allocations` has a bit for each serial modulo 64.
 static inline void memory_note_unchecked(Memory *memory, uint64_t allocations) {
     for (; allocations; allocations &= allocations - 1)

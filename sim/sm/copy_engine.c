@@ -241,22 +241,17 @@ void engine_submit(Sm *sm, SmWarp *warp, const Bulk *bulk) {
     hold(sm, warp, (EngineWait){engine_mark(sm) - model->bulk_queue, 0}, STALL_MEMORY_PIPE);
 }
 
-#define DROP_FRONT(vector, dropped)                                                                \
-    memmove((vector).items, (vector).items + (dropped),                                            \
-            ((vector).count -= (dropped)) * sizeof *(vector).items)
-
 static void forget_old_work(Sm *sm) {
     CopyEngine *engine = sm->engine;
     if (2 * engine->next_piece > engine->pieces.count) {
-        DROP_FRONT(engine->pieces, engine->next_piece);
+        VECTOR_DROP_FRONT(engine->pieces, engine->next_piece);
         engine->next_piece = 0;
     }
     uint32_t over = 0;
     while (over < engine->active && !engine->transfers.items[over].unanswered &&
            engine->transfers.items[over].sent + sm->model->bulk_store_latency < sm->now)
         over++;
-    if (!over) return;
-    DROP_FRONT(engine->transfers, over);
+    VECTOR_DROP_FRONT(engine->transfers, over);
     engine->first_serial += over;
     engine->active -= over;
 }

@@ -63,9 +63,8 @@ static bool changes_host_memory(const StoreBuffer *stores) {
 // The host may answer a signal by undoing it, so memory at a launch's end does not show them all.
 static void note_signals(const Sm *sm) {
     Memory *memory = &sm->chip->memory;
-    bool has_host_memory =
-        memory->heaps[HEAP_HOST].used_bytes || memory->heaps[HEAP_PACKED].used_bytes;
-    if (sm->chip->repeats && has_host_memory && changes_host_memory(&sm->host.view->stores))
+    if (sm->chip->repeats && memory_is_shared_with_host(memory) &&
+        changes_host_memory(&sm->host.view->stores))
         __atomic_fetch_add(&memory->host_writes, 1, __ATOMIC_RELAXED);
 }
 

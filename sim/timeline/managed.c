@@ -182,7 +182,7 @@ void managed_catch_up(Managed *managed, uint64_t serial) {
         Span span = span_at(managed, moves->items[done].address, 1);
         if (span.pages) depart(span.pages, span.first);
     }
-    if (done) memmove(moves->items, moves->items + done, (moves->count -= done) * sizeof(Move));
+    VECTOR_DROP_FRONT(*moves, done);
 }
 
 static void watch(Managed *managed, Pages *pages, Page *page) {
@@ -190,10 +190,9 @@ static void watch(Managed *managed, Pages *pages, Page *page) {
     if (pages->is_watched) return;
     pages->is_watched = true;
     if (managed->watched.count == MOST_WATCHED) {
-        HdAddress *all = managed->watched.items;
-        Pages *oldest = span_at(managed, all[0], 1).pages;
+        Pages *oldest = span_at(managed, managed->watched.items[0], 1).pages;
         if (oldest) oldest->is_watched = false;
-        memmove(all, all + 1, --managed->watched.count * sizeof *all);
+        VECTOR_DROP_FRONT(managed->watched, 1);
     }
     VECTOR_PUSH(managed->arena, managed->watched, pages->each->address);
 }

@@ -1,8 +1,10 @@
-// Masks of lanes, searches over 16 values at once, and building code for each SIMD level.
+// Prefetching, searches over 16 values at once, and building code for each SIMD level.
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
+
+#include "isa/lanes/masks.h"
 
 // Marks a function of the files that sim/host/core/level.h lists. Each SIMD level has its own copy.
 #ifndef PER_LEVEL
@@ -33,20 +35,6 @@ static inline void prefetch_bytes(const void *start, size_t bytes) {
 static inline void preload_bytes(const void *start, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64)
         (void)((const volatile char *)start)[offset];
-}
-
-// A loop over the set bits of a mask.
-#define EACH_LANE(lane, mask)                                                                      \
-    for (uint32_t rest_##lane = (mask), lane;                                                      \
-         rest_##lane && ((lane) = (uint32_t)__builtin_ctz(rest_##lane), 1);                        \
-         rest_##lane &= rest_##lane - 1)
-
-static inline uint32_t first_lane(uint32_t mask) {
-    return (uint32_t)__builtin_ctz(mask);
-}
-
-static inline uint32_t lane_count(uint32_t mask) {
-    return (uint32_t)__builtin_popcount(mask);
 }
 
 // Each comparison returns a bit for each of 16 values; words are aligned.
