@@ -27,8 +27,8 @@ typedef enum {
     SIM_DONE,    // the goal is reached
     SIM_DUE,     // the time is reached
     SIM_BUSY,    // there is more to do
-    SIM_POLLING, // the same, but the kernels only read memory that someone else must change
-    SIM_STUCK,   // they have done so for long
+    SIM_POLLING, // the same, but the device only reads memory that someone else must change
+    SIM_STUCK,   // it has done so for long
     SIM_CALLING, // a host function must return first
     SIM_HELD,    // the same, but it seems to wait for the program
 } SimState;
@@ -39,9 +39,6 @@ typedef enum { SIM_WAITING, SIM_ASKING, SIM_AWAY } SimHostState;
 
 // Does the next thing that is due by cycle `until`, and raises a fault.
 SimState sim_step(HdDevice *device, SimGoal goal, uint64_t until, SimHostState host);
-
-// Frees an allocation once the work that is queued now has ended, and does not wait for that.
-void sim_free_after_work(HdDevice *device, HdAddress address);
 
 // A point at which the device reads a word of its memory, and has `choose` queue work in other
 // streams. That returns the work's end, at which it is called again, or 0 to let the stream go on.
@@ -54,7 +51,7 @@ typedef struct {
 
 void sim_queue_branch(HdDevice *device, HdStream stream, SimBranch branch);
 
-// Whether the latest news of the kernels was SIM_POLLING or SIM_STUCK.
+// Whether the latest news of the device was SIM_POLLING or SIM_STUCK.
 bool sim_is_polling(HdDevice *device);
 
 // Shows all that kernels have printed.

@@ -62,6 +62,8 @@ typedef struct {
 
 struct HdKernel {
     const IrFunction *source;
+    const HdModule *module;
+    uint32_t allowed_shared_bytes; // dynamic; NONE until the program sets that
     CuFunction function;
     HdKernelInfo info;
     VECTOR(ConstantCopy) constants;

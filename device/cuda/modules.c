@@ -15,10 +15,17 @@
 // The driver's default of 1 KiB is soon used up by a recursion that the simulator runs.
 enum { RECURSION_STACK_BYTES = 8192 };
 
+// A kernel's copy in the binary of another, which launches it.
+typedef struct {
+    uint32_t index;
+    CuFunction function;
+} Child;
+
 struct HdModule {
     const IrModule *ir;
     Layout layout;
     HdKernel **kernels; // for each function
+    VECTOR(Child) children;
 };
 
 static void initialise_variable(Gpu *gpu, const HdModule *module, uint32_t index) {
@@ -49,7 +56,8 @@ static HdModule *load(HdDevice *device, const IrModule *ir, HdModule *parent) {
     uint32_t inherited = parent ? parent->ir->variables.count : 0;
     Layout before = parent ? parent->layout : (Layout){0};
     Layout layout = layout_variables(gpu->arena, ir, before, inherited, gpu_allocate, gpu);
-    *module = (HdModule){ir, layout, ARENA_NEW(gpu->arena, HdKernel *, ir->functions.count)};
+    *module =
+        (HdModule){ir, layout, .kernels = ARENA_NEW(gpu->arena, HdKernel *, ir->functions.count)};
     if (layout.bank != before.bank)
         VECTOR_PUSH(gpu->arena, gpu->constants, (AddressRange){layout.bank, layout.bank_bytes});
     for (uint32_t i = inherited; i < ir->variables.count; i++)
@@ -142,6 +150,21 @@ static void describe_kernel(Gpu *gpu, HdKernel *kernel) {
         GPU_CALL(gpu, function_set, kernel->function, CU_FUNCTION_ALLOWS_LARGE_CLUSTERS, 1);
 }
 
+// A launch from the device meets no runtime of ours, so the driver has to apply the limit.
+static void limit_children(Gpu *gpu, const HdModule *module) {
+    VECTOR_EACH (child, module->children) {
+        const HdKernel *kernel = module->kernels[child->index];
+        if (kernel && kernel->allowed_shared_bytes != NONE)
+            GPU_CALL(gpu, function_set, child->function, CU_FUNCTION_MAX_DYNAMIC_SHARED,
+                     (int)kernel->allowed_shared_bytes);
+    }
+}
+
+static void allow_shared(HdDevice *device, HdKernel *kernel, uint32_t bytes) {
+    kernel->allowed_shared_bytes = bytes;
+    limit_children(gpu_enter(device), kernel->module);
+}
+
 // As on the simulator, the stack only grows.
 static void grow_stack(HdDevice *device, uint32_t bytes) {
     Gpu *gpu = gpu_enter(device);
@@ -173,7 +196,7 @@ static void prefer_carveout(HdDevice *device, HdKernel *kernel, int percent) {
     kernel->carveout = percent;
 }
 
-static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) {
+static HdKernel *build_kernel(Gpu *gpu, HdModule *module, uint32_t index) {
     const IrFunction *source = module->ir->functions.items[index];
     gpu_require_driver();
     ptx_require_supported(module->ir, source);
@@ -191,6 +214,8 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
     if (!binary) hd_fail(HD_ERROR_FAULT, "%s", gpu->fault_message);
     HdKernel *kernel = ARENA_NEW(gpu->arena, HdKernel, 1);
     *kernel = (HdKernel){.source = source,
+                         .module = module,
+                         .allowed_shared_bytes = NONE,
                          .runs_once = extract.uses_services,
                          .constant_writes = UINT64_MAX,
                          .carveout = -1};
@@ -198,11 +223,12 @@ static HdKernel *build_kernel(Gpu *gpu, const HdModule *module, uint32_t index) 
              ptx_identifier(scratch, source->name));
     describe_kernel(gpu, kernel);
     VECTOR_EACH (each, extract.children) {
-        HdKernel child = {0};
+        Child child = {.index = *each};
         GPU_CALL(gpu, module_function, &child.function, binary,
                  ptx_identifier(scratch, module->ir->functions.items[*each]->name));
-        describe_kernel(gpu, &child);
+        if (*each != index) VECTOR_PUSH(gpu->arena, module->children, child);
     }
+    limit_children(gpu, module);
     VECTOR_EACH (constant, extract.constants) {
         const IrVariable *variable = &module->ir->variables.items[*constant];
         ConstantCopy copy = {
@@ -261,6 +287,7 @@ void gpu_open_modules(Gpu *gpu) {
     device->reserve_heap = reserve_heap;
     device->note_limit = note_limit;
     device->prefer_carveout = prefer_carveout;
+    device->allow_shared = allow_shared;
     device->blocks_per_sm = blocks_per_sm;
     device->resident_clusters = resident_clusters;
 }

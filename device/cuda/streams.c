@@ -133,6 +133,20 @@ static void fill(HdDevice *device, HdStream stream, HdAddress address, uint8_t v
     fill_rows(device, stream, &(HdFill){address, bytes, .rows = 1, .word = fill_word(value, 1)});
 }
 
+static void queue_signal(HdDevice *device, HdStream stream, const HdSignal *signal) {
+    Gpu *gpu = gpu_enter(device);
+    CuStream queue = gpu_stream(gpu, stream);
+    HdAddress address = signal->address;
+    bool is_word = signal->bytes == sizeof(uint32_t), writes = signal->kind == HD_SIGNAL_WRITE;
+    resume_clock(gpu);
+    if (writes) note_write(gpu, address);
+    if (writes && is_word) GPU_CALL(gpu, write_word, queue, address, (uint32_t)signal->value, 0);
+    if (writes && !is_word) GPU_CALL(gpu, write_pair, queue, address, signal->value, 0);
+    if (!writes && is_word)
+        GPU_CALL(gpu, await_word, queue, address, (uint32_t)signal->value, signal->kind);
+    if (!writes && !is_word) GPU_CALL(gpu, await_pair, queue, address, signal->value, signal->kind);
+}
+
 // These two are hints, which a GPU that cannot migrate pages on demand refuses.
 static void prefetch(HdDevice *device, HdStream stream, HdAddress address, uint64_t bytes,
                      HdDirection direction) {
@@ -271,6 +285,7 @@ void gpu_open_streams(Gpu *gpu) {
     device->copy = copy;
     device->fill = fill;
     device->fill_rows = fill_rows;
+    device->signal = queue_signal;
     device->record = record;
     device->forget = forget;
     device->await = await;

@@ -78,6 +78,7 @@ void diff_attach(HdDevice *device) {
         session.recording.gpu = arena_format(session.arena, "%s", device->info.name);
     device->allocate = allocate;
     device->release = release;
+    device->release_later = NULL; // both sides must free at the same points
     device->load = load;
 }
 

@@ -84,6 +84,23 @@ typedef struct {
     uint32_t word;
 } HdFill;
 
+// A word that a stream writes, or for which it waits until a test passes. Neither needs an SM. The
+// tests have CUDA's numbers.
+typedef enum {
+    HD_SIGNAL_AT_LEAST, // as a signed difference, so that a counter may wrap
+    HD_SIGNAL_EQUAL,
+    HD_SIGNAL_AND, // these two pass if the result has any bit
+    HD_SIGNAL_NOR,
+    HD_SIGNAL_WRITE,
+} HdSignalKind;
+
+typedef struct {
+    HdSignalKind kind;
+    HdAddress address;
+    uint64_t value;
+    uint32_t bytes; // 4 or 8
+} HdSignal;
+
 // What a program may say of a range of managed memory.
 typedef enum {
     HD_ADVICE_READ_MOSTLY, // host and device may each keep a copy
@@ -313,7 +330,7 @@ struct HdDevice {
 
     // What the program has set, for kernels that call the runtime API. Limits have CUDA's numbers.
     void (*note_limit)(HdDevice *device, uint32_t limit, uint64_t value);
-    void (*allow_shared)(HdDevice *device, HdKernel *kernel, uint32_t bytes); // may be NULL
+    void (*allow_shared)(HdDevice *device, HdKernel *kernel, uint32_t bytes);
 
     // Makes an allocation an array, until it is released. NULL on a device that needs nothing for
     // that. These two return false or 0 when there is no room.
@@ -327,6 +344,12 @@ struct HdDevice {
     // are an H100's.
     bool (*encode_tensor)(HdDevice *device, const struct Tensor *tensor, void *map);
     bool (*move_tensor)(HdDevice *device, void *map, HdAddress address);
+
+    // Queues work, as `fill` does.
+    void (*signal)(HdDevice *device, HdStream stream, const HdSignal *signal);
+    // Frees an allocation once the work that is queued now has ended, and does not wait for that.
+    // May be NULL.
+    void (*release_later)(HdDevice *device, HdAddress address);
 };
 
 // Waits for the work that a stream has now.

@@ -69,9 +69,8 @@ static void forget(Runtime *runtime, const Allocation *allocation) {
 }
 
 void memory_hand_back(Runtime *runtime, HdAddress address) {
-    // A diff follows allocations through the device's `release`, on both sides alike.
-    if (runtime->device->info.is_simulated && !runtime->settings.diff)
-        sim_free_after_work(runtime->device, address);
+    if (runtime->device->release_later)
+        runtime->device->release_later(runtime->device, address);
     else
         VECTOR_PUSH(runtime->device_arena, runtime->memory.unreleased, address);
 }

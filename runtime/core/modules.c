@@ -105,7 +105,7 @@ Status kernel_allow_shared(Runtime *runtime, Kernel *kernel, int bytes) {
                       (int)kernel_shared_room(runtime, kernel)));
     kernel->max_dynamic_shared_bytes = (uint32_t)bytes;
     HdDevice *device = runtime->device;
-    if (device->allow_shared) device->allow_shared(device, kernel->compiled, (uint32_t)bytes);
+    device->allow_shared(device, kernel->compiled, (uint32_t)bytes);
     return STATUS_OK;
 }
 

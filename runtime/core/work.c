@@ -7,6 +7,14 @@ static bool moves_nothing(const Work *work) {
            (work->kind == WORK_FILL && extent_is_empty(work->fill.extent));
 }
 
+static Status check_signal(Runtime *runtime, const HdSignal *signal) {
+    PlaceKind kind = memory_locate(runtime, signal->address).kind;
+    if (kind != PLACE_PAGEABLE && kind != PLACE_MANAGED && signal->address % signal->bytes == 0)
+        return STATUS_OK;
+    return REFUSE_VALUE(runtime, "%#lx is no aligned address in device or pinned memory",
+                        signal->address);
+}
+
 Status work_check(Runtime *runtime, const Work *work) {
     if (moves_nothing(work)) return REFUSE_VALUE(runtime, "it moves no bytes");
     HdDim cluster;
@@ -18,6 +26,7 @@ Status work_check(Runtime *runtime, const Work *work) {
     case WORK_FILL: return fill_check(runtime, &work->fill);
     case WORK_HOST:
         return work->host.function ? STATUS_OK : REFUSE_VALUE(runtime, "its function is null");
+    case WORK_SIGNAL: return check_signal(runtime, &work->signal);
     case WORK_RECORD:
     case WORK_AWAIT: return event_find(runtime, work->event, &event);
     case WORK_CHILD: return graph_require_copyable(runtime, work->bodies.graphs[0]);
@@ -36,12 +45,24 @@ static Status call_host(Runtime *runtime, const Work *work, Handle stream) {
     return STATUS_OK;
 }
 
+static Status run_signal(Runtime *runtime, HdSignal signal, Handle stream) {
+    HdStream number;
+    TRY(check_signal(runtime, &signal));
+    Place place = memory_locate(runtime, signal.address);
+    TRY(memory_device_address(runtime, place, &signal.address));
+    TRY(stream_begin_work(runtime, stream, &number));
+    if (place.is_registered) TRY(memory_update_mirrors(runtime, HD_HOST_TO_DEVICE));
+    runtime->device->signal(runtime->device, number, &signal);
+    return place.is_registered ? memory_update_mirrors(runtime, HD_DEVICE_TO_HOST) : STATUS_OK;
+}
+
 static Status run(Runtime *runtime, const Work *work, Handle stream, Waiting waiting) {
     switch (work->kind) {
     case WORK_LAUNCH: return launch_run(runtime, &work->launch, stream);
     case WORK_COPY: return copy_run(runtime, &work->copy, stream, waiting);
     case WORK_FILL: return fill_run(runtime, &work->fill, stream, waiting);
     case WORK_HOST: return call_host(runtime, work, stream);
+    case WORK_SIGNAL: return run_signal(runtime, work->signal, stream);
     case WORK_RECORD: return event_record(runtime, work->event, stream);
     case WORK_AWAIT: return event_await(runtime, work->event, stream);
     case WORK_CHILD: return graph_run_nodes(runtime, work->bodies.graphs[0], stream);

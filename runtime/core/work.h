@@ -18,6 +18,7 @@ typedef enum {
     WORK_COPY,
     WORK_FILL,
     WORK_HOST,
+    WORK_SIGNAL,
     // The rest are only nodes.
     WORK_RECORD, // these two act on events outside their graph
     WORK_AWAIT,
@@ -45,6 +46,7 @@ typedef struct {
         Copy copy;
         Fill fill;
         HostCall host;
+        HdSignal signal;
         Handle event;
         Bodies bodies;
         struct {

@@ -3,6 +3,9 @@
 
 typedef cudaGraphNode_t Node;
 
+// CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, for which the runtime API has no name.
+#define BATCH_OF_SIGNALS ((enum cudaGraphNodeType)12)
+
 static const struct {
     enum cudaGraphNodeType type;
     const char *name;
@@ -11,6 +14,7 @@ static const struct {
              [WORK_COPY] = {cudaGraphNodeTypeMemcpy, "copy"},
              [WORK_FILL] = {cudaGraphNodeTypeMemset, "fill"},
              [WORK_HOST] = {cudaGraphNodeTypeHost, "host function"},
+             [WORK_SIGNAL] = {BATCH_OF_SIGNALS, "value"},
              [WORK_RECORD] = {cudaGraphNodeTypeEventRecord, "record"},
              [WORK_AWAIT] = {cudaGraphNodeTypeWaitEvent, "wait"},
              [WORK_CHILD] = {cudaGraphNodeTypeGraph, "graph"},

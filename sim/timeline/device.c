@@ -128,7 +128,8 @@ static uint64_t create_texture(HdDevice *device, const Texture *texture) {
 
 static void destroy_texture(HdDevice *device, uint64_t handle, bool is_surface) {
     (void)is_surface;
-    sim_free_after_work(device, texture_address(&simulator(device)->chip.memory, (uint32_t)handle));
+    timeline_release_later(device,
+                           texture_address(&simulator(device)->chip.memory, (uint32_t)handle));
 }
 
 static void launch(HdDevice *device, const HdLaunch *launch) {
@@ -168,6 +169,10 @@ static void advise(HdDevice *device, HdAddress address, uint64_t bytes, HdAdvice
 static void call(HdDevice *device, HdStream stream, HdHostFunction *function, void *data) {
     timeline_queue(timeline_of(device), stream,
                    (Work){WORK_FUNCTION, .function = {function, data}});
+}
+
+static void queue_signal(HdDevice *device, HdStream stream, const HdSignal *signal) {
+    timeline_queue(timeline_of(device), stream, (Work){WORK_SIGNAL, .signal = *signal});
 }
 
 static HdEvent record(HdDevice *device, HdStream stream) {
@@ -257,6 +262,7 @@ HdDevice *sim_open(const SimOptions *options) {
     chip_open(&sim->chip, arena, options);
     sim->chip.device = &sim->device;
     sim->timeline.chip = &sim->chip;
+    sim->timeline.next_signal_look = NEVER;
     timeline_show_queue(&sim->timeline);
     sim->timeline.managed = (Managed){.arena = arena, .memory = &sim->chip.memory};
     sim->timeline.unawaited = (Unawaited){&sim->chip, .managed = &sim->timeline.managed};
@@ -294,7 +300,9 @@ HdDevice *sim_open(const SimOptions *options) {
                              .note_limit = note_limit,
                              .allow_shared = allow_shared,
                              .create_texture = create_texture,
-                             .destroy_texture = destroy_texture};
+                             .destroy_texture = destroy_texture,
+                             .signal = queue_signal,
+                             .release_later = timeline_release_later};
     return &sim->device;
 }
 

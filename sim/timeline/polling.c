@@ -34,6 +34,12 @@ static SimState polling_state(const Polling *polling) {
     return is_long ? SIM_STUCK : SIM_POLLING;
 }
 
+SimState polling_note_idle(Polling *polling, uint64_t cycle) {
+    if (!polling->began) polling->began = cycle;
+    polling->latest = cycle;
+    return polling_state(polling);
+}
+
 SimState polling_look(Polling *polling, const Chip *chip) {
     uint64_t polls = 0, progress = 0, cycle = polling->next_look;
     VECTOR_EACH (grid, chip->grids) count(chip, *grid, &polls, &progress);

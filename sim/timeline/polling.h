@@ -16,3 +16,5 @@ void polling_restart(Polling *polling, uint64_t cycle);
 
 // When the chip has paused for it. Returns SIM_BUSY, SIM_POLLING or SIM_STUCK.
 SimState polling_look(Polling *polling, const Chip *chip);
+// When no kernel runs, and streams have waited for words in vain. Returns one of the last two.
+SimState polling_note_idle(Polling *polling, uint64_t cycle);

@@ -13,14 +13,10 @@ void timeline_spend(Timeline *timeline, double microseconds) {
     timeline->host.program += microseconds / 1e6;
 }
 
-static bool has_host_memory(const Memory *memory) {
-    return memory->heaps[HEAP_HOST].used_bytes || memory->heaps[HEAP_PACKED].used_bytes;
-}
-
 // Kernels that talk to the host are handed pinned memory, or else order their use of managed
 // memory.
 static SimVisibility launch_visibility(const Memory *memory, const Grid *grid) {
-    if (!has_host_memory(memory)) return SIM_UNSEEN;
+    if (!memory_is_shared_with_host(memory)) return SIM_UNSEEN;
     const HdKernel *kernel = grid->kernel;
     if (kernel->has_fence || kernel->has_ordered_access) return SIM_SIGNALS;
     for (uint32_t at = 0; at + sizeof(HdAddress) <= grid->launch.argument_bytes;
@@ -43,7 +39,9 @@ static SimVisibility visibility_of(const Timeline *timeline, const Work *work) {
                    ? SIM_VISIBLE
                    : SIM_UNSEEN;
     case WORK_FUNCTION: return SIM_SIGNALS;
-    case WORK_BRANCH: return has_host_memory(&timeline->chip->memory) ? SIM_SIGNALS : SIM_UNSEEN;
+    case WORK_SIGNAL: return work->signal.address >= HOST_HEAP_BASE ? SIM_SIGNALS : SIM_UNSEEN;
+    case WORK_BRANCH:
+        return memory_is_shared_with_host(&timeline->chip->memory) ? SIM_SIGNALS : SIM_UNSEEN;
     default: return SIM_UNSEEN;
     }
 }

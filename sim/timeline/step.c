@@ -25,14 +25,12 @@ static void note_idle(Timeline *timeline, const Stream *stream) {
     busy->items[at] = busy->items[--busy->count];
 }
 
-static void finish_head(Timeline *timeline, Stream *stream, uint64_t end) {
+void timeline_finish_head(Timeline *timeline, Stream *stream, uint64_t end) {
     release(timeline, stream, end);
     timeline->visible[stream_head(stream)->visibility]--;
     if (++stream->head == stream->work.count) note_idle(timeline, stream);
     if (stream->head < stream->work.count / 2) return;
-    stream->work.count -= stream->head;
-    memmove(stream->work.items, stream->work.items + stream->head,
-            stream->work.count * sizeof(Work));
+    VECTOR_DROP_FRONT(stream->work, stream->head);
     stream->head = 0;
 }
 
@@ -74,6 +72,7 @@ static _Noreturn void stop_at_fault(Timeline *timeline) {
         stream->is_running = false;
     }
     timeline->busy_streams.count = 0;
+    timeline->next_signal_look = NEVER;
     memset(timeline->visible, 0, sizeof timeline->visible);
     hd_raise(&chip->fault_error);
 }
@@ -118,7 +117,7 @@ static void pass_event(Timeline *timeline, Stream *stream, uint64_t cycle) {
         event->untimed_before = (uint32_t)timeline->host.untimed_launches;
     }
     timeline_release_event(timeline, work->event);
-    finish_head(timeline, stream, cycle);
+    timeline_finish_head(timeline, stream, cycle);
 }
 
 static void take_branch(Timeline *timeline, HdStream index, uint64_t cycle) {
@@ -138,7 +137,7 @@ static void take_branch(Timeline *timeline, HdStream index, uint64_t cycle) {
     Branch *branch = &stream_head(stream)->branch;
     branch->turn_end = turn_end;
     branch->late_turns += timeline->functions.are_dropped;
-    (turn_end ? release : finish_head)(timeline, stream, cycle);
+    (turn_end ? release : timeline_finish_head)(timeline, stream, cycle);
 }
 
 static void start_head(Timeline *timeline, HdStream index, uint64_t cycle) {
@@ -154,11 +153,12 @@ static void start_head(Timeline *timeline, HdStream index, uint64_t cycle) {
         start_launch(timeline, work->grid, cycle);
         break;
     case WORK_FUNCTION: start_function(timeline, index, work, cycle); break;
+    case WORK_SIGNAL: signal_start(timeline, index, cycle); break;
     case WORK_RECORD:
     case WORK_AWAIT: pass_event(timeline, stream, cycle); break;
     case WORK_RIGHTS:
         memory_set_rights(&timeline->chip->memory, work->stretch);
-        finish_head(timeline, stream, cycle);
+        timeline_finish_head(timeline, stream, cycle);
         break;
     case WORK_BRANCH: take_branch(timeline, index, cycle); break;
     default: start_transfer(timeline, index, work, cycle);
@@ -167,7 +167,7 @@ static void start_head(Timeline *timeline, HdStream index, uint64_t cycle) {
 
 static void end_transfer(Timeline *timeline, EngineName name) {
     HdTransferRecord record = engine_finish(&timeline->engines, timeline->chip->model, name);
-    finish_head(timeline, &timeline->streams.items[record.stream], record.end_cycle);
+    timeline_finish_head(timeline, &timeline->streams.items[record.stream], record.end_cycle);
     transfer_report(timeline, record);
 }
 
@@ -181,7 +181,7 @@ static SimState end_function(Timeline *timeline, uint64_t cycle) {
         MAX(stream->free_at.lag, timeline->host.program - timeline_seconds(timeline, cycle));
     functions->is_busy = false;
     functions->due = cycle;
-    finish_head(timeline, stream, cycle);
+    timeline_finish_head(timeline, stream, cycle);
     return SIM_BUSY;
 }
 
@@ -196,7 +196,7 @@ static void complete_launch(Timeline *timeline, Stream *stream, uint64_t end) {
         work->faults = faults;
         release(timeline, stream, end);
     } else {
-        finish_head(timeline, stream, end);
+        timeline_finish_head(timeline, stream, end);
     }
 }
 
@@ -272,24 +272,27 @@ SimState timeline_step(Timeline *timeline, uint64_t limit, SimHostState host) {
     Chip *chip = timeline->chip;
     if (chip->fault) stop_at_fault(timeline);
     Next next = timeline_next(timeline);
-    if (next.cycle == NEVER && chip->grids.count == 0) {
+    bool is_idle = next.cycle == NEVER && chip->grids.count == 0;
+    uint64_t signal_look = timeline->next_signal_look;
+    if (is_idle && signal_look == NEVER) {
         ENSURE(timeline->functions.is_busy || timeline->functions.are_dropped);
         return SIM_HELD;
     }
     uint64_t look = chip->grids.count ? timeline->polling.next_look : NEVER;
-    uint64_t until = MIN(next.cycle, MIN(limit, look));
+    uint64_t until = MIN(MIN(next.cycle, limit), MIN(look, signal_look));
     if (chip->sampler)
         sampler_expect(chip->sampler, next.kind == NEXT_FUNCTION_END ? NEVER : next.cycle);
     if (!run_chip(timeline, until, host == SIM_WAITING)) return SIM_BUSY;
     if (until == look) {
-        if (host == SIM_WAITING && next.cycle == NEVER && !timeline->functions.is_busy &&
-            chip->is_paused)
+        if (host == SIM_WAITING && next.cycle == NEVER && signal_look == NEVER &&
+            !timeline->functions.is_busy && chip->is_paused)
             check_standstill(chip->checker);
         if (chip->fault) stop_at_fault(timeline);
         SimState state = polling_look(&timeline->polling, chip);
         if (state != SIM_BUSY && host == SIM_AWAY) chip->excused_until = chip->now;
         return state;
     }
+    if (until == signal_look) return signals_look(timeline, is_idle, host);
     if (until < next.cycle) return SIM_DUE;
     if (must_catch_up(timeline, next)) return SIM_BUSY;
     if (next.kind == NEXT_FUNCTION_END) return end_function(timeline, next.cycle);

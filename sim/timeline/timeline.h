@@ -19,6 +19,7 @@ typedef enum {
     WORK_PREFETCH,
     WORK_FAULTS, // what a launch turns into, when it has used managed memory that was elsewhere
     WORK_FUNCTION,
+    WORK_SIGNAL,
     // The rest cost the host nothing.
     WORK_RECORD,
     WORK_AWAIT,
@@ -45,6 +46,7 @@ typedef struct {
         HdCopy copy; // for a fill, `from` is the word; for a prefetch, only `to` counts
         Migration faults;
         HostFunction function;
+        HdSignal signal;
         HdEvent event;
         Stretch stretch;
         Branch branch;
@@ -92,7 +94,8 @@ typedef struct {
     IndexVector spare_events;
     VECTOR(PendingFree) frees; // oldest first
     SimHost host;
-    uint64_t now; // of the latest step
+    uint64_t now;              // of the latest step
+    uint64_t next_signal_look; // at the words for which streams wait; NEVER if none does
     uint64_t launch_count;
     uint64_t visible[SIM_SIGNALS + 1]; // queued pieces of each visibility
     bool is_in_graph;
@@ -122,6 +125,7 @@ void timeline_spend(Timeline *timeline, double microseconds);
 // sim/timeline/step.c
 // Does the next thing that is due by cycle `limit`.
 SimState timeline_step(Timeline *timeline, uint64_t limit, SimHostState host);
+void timeline_finish_head(Timeline *timeline, Stream *stream, uint64_t end);
 
 // sim/timeline/transfers.c
 // Moves the bytes of a copy, a fill or a migration, and returns what that costs.
@@ -136,6 +140,13 @@ void timeline_note_host_faults(Timeline *timeline);
 // sim/timeline/waits.c
 // Steps until the goal is reached, and then arrives there.
 void timeline_wait(HdDevice *device, SimGoal goal);
+void timeline_release_later(HdDevice *device, HdAddress address);
+
+// sim/timeline/signals.c
+// Writes a word, or begins to wait for one.
+void signal_start(Timeline *timeline, HdStream stream, uint64_t cycle);
+// At Timeline.next_signal_look. `is_idle` says that nothing else is under way or due.
+SimState signals_look(Timeline *timeline, bool is_idle, SimHostState host);
 
 // sim/timeline/device.c
 Timeline *timeline_of(HdDevice *device);

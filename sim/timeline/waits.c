@@ -1,6 +1,5 @@
 // Waiting for work and asking about it, and what those do to the host's clocks.
 #include <math.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "sim/timeline/next.h"
@@ -52,10 +51,10 @@ static void free_unused(Timeline *timeline) {
     while (done < timeline->frees.count &&
            has_ended(timeline, (SimGoal){SIM_ALL_STREAMS, frees[done].serial, 0}))
         memory_release(&timeline->chip->memory, frees[done++].address);
-    if (done) memmove(frees, frees + done, (timeline->frees.count -= done) * sizeof *frees);
+    VECTOR_DROP_FRONT(timeline->frees, done);
 }
 
-void sim_free_after_work(HdDevice *device, HdAddress address) {
+void timeline_release_later(HdDevice *device, HdAddress address) {
     Timeline *timeline = timeline_of(device);
     VECTOR_PUSH(timeline->chip->arena, timeline->frees,
                 (PendingFree){address, timeline->host.queued});

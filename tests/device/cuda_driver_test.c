@@ -14,6 +14,7 @@ static size_t limits[CU_LIMIT_PENDING_LAUNCHES + 1];
 static char loaded[64]; // the start of the latest PTX
 static CuResult load_result;
 static int carveout, waits;
+static int shared_limits; // that have been set
 static CuResult query_result;
 static bool was_cooperative;
 static int priority;
@@ -48,6 +49,7 @@ static CuResult get_attribute(int *value, int attribute, CuFunction function) {
 static CuResult set_attribute(CuFunction function, int attribute, int value) {
     (void)function;
     if (attribute == CU_FUNCTION_CARVEOUT) carveout = value;
+    if (attribute == CU_FUNCTION_MAX_DYNAMIC_SHARED) shared_limits++;
     return CU_OK;
 }
 
@@ -248,7 +250,9 @@ static void a_parent_is_linked_with_its_children_and_the_device_library(void **s
 
     mkdir(folder, S_IRWXU);
     temporary_file(*state, "lib64/libcudadevrt.a", "");
+    shared_limits = 0;
     compile_parent(device);
+    assert_int_equal(shared_limits, 1); // the child keeps the driver's
     assert_string_equal(loaded, "linked");
     assert_contains(linked_library, "lib64/libcudadevrt.a");
     assert_contains(linked_ptx, ".visible .entry child()\n");

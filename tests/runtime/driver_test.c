@@ -15,7 +15,7 @@ static void assert_done(Ran ran) {
 
 static void with_clang_alone(void **state) {
     assert_done(COMMAND(*state, "env", "HEDDLE_COMPILER=clang", HEDDLE_COMMAND, "run", PROGRAM,
-                        "--gpu", "mini", "--compiler", "clang"));
+                        "--gpu", "mini", "--compiler", "clang", "--max-cycles", "2e7"));
 }
 
 static void with_nvidias_headers_and_per_thread_streams(void **state) {
@@ -56,6 +56,17 @@ static void nvidias_own_runtime_is_refused(void **state) {
     assert_contains(ran.err, "calls cuGetExportTable");
 }
 
+static void a_wait_that_nothing_can_end_is_a_fault(void **state) {
+    const char *program = temporary_file(
+        *state, "waiter.c",
+        "#include <cuda.h>\nint main(void) { CUcontext c; CUdeviceptr word; cuInit(0);\n"
+        "    cuCtxCreate(&c, 0, 0); cuMemAlloc(&word, 4); cuStreamWriteValue32(0, word, 1, 0);\n"
+        "    cuStreamWaitValue32(0, word, 2, 0); cuCtxSynchronize(); }\n");
+    Ran ran = HEDDLE(*state, "run", program, "--gpu", "mini", "--max-cycles", "1e6");
+    assert_status(ran, 3);
+    assert_contains(ran.err, "a stream still waited for the value");
+}
+
 static void a_cubin_with_lines_loads(void **state) {
     require_program(*state, "nvcc");
     const char *cubin = temporary_file(*state, "k.cubin", NULL);
@@ -85,6 +96,7 @@ int main(void) {
         cmocka_unit_test(with_nvidias_headers_and_per_thread_streams),
         cmocka_unit_test(a_lacking_call_fails_and_is_named_once),
         cmocka_unit_test(nvidias_own_runtime_is_refused),
+        cmocka_unit_test(a_wait_that_nothing_can_end_is_a_fault),
         cmocka_unit_test(a_cubin_with_lines_loads),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);

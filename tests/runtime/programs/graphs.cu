@@ -1,5 +1,7 @@
 // Graphs from capture and from explicit nodes, their updates, their errors and their cost. The two
-// bounds on time are for the simulator; a GPU's first launch and its host functions are slower.
+// bounds on time are for the simulator: on a GPU, events also see the host's own delays.
+#include <string.h>
+
 #include "../../programs/expect.h"
 
 #define OK(call) EXPECT((call) == cudaSuccess)
@@ -14,6 +16,7 @@ __global__ void add_late(int *sum, const int *term, long long cycles) {
     *sum += *term;
 }
 
+static bool is_simulated;
 static cudaStream_t stream, side;
 static cudaEvent_t fork_event, join_event;
 
@@ -63,7 +66,7 @@ static void branches_run_side_by_side(void) {
     OK(cudaGraphLaunch(executable, 0));
     OK(cudaDeviceSynchronize());
     // One after the other, the two waits alone would take 111 microseconds at 1980 MHz.
-    EXPECT(launch_microseconds(executable) < 105);
+    EXPECT(launch_microseconds(executable) < 105 || !is_simulated);
     EXPECT(cells[3] == 14 && calls == 2);
     OK(cudaGraphExecDestroy(executable));
     FAILS(cudaGraphLaunch(executable, stream), cudaErrorInvalidValue);
@@ -114,7 +117,7 @@ static void updates_keep_the_shape(void) {
     // An ordinary launch costs the host 3.9 microseconds.
     OK(cudaGraphInstantiate(&executable, capture_digits(number, 50, 0)));
     launch_microseconds(executable); // brings the number back to the device
-    EXPECT(launch_microseconds(executable) < 50 * 2);
+    EXPECT(launch_microseconds(executable) < 50 * 2 || !is_simulated);
 }
 
 static void bad_captures_fail(void) {
@@ -138,6 +141,9 @@ static void bad_captures_fail(void) {
 }
 
 int main(void) {
+    cudaDeviceProp device;
+    OK(cudaGetDeviceProperties(&device, 0));
+    is_simulated = strstr(device.name, "Heddle");
     OK(cudaStreamCreate(&stream));
     OK(cudaStreamCreate(&side));
     OK(cudaEventCreate(&fork_event));
