@@ -182,6 +182,8 @@ static const char *describe_cause(const Session *session, const IrModule *module
     if (finding->verdict == VERDICT_TOLERATED)
         return arena_format(arena, "it is within %" PRIu64 " units in the last place",
                             session->options.ulps);
+    if (are_double_nans(finding->type, finding->simulated, finding->recorded))
+        return "both are NaN, and CUDA does not say which of two NaNs a result keeps";
     static const char *const grounds[] = {
         [GROUND_NONE] = "",
         [GROUND_STEADY] = ", but comes out the same however the simulator varies that",

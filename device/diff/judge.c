@@ -218,6 +218,11 @@ static bool is_within(const Trial *trial, const Element *element, uint64_t ulps)
                ulps;
 }
 
+static bool has_other_nan(const Trial *trial, const Element *element) {
+    return are_double_nans(trial->sites[element->site].type, simulated_bits(trial, element),
+                           recorded_bits(trial, element));
+}
+
 static bool has_jumped(const Trial *trial, const Element *element) {
     Type type = trial->sites[element->site].type;
     return element->spread > JUMP_SHARE * size_of(type, simulated_bits(trial, element));
@@ -343,7 +348,7 @@ void judge_range(Arena *arena, const Evidence *evidence, const Trace *trace, Fin
     finding->count += trial.differing.count;
     VECTOR_EACH (index, trial.differing) {
         const Element *element = &trial.elements.items[*index];
-        if (is_within(&trial, element, evidence->ulps)) continue;
+        if (is_within(&trial, element, evidence->ulps) || has_other_nan(&trial, element)) continue;
         if (!trial.sites[element->site].cause.freedoms) {
             keep_worse(finding, finding_at(&trial, trace, *index, VERDICT_REAL, GROUND_NONE));
             return;
@@ -351,9 +356,9 @@ void judge_range(Arena *arena, const Evidence *evidence, const Trace *trace, Fin
         VECTOR_PUSH(arena, trial.doubtful, *index);
     }
     uint32_t first = (trial.doubtful.count ? trial.doubtful : trial.differing).items[0];
-    Finding mildest =
-        finding_at(&trial, trace, first, trial.doubtful.count ? VERDICT_ALLOWED : VERDICT_TOLERATED,
-                   GROUND_NONE);
+    bool is_allowed = trial.doubtful.count || has_other_nan(&trial, &trial.elements.items[first]);
+    Finding mildest = finding_at(&trial, trace, first,
+                                 is_allowed ? VERDICT_ALLOWED : VERDICT_TOLERATED, GROUND_NONE);
 
     for (bool goes_on = true; goes_on;) {
         unsigned freedoms = narrow_doubts(&trial);

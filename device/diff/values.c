@@ -32,6 +32,10 @@ double value_of(Type type, uint64_t bits) {
                               : (double)signed_value(type, bits);
 }
 
+bool are_double_nans(Type type, uint64_t a, uint64_t b) {
+    return type == TYPE_F64 && isnan(value_of(type, a)) && isnan(value_of(type, b));
+}
+
 // An integer that rises with the value, and by 1 from one floating value to the next.
 static int64_t rank_of(Type type, uint64_t bits) {
     int64_t value = signed_value(type, bits);

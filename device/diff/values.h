@@ -7,6 +7,8 @@
 uint64_t bits_at(const uint8_t *bytes, uint64_t offset, Type type);
 bool is_real_number(Type type);
 double value_of(Type type, uint64_t bits);
+// Of two NaNs, arithmetic on doubles keeps the one that ptxas happens to put first.
+bool are_double_nans(Type type, uint64_t a, uint64_t b);
 
 // 0 between equal bits, and between two NaNs. Infinite between a NaN and a number.
 double distance_between(Type type, uint64_t a, uint64_t b);

@@ -16,6 +16,12 @@ INLINE Modifiers modifiers_of(const MachineInst *inst, uint32_t index, Type type
     return (Modifiers){~(absolute & signs), negated & signs, 0};
 }
 
+// Whether those leave a NaN as it is. That shows only where the result keeps a source's NaN.
+INLINE bool spares_nans(Form form) {
+    return form.type == TYPE_F64 && (form.op == OP_ADD || form.op == OP_SUB || form.op == OP_MUL ||
+                                     form.op == OP_FMA || form.op == OP_MIN || form.op == OP_MAX);
+}
+
 // The lane that a shuffle reads, or -1 if that lies outside the reader's segment.
 INLINE int32_t shuffle_source(Mode mode, uint32_t lane, uint32_t offset, uint32_t control) {
     uint32_t segment = control >> 8 & 31, step = offset & 31, start = lane & segment;

@@ -98,7 +98,11 @@ static uint32_t gather(const LaneFile *file, const MachineInst *inst, uint32_t i
     EACH_LANE (lane, mask)
         values[lane] = ((high[lane] & modifiers.kept) ^ modifiers.flipped) + modifiers.added;
     if (is_wide(type))
-        EACH_LANE (lane, mask) values[lane] = values[lane] << 32 | low[lane];
+        EACH_LANE (lane, mask) {
+            uint64_t plain = (uint64_t)high[lane] << 32 | low[lane];
+            bool is_spared = spares_nans(inst->form) && isnan(as_double(plain));
+            values[lane] = is_spared ? plain : values[lane] << 32 | low[lane];
+        }
     return top + 1;
 }
 

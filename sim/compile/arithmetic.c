@@ -80,6 +80,14 @@ static const Value *modified(Writer *writer, const Value *value, Modifiers modif
                     value->is_uniform);
 }
 
+// The high word of a double if that is a NaN, and otherwise `changed`.
+static const Value *unless_nan(Writer *writer, const Value *const *words, const Value *changed) {
+    Call call = {.function = "unless_nan", .sources = {words[0], words[1], changed}};
+    bool is_uniform = words[0]->is_uniform && words[1]->is_uniform;
+    return new_like(writer, TEXT(writer, "%s[0]", write_call(writer, &call, is_uniform)),
+                    is_uniform);
+}
+
 // Reads the source at `operand` into two words, and returns the next one's operand.
 static uint32_t read_source(Writer *writer, const MachineInst *inst, Form form, uint32_t operand,
                             Type type, const Value **words) {
@@ -95,7 +103,10 @@ static uint32_t read_source(Writer *writer, const MachineInst *inst, Form form, 
     for (uint32_t i = 0; i <= top; i++)
         if (!is_whole || words[i]->loose != type || !ignores_nan_bits(form, type))
             words[i] = exact(writer, words[i]);
-    words[top] = modified(writer, words[top], modifiers_of(inst, operand + top, type));
+    const Value *changed = modified(writer, words[top], modifiers_of(inst, operand + top, type));
+    if (changed != words[top] && spares_nans(form) && !(form.flags & FLAG_ANY_NAN))
+        changed = unless_nan(writer, words, changed);
+    words[top] = changed;
     return operand + top + 1;
 }
 

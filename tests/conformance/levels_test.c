@@ -181,6 +181,9 @@ static void modifiers_apply(void **state) {
     doubles[1].absolute = doubles[1].negated = true;
     assert_int_equal(fold_one(PLAIN(OP_MUL, TYPE_F64), doubles, 2), 0xc000000000000001);
 
+    doubles[1].value = 0x7ff8000000000005; // on an H100, a NaN keeps its sign
+    assert_int_equal(fold_one(PLAIN(OP_ADD, TYPE_F64), doubles, 2), doubles[1].value);
+
     Operand choice[] = {ir_immediate(1), ir_immediate(2), ir_immediate(1)};
     choice[2].negated = true;
     assert_int_equal(fold_one(PLAIN(OP_SELP, TYPE_B32), choice, 3), 2);

@@ -184,6 +184,16 @@ static void the_user_may_tolerate_some_units_in_the_last_place(void **state) {
     compare(*state, (Run){work, .planted = 3}, (Run){work, .ulps = 2}, "different");
 }
 
+// The threads write doubles, in pairs, and thread 77 gives its pair another sign.
+static void another_double_nan_is_allowed(void **state) {
+    static const char format[] =
+        ".reg .b64 d; shl.b32 a, planted, 31; or.b32 a, a, %s; mov.b64 d, {0, a}; add.f64 d, d, d;"
+        "ld.param.u64 to, [out]; shr.u32 a, i, 1; mad.wide.u32 to, a, 8, to; and.b32 b, i, 1;"
+        "setp.eq.u32 p, b, 1; @p st.global.f64 [to], d; exit;";
+    assert_reason(plant(*state, arena_format(*state, format, "0x7ff80000"), 1, "allowed"), "NaN");
+    plant(*state, arena_format(*state, format, "0x7ff00000"), 1, "different");
+}
+
 static void another_source_or_input_makes_a_recording_stale(void **state) {
     const char *sum = "ld.param.u64 to, [out]; mad.wide.u32 to, i, 4, to; ld.global.u32 r, [to]; "
                       "add.u32 r, r, i;";
@@ -230,6 +240,7 @@ int main(void) {
         cmocka_unit_test(an_approximation_explains_a_small_error_only),
         cmocka_unit_test(an_approximation_explains_nothing_on_an_h100),
         cmocka_unit_test(the_user_may_tolerate_some_units_in_the_last_place),
+        cmocka_unit_test(another_double_nan_is_allowed),
         cmocka_unit_test(another_source_or_input_makes_a_recording_stale),
         cmocka_unit_test(a_damaged_recording_is_refused),
         cmocka_unit_test(another_order_of_atomics_is_allowed_and_named),

@@ -229,6 +229,19 @@ static void hot_loop_that_is_seldom_entered_is_compiled(void **state) {
     assert_true(compare(trial, 0).compiled_share > 0.9);
 }
 
+// A few lanes have NaNs, whose signs must outlast the modifiers.
+static void modified_nans_agree(void **state) {
+    TestKernel kernel = test_kernel(
+        *state, "",
+        "mul.wide.u32 d0, id, 8; add.u64 d0, d0, out; setp.lt.u32 p0, id, 8; mov.u32 r0, 0; "
+        "again: ld.global.u64 d1, [d0]; @p0 or.b64 d1, d1, 0x7ff0000000000000; neg.f64 d2, d1; "
+        "abs.f64 d3, d1; add.f64 d2, d2, 0d3ff0000000000000; mul.f64 d3, d3, 0d4008000000000000; "
+        "st.global.u64 [d0], d2; st.global.u64 [d0+256], d3; "
+        "add.u32 r0, r0, 1; setp.lt.u32 p1, r0, n; @p1 bra again;");
+    Trial trial = {*state, kernel.module, "k", 1, 32, .numbers = {9999, 9999, 1, 3}};
+    assert_true(compare(trial, 0).compiled_share > 0.9);
+}
+
 // The last launch moves the lanes to where only some of them fit.
 static void faults_agree(void **state) {
     static const struct {
@@ -260,6 +273,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(random_kernels_agree),
         cmocka_unit_test(racing_kernels_agree),
         cmocka_unit_test(hot_loop_that_is_seldom_entered_is_compiled),
+        cmocka_unit_test(modified_nans_agree),
         cmocka_unit_test(faults_agree),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);

@@ -13,6 +13,11 @@ LANE_FUNCTION(float_settle) {
     return float_out(form, as_float(lane->a));
 }
 
+// See spares_nans.
+LANE_FUNCTION(unless_nan) {
+    return pick(isnan(as_double(lane->a)), (uint32_t)(lane->a >> 32), (uint32_t)lane->b);
+}
+
 // Each source has two words and the results three, `stride` apart. `wide` has a bit for each source
 // that has a high word, and `results` one for each word to write.
 #define SOURCE(index, wide, stride)                                                                \
