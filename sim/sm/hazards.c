@@ -1,9 +1,10 @@
 #include "sim/sm/hazard_state.h"
 
 #include "sim/chip/chip.h"
+#include "sim/exec/fate.h"
 
 enum {
-    MOST_FLIGHTS = 256, // any more pass unchecked
+    FEW_FLIGHTS = 256, // any more must cover something new, which bounds their number
     PATIENT_WAITS = 4,
 };
 
@@ -100,48 +101,21 @@ static bool passes_copies(Sm *sm, SmWarp *warp, uint32_t lane, Range range, bool
            stop(sm, warp, lane, copies_clash_text(block_of(warp)->hazards, block, range, writes));
 }
 
-static bool names_row(const Step *step, uint32_t first, uint32_t count, uint32_t row) {
-    for (uint32_t i = first; i < first + count; i++)
-        if (!(step->predicates >> i & 1) && step->inst.operands[i] == row) return true;
-    return false;
-}
-
-// Compilers turn `wanted ? tile[0] : 0` into a load and a select, so a correct program may load
-// what is in flight. This follows the value through arithmetic, as far as the next branch.
-static bool may_be_discarded(const HdKernel *kernel, const Step *load) {
-    if (load->inst.form.op != OP_LD || load->polls) return false;
-    uint32_t row = load->inst.operands[0];
-    for (const Step *step = load + 1; step < kernel->steps + kernel->code->code.count; step++) {
-        const MachineInst *inst = &step->inst;
-        if (names_row(step, inst->result_count, inst->source_count, row)) {
-            if (step->action != ACTION_COMPUTE || !inst->result_count || step->predicates & 1)
-                return false;
-            if (inst->form.op == OP_SELP || inst->guard != load->inst.guard) return true;
-            row = inst->operands[0];
-        } else if (step->action == ACTION_BRANCH || names_row(step, 0, inst->result_count, row)) {
-            return false;
-        }
-    }
-    return false;
-}
-
 bool hazards_access(Sm *sm, SmWarp *warp, const Access *access) {
     Hazards *hazards = block_of(warp)->hazards;
     if (!hazards || access->step->action == ACTION_MBARRIER) return true;
     bool writes = access->kind != ACCESS_LOAD, copies = access->step->action == ACTION_COPY;
     Range whole = {access->least, access->most + access->size};
     // Kernels that clamp their indices copy the same bytes twice.
-    if (!copies && copies_fill(warp->exec.block, whole) &&
-        !may_be_discarded(hazards->kernel, access->step))
-        EACH_LANE (lane, access->mask)
+    if (!copies && copies_fill(warp->exec.block, whole))
+        EACH_LANE (lane, lanes_that_use(hazards->kernel, &warp->exec, access))
             if (!passes_copies(sm, warp, lane, lane_range(access, lane), writes)) return false;
     if (!hazards->kernel->uses_async_proxy) return true;
     EACH_LANE (lane, hazards->follows_uses ? access->mask : 0)
         uses_note(hazards, lane_range(access, lane), warp->exec.pc);
     VECTOR_EACH (flight, hazards->flights) {
         if ((!writes && flight->kind != FLIGHT_WRITE) || !clashes(flight, whole)) continue;
-        if (may_be_discarded(hazards->kernel, access->step)) break;
-        EACH_LANE (lane, access->mask)
+        EACH_LANE (lane, lanes_that_use(hazards->kernel, &warp->exec, access))
             if (clashes(flight, lane_range(access, lane)))
                 return stop(sm, warp, lane,
                             clash_text(hazards, flight, writes, lane_range(access, lane)));
@@ -175,6 +149,14 @@ bool hazards_async_read(Sm *sm, SmWarp *warp, uint32_t lane, uint32_t start, uin
     return true;
 }
 
+static bool is_covered(const Hazards *hazards, const Flight *new) {
+    VECTOR_EACH (old, hazards->flights)
+        if (old->kind == new->kind && old->range.start <= new->range.start &&
+            old->range.end >= new->range.end)
+            return true;
+    return false;
+}
+
 static void add_flight(Hazards *hazards, Flight new) {
     for (uint32_t i = hazards->flights.count; i-- > 0;) {
         Flight *old = &hazards->flights.items[i];
@@ -186,7 +168,8 @@ static void add_flight(Hazards *hazards, Flight new) {
             (Range){MIN(old->range.start, new.range.start), MAX(old->range.end, new.range.end)};
         return;
     }
-    if (hazards->flights.count < MOST_FLIGHTS) VECTOR_PUSH(hazards->arena, hazards->flights, new);
+    if (hazards->flights.count < FEW_FLIGHTS || !is_covered(hazards, &new))
+        VECTOR_PUSH(hazards->arena, hazards->flights, new);
 }
 
 static void end_flights(Hazards *hazards, FlightKind kind, uint32_t owner, uint32_t number) {

@@ -4,7 +4,7 @@
 
 #include "sim/sm/hazard_state.h"
 
-enum { MOST_PENDING = 256 }; // for a warp; any older pass unchecked
+enum { FEW_PENDING = 256 }; // for a warp; among more, repeats are looked for
 
 // A cp.async, or with no size a promise: an mbarrier's phase awaits the warp's copies before it.
 typedef struct {
@@ -16,10 +16,12 @@ typedef struct {
 typedef struct {
     VECTOR(Pending) pending; // oldest first
     uint32_t committed;
+    uint32_t distinct; // that were left when repeats were last dropped
 } WarpCopies;
 
 typedef struct ThreadCopies {
-    VECTOR(uint64_t) bits; // for Block.copying
+    VECTOR(uint64_t) bits; // for Block.copying, and as many again for drop_repeats
+    uint32_t bit_elements; // in each half
     uint32_t promisers;    // a bit for each warp that may have a promise
     WarpCopies warps[WARP_SIZE];
 } ThreadCopies;
@@ -28,10 +30,12 @@ void copies_start_block(Hazards *hazards, Block *block) {
     if (!hazards->copies) hazards->copies = ARENA_NEW(hazards->arena, ThreadCopies, 1);
     ThreadCopies *copies = hazards->copies;
     uint32_t count = block->grid->shared_bytes / COPYING_BYTES + 1;
-    VECTOR_RESERVE(hazards->arena, copies->bits, count);
+    VECTOR_RESERVE(hazards->arena, copies->bits, 2 * count);
+    copies->bit_elements = count;
     block->copying = memset(copies->bits.items, 0, count * sizeof(uint64_t));
     copies->promisers = 0;
-    for (uint32_t i = 0; i < WARP_SIZE; i++) copies->warps[i].pending.count = 0;
+    for (uint32_t i = 0; i < WARP_SIZE; i++)
+        copies->warps[i].pending.count = copies->warps[i].distinct = 0;
 }
 
 // A copy is aligned to its size, so its bits lie in one element.
@@ -72,9 +76,7 @@ static void land(Block *block, WarpCopies *warp, uint32_t count) {
         for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
             block->copying[copy->starts[lane] / COPYING_BYTES] &=
                 ~bits_at(copy->starts[lane], copy->size);
-    warp->pending.count -= count;
-    memmove(warp->pending.items, warp->pending.items + count,
-            warp->pending.count * sizeof(Pending));
+    VECTOR_DROP_FRONT(warp->pending, count);
 }
 
 // NULL unless the block's copies are followed.
@@ -83,9 +85,41 @@ static WarpCopies *copies_of(const SmWarp *warp) {
                                      : NULL;
 }
 
+// Sets the copy's bits, and returns whether any was clear.
+static bool mark_words(uint64_t *bits, const Pending *copy) {
+    uint64_t fresh = 0;
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint64_t *element = &bits[copy->starts[lane] / COPYING_BYTES];
+        uint64_t own = bits_at(copy->starts[lane], copy->size);
+        fresh |= own & ~*element;
+        *element |= own;
+    }
+    return fresh;
+}
+
+// Whether the copies before `end` have been promised to this barrier already.
+static bool is_promised(const Pending *first, const Pending *end, uint32_t mbarrier) {
+    for (; end > first && !end[-1].size; end--)
+        if (end[-1].mbarrier == mbarrier) return true;
+    return false;
+}
+
+// A word lands with the first copy that writes it, so later ones tell nothing. That bounds the list
+// of a warp that never waits.
+static void drop_repeats(ThreadCopies *copies, WarpCopies *warp) {
+    uint64_t *seen = copies->bits.items + copies->bit_elements;
+    memset(seen, 0, copies->bit_elements * sizeof *seen);
+    Pending *first = warp->pending.items, *end = first;
+    VECTOR_EACH (each, warp->pending)
+        if (each->size ? mark_words(seen, each) : !is_promised(first, end, each->mbarrier))
+            *end++ = *each;
+    warp->distinct = warp->pending.count = (uint32_t)(end - first);
+}
+
 static Pending *add_pending(const SmWarp *warp) {
     WarpCopies *own = copies_of(warp);
-    if (own->pending.count == MOST_PENDING) land(warp->exec.block, own, MOST_PENDING / 2);
+    if (own->pending.count >= FEW_PENDING + 2 * own->distinct)
+        drop_repeats(block_of(warp)->hazards->copies, own);
     VECTOR_PUSH(block_of(warp)->hazards->arena, own->pending,
                 (Pending){.group = own->committed, warp->exec.pc, NONE});
     return &VECTOR_LAST(own->pending);
@@ -96,9 +130,7 @@ void hazards_copy(const SmWarp *warp, const Access *to) {
     Pending *copy = add_pending(warp);
     memcpy(copy->starts, to->low, sizeof copy->starts);
     copy->size = to->size;
-    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
-        warp->exec.block->copying[to->low[lane] / COPYING_BYTES] |=
-            bits_at(to->low[lane], to->size);
+    mark_words(warp->exec.block->copying, copy);
 }
 
 void hazards_commit_copies(const SmWarp *warp) {

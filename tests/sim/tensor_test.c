@@ -157,6 +157,10 @@ static void a_hoisted_load_is_no_use_of_a_copy(void **state) {
         bool is_used;
     } cases[] = {{"selp.b32 r6, r6, 0, p1;", false},
                  {"mul.lo.u32 r6, r6, id; selp.b32 r6, r6, id, p1;", false},
+                 {"selp.b32 r6, 0, r6, p1;", true},
+                 {"setp.eq.u32 p2, id, 9; cvt.rn.f32.u32 r6, r6; selp.b32 r6, r6, 0, p2;", true},
+                 {"setp.eq.u32 p2, id, 99; cvt.rn.f32.u32 r6, r6; selp.b32 r6, r6, 0, p2;", false},
+                 {"ld.global.u32 r5, [out]; setp.ne.u32 p1, r5, 0; selp.b32 r6, r6, 0, p1;", false},
                  {"@!p1 st.global.u32 [d0+4], r6;", true},
                  {"setp.gt.u32 p1, r6, id; selp.b32 r6, r6, n, p1;", true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -170,6 +174,26 @@ static void a_hoisted_load_is_no_use_of_a_copy(void **state) {
             assert_fault(run, HD_FAULT_RACE, "a cp.async may still be writing");
         else
             assert_no_fault(run);
+    }
+}
+
+// The first copy is followed by 999 to another place, which share its group.
+static void no_number_of_later_copies_hides_one(void **state) {
+    static const char *const waits[] = {"", "cp.async.wait_all;"};
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        Simulated run = SIMULATE(
+            *state, TILE, .options = {.functional = true}, .number = 999,
+            .body = arena_format(
+                *state,
+                OWN_ROW OWN_QUAD COPY
+                "; mov.u32 r5, 0; AGAIN: cp.async.cg.shared.global [r0+512], [d0], 16; "
+                "add.u32 r5, r5, 1; setp.lt.u32 p0, r5, n; @p0 bra AGAIN; %s"
+                "ld.shared.u32 r6, [r0+512]; ld.shared.u32 r5, [r0]; st.global.u32 [d0], %s;",
+                waits[i], i ? "r6" : "r5"));
+        if (i)
+            assert_no_fault(run);
+        else
+            assert_fault(run, HD_FAULT_RACE, "byte 0 of shared memory is read while a cp.async");
     }
 }
 
@@ -242,6 +266,7 @@ int main(void) {
         cmocka_unit_test(a_copy_checks_both_addresses),
         cmocka_unit_test(using_a_copy_too_soon_is_a_fault),
         cmocka_unit_test(a_hoisted_load_is_no_use_of_a_copy),
+        cmocka_unit_test(no_number_of_later_copies_hides_one),
         cmocka_unit_test(compiled_code_finds_it_too),
         cmocka_unit_test(groups_in_flight_overlap),
         cmocka_unit_test(named_barriers_order_a_producer_and_a_consumer),
