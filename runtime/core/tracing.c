@@ -1,6 +1,7 @@
 #include "runtime/core/tracing.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/demangle.h"
@@ -16,6 +17,7 @@ struct Tracer {
     const char *path;
     Map coroutine_indices; // for each kernel seen, 1 more than its index in the trace, or 0
     HdLaunch counting;
+    _Atomic uint64_t omitted_ranges; // since the trace was last saved
 };
 
 static TraceOptions options_of(const RunSettings *settings, const GpuModel *model) {
@@ -132,9 +134,16 @@ void tracer_note_launch(Tracer *tracer, SchedModule *module, const char *symbol,
     hd_protect(note_coroutine, &(Noted){tracer, module, symbol, launch}, &refusal);
 }
 
+void tracer_omit_range(Tracer *tracer) {
+    if (tracer) tracer->omitted_ranges++;
+}
+
 uint64_t tracer_begin_range(Tracer *tracer, HdDevice *device, const char *name, uint32_t colour) {
     Trace *trace = tracer ? recorder_trace(tracer->recorder) : NULL;
-    if (!trace || trace->annotations.count == MOST_RANGES) return 0;
+    if (!trace || trace->annotations.count >= MOST_RANGES) {
+        tracer_omit_range(tracer);
+        return 0;
+    }
     uint64_t now = recorder_cycle(tracer->recorder, sim_host(device)->cycle);
     TraceAnnotation range = {now, now, trace_add_text(tracer->arena, trace, name), colour};
     VECTOR_PUSH(tracer->arena, trace->annotations, range);
@@ -149,8 +158,25 @@ void tracer_end_range(Tracer *tracer, HdDevice *device, uint64_t number) {
     range->end = MAX(range->start, now);
 }
 
+// A mark after the last range says so too, for whoever views the trace later.
+static void tell_of_omitted_ranges(Tracer *tracer) {
+    uint64_t count = atomic_exchange(&tracer->omitted_ranges, 0);
+    if (!count) return;
+    Trace *trace = recorder_trace(tracer->recorder);
+    const char *text = arena_format(tracer->arena, "NVTX ranges left out of the trace: %lu", count);
+    uint64_t cycle = trace->annotations.count ? VECTOR_LAST(trace->annotations).start : 0;
+    VECTOR_PUSH(tracer->arena, trace->annotations,
+                (TraceAnnotation){cycle, cycle, trace_add_text(tracer->arena, trace, text), 0});
+    message_print(
+        "warning",
+        arena_format(tracer->arena,
+                     "%s; it keeps %d, and none that is in a host function or nested too deeply",
+                     text, MOST_RANGES));
+}
+
 static void save(void *argument) {
-    const Tracer *tracer = argument;
+    Tracer *tracer = argument;
+    tell_of_omitted_ranges(tracer);
     trace_save(tracer->arena, tracer->path, recorder_trace(tracer->recorder), 1);
 }
 

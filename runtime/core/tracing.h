@@ -24,6 +24,8 @@ void tracer_note_launch(Tracer *tracer, SchedModule *module, const char *symbol,
 // A range of the host's time, which has no length until it is ended. Returns its number, or 0.
 uint64_t tracer_begin_range(Tracer *tracer, HdDevice *device, const char *name, uint32_t colour);
 void tracer_end_range(Tracer *tracer, HdDevice *device, uint64_t number);
+// Counts a range that cannot be recorded. This needs no lock.
+void tracer_omit_range(Tracer *tracer);
 
 // Writes what has been recorded so far. A failure is a warning, and leaves the program running.
 void tracer_save(Tracer *tracer);

@@ -21,6 +21,10 @@ static bool is_traced(void) {
     return getenv("HEDDLE_TRACE") && !thread_is_in_function;
 }
 
+static void omit_range(void) {
+    if (runtime) tracer_omit_range(runtime->tracer);
+}
+
 static void name_range(char *name, nvtxDomainHandle_t domain, const Attributes *attributes) {
     int at = domain ? snprintf(name, LONGEST_NAME, "%.80s: ", (const char *)domain) : 0;
     name[at] = '\0';
@@ -32,6 +36,7 @@ static void name_range(char *name, nvtxDomainHandle_t domain, const Attributes *
 }
 
 nvtxRangeId_t nvtxDomainRangeStartEx(nvtxDomainHandle_t domain, const Attributes *attributes) {
+    if (thread_is_in_function) omit_range();
     if (!attributes || !is_traced()) return 0;
     char name[LONGEST_NAME] = {0};
     name_range(name, domain, attributes);
@@ -51,6 +56,7 @@ void nvtxRangeEnd(nvtxRangeId_t range) {
 }
 
 int nvtxDomainRangePushEx(nvtxDomainHandle_t domain, const Attributes *attributes) {
+    if (thread_is_in_function || depth >= DEEPEST) omit_range();
     if (!is_traced()) return NVTX_NO_PUSH_POP_TRACKING;
     if (depth < DEEPEST) {
         pushed[depth].domain = domain;

@@ -186,6 +186,21 @@ static void so_are_those_of_nvidias_header(void **state) {
     assert_ranges_are_recorded(*state, "nvcc");
 }
 
+static void ranges_that_are_left_out_are_counted(void **state) {
+    const char *program =
+        temporary_file(*state, "many.c",
+                       "#include <nvtx3/nvToolsExt.h>\n"
+                       "int main(void) {\n"
+                       "    for (int i = 0; i < 66; i++) nvtxRangePushA(\"deep\");\n"
+                       "    for (int i = 64; i < 100005; i++) nvtxMarkA(\"many\");\n"
+                       "}\n");
+    Ran ran = HEDDLE(*state, "run", program, "--trace", trace_path(*state), "--gpu=mini",
+                     "--compiler=clang");
+    assert_contains(ran.err, "NVTX ranges left out of the trace: 7;");
+    const Trace *trace = recorded(*state);
+    assert_contains(trace_text(trace, VECTOR_LAST(trace->annotations).name), "of the trace: 7");
+}
+
 static void fetches_from_textures_count_as_traffic_of_l1(void **state) {
     const char *program =
         temporary_file(*state, "fetch.cu",
@@ -215,6 +230,7 @@ int main(void) {
         cmocka_unit_test(so_are_those_of_nvidias_header),
         cmocka_unit_test(tracing_changes_no_report_and_threads_no_trace),
         cmocka_unit_test(summary_and_detail_agree_with_the_counters),
+        cmocka_unit_test(ranges_that_are_left_out_are_counted),
         cmocka_unit_test(fetches_from_textures_count_as_traffic_of_l1),
         cmocka_unit_test(detail_has_addresses_hits_conflicts_and_values),
         cmocka_unit_test(a_long_run_stays_bounded_and_a_window_picks_its_cycles),
