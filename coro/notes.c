@@ -29,21 +29,25 @@ static void read_hint(const Split *split, const Inst **definitions, CoroSubrouti
     subroutine->hint_count = subroutine->token_count = (uint32_t)count.value;
 }
 
+// An export's own line is in heddle/coro.h, so errors name its mark's.
 static void read_export(const Split *split, const Inst **definitions, CoroSubroutine *subroutine,
                         Inst *inst) {
     Operand word = constant_behind(definitions, inst->sources[3]);
     if (word.kind != OPERAND_IMMEDIATE || !inst->result_count || !ir_is_register(inst->results[0]))
-        ir_refuse(split->module, inst->origin, "this field cannot be exported word by word");
+        ir_refuse(split->module, subroutine->origin,
+                  "a field of this mark cannot be exported word by word");
     CoroExport exported = {string_argument(split, definitions, inst, 2), (uint32_t)word.value,
                            inst->results[0].index, NONE};
     inst->sources[3] = word;
     VECTOR_EACH (earlier, subroutine->exports)
         if (hd_pass_key(earlier->name, earlier->word) == hd_pass_key(exported.name, exported.word))
-            ir_refuse(split->module, inst->origin, "the fields '%s' and '%s' need different names",
-                      earlier->name, exported.name);
+            ir_refuse(split->module, subroutine->origin,
+                      "the fields '%s' and '%s' need different names", earlier->name,
+                      exported.name);
     if (subroutine->exports.count == HD_PASS_WORDS)
-        ir_refuse(split->module, inst->origin, "a mark can export at most %d bytes",
-                  4 * HD_PASS_WORDS);
+        ir_refuse(split->module, subroutine->origin,
+                  "a mark can export at most %d bytes, and '%s' does not fit", 4 * HD_PASS_WORDS,
+                  exported.name);
     VECTOR_PUSH(split->module->arena, subroutine->exports, exported);
 }
 

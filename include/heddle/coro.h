@@ -27,7 +27,6 @@ __device__ HD_NOTE_ATTRIBUTES unsigned __heddle_import(unsigned exported);
 // As a temporary, it lasts until the end of the expression that holds the mark.
 template <typename T> struct HdExported {
     enum { WORDS = (sizeof(T) + 3) / 4 };
-    static_assert(WORDS <= 32, "an exported field has at most 128 bytes");
     T &variable;
     unsigned words[WORDS];
 

@@ -116,9 +116,11 @@ static void coroutines_of_another_file_are_awaited(void **state) {
 }
 
 static void misuses_are_refused(void **state) {
-    static const char *const cases[][2] = {{"lost", "the pass 'absent' must be"},
-                                           {"unsuited", "must take the coroutine's parameters"},
-                                           {"unbounded", "count must be a constant"}};
+    static const char *const cases[][2] = {
+        {"lost", "the pass 'absent' must be"},
+        {"unsuited", "must take the coroutine's parameters"},
+        {"unbounded", "count must be a constant"},
+        {"oversized", "misuses.cu:25: a mark can export at most 128 bytes, and 'large'"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Ran ran = HEDDLE(*state, "inspect", PROGRAM("misuses.cu"), "--kernel-name", cases[i][0]);
         assert_status(ran, 2);

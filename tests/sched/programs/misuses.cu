@@ -15,3 +15,13 @@ extern "C" __global__ void unsuited(unsigned n) {
 extern "C" __global__ void unbounded(unsigned n) {
     HD_SUSPEND_SORTED("a", threadIdx.x, n);
 }
+
+struct Large {
+    unsigned words[33];
+};
+
+extern "C" __global__ void oversized(Large *all) {
+    Large large = *all;
+    HD_SUSPEND_WITH("a", HD_FIELD(large));
+    all[1] = large;
+}
