@@ -32,7 +32,7 @@ static void the_program_keeps_its_output_and_status(void **state) {
 static void work_queued_at_exit_runs(void **state) {
     assert_string_equal(RUN("--", "queued").out, "started\nfrom the device\n");
     Ran ran = RUN("--", "overrun");
-    assert_ended(ran, 3, "fault", "endings.cu:11");
+    assert_ended(ran, 3, "fault", "endings.cu:12");
     assert_int_equal(json_number_at(ran.json, "faults/0/thread/0"), 32);
 }
 
@@ -51,11 +51,19 @@ static void a_host_crash_keeps_the_launches(void **state) {
     assert_ended(RUN("--", "host-access"), 128 + SIGSEGV, "crash", "that is device memory");
 }
 
+static void assert_timeout_is_told(void **state, const char *way, const char *message) {
+    const char *const *seconds = GROWING_TIMEOUTS;
+    Ran ran;
+    do ran = RUN("--timeout", *seconds, "--", way);
+    while (!(json_at(ran.json, "launches/0") && strstr(ran.err, message)) && *++seconds);
+    assert_ended(ran, 3, "timeout", message);
+}
+
 static void a_hang_is_stopped_and_located(void **state) {
-    assert_ended(RUN("--max-cycles", "1e5", "--", "spin"), 3, "fault", "endings.cu:15");
-    assert_ended(RUN("--timeout", "1", "--", "spin"), 3, "timeout", "endings.cu:15");
-    assert_ended(RUN("--timeout", "1", "--", "sleep"), 3, "timeout", "--timeout of 1 s");
-    assert_ended(RUN("--", "interrupt"), 128 + SIGINT, "interrupted", "endings.cu:15");
+    assert_ended(RUN("--max-cycles", "1e5", "--", "spin"), 3, "fault", "endings.cu:16");
+    assert_timeout_is_told(state, "spin", "endings.cu:16");
+    assert_timeout_is_told(state, "sleep", "--timeout of ");
+    assert_ended(RUN("--", "interrupt"), 128 + SIGINT, "interrupted", "endings.cu:16");
 }
 
 static void the_programs_of_a_script_share_one_report(void **state) {

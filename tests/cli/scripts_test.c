@@ -71,11 +71,13 @@ static void an_empty_program_meets_no_bound(void **state) {
 }
 
 static void a_timeout_ends_all_that_the_script_started(void **state) {
-    Ran ran =
-        RUN(*state,
-            script(*state, "setsid sleep 60 & echo $!; (\"$program\" spin >/dev/null & echo $!); "
-                           "\"$program\" sleep >/dev/null & echo $!; wait"),
-            "--timeout=0.5");
+    const char *starter =
+        script(*state, "setsid sleep 900 & echo $!; (\"$program\" spin >/dev/null & echo $!); "
+                       "\"$program\" sleep >/dev/null & echo $!; wait");
+    const char *const *seconds = GROWING_TIMEOUTS;
+    Ran ran;
+    do ran = RUN(*state, starter, "--timeout", *seconds);
+    while (words_split(*state, ran.out, "\n").count < 3 && *++seconds);
     assert_outcome(ran, "timeout", 3);
     StringVector processes = words_split(*state, ran.out, "\n");
     assert_int_equal(processes.count, 3);

@@ -7,8 +7,7 @@
 
 #define PROGRAM(name) (SOURCE_DIR "/tests/runtime/programs/" name)
 #define RUN(name, ...)                                                                             \
-    HEDDLE_JSON(*state, "run", PROGRAM(name), "--quiet", "--gpu", "mini", "--timeout", "200",      \
-                __VA_ARGS__)
+    HEDDLE_JSON(*state, "run", PROGRAM(name), "--quiet", "--gpu", "mini", __VA_ARGS__)
 
 static void assert_same(Ran a, Ran b, const char *member) {
     assert_non_null(json_at(a.json, member));
@@ -98,8 +97,7 @@ static void the_way_of_waiting_changes_no_counter(void **state) {
 static void assert_clocks_are_right(Ran ran) {
     assert_status(ran, 0);
     assert_contains(ran.out, "with the clocks ahead");
-    if (strstr(ran.out, ", not ") || strstr(ran.out, ": 0") || strstr(ran.out, "timed out"))
-        fail_msg("%s", ran.out);
+    if (strstr(ran.out, ", not ") || strstr(ran.out, ": 0")) fail_msg("%s", ran.out);
 }
 
 static void clocks_show_the_programs_time_and_simulated_waits(void **state) {

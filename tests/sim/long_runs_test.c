@@ -142,8 +142,12 @@ static void the_watchdog_still_barks(void **state) {
 }
 
 static void progress_is_told_without_a_terminal(void **state) {
-    Ran ran = COMMAND(*state, "env", "HEDDLE_PROGRESS_AFTER=0", HEDDLE_COMMAND, "run", long_runs,
-                      "--gpu", "mini", "--exact", "--timeout", "3", "--", "queued");
+    const char *const *seconds = GROWING_TIMEOUTS;
+    Ran ran;
+    do
+        ran = COMMAND(*state, "env", "HEDDLE_PROGRESS_AFTER=0", HEDDLE_COMMAND, "run", long_runs,
+                      "--gpu", "mini", "--exact", "--timeout", *seconds, "--", "queued");
+    while (!(strstr(ran.err, " left, ") && strstr(ran.err, "/500, ")) && *++seconds);
     assert_contains(ran.err, "heddle: after ");
     assert_contains(ran.err, " left, ");
     assert_contains(ran.err, "/500, arithmetic");

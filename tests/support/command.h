@@ -34,6 +34,10 @@ Ran command_run_json(Arena *arena, const char *const *words);
 #define HEDDLE_JSON(arena, ...)                                                                    \
     command_run_json(arena, (const char *const[]){HEDDLE_COMMAND, __VA_ARGS__, NULL})
 
+// For a --timeout that must strike after the program has come some way. A test tries them in turn,
+// so that a busy machine gets more time. NULL ends them.
+#define GROWING_TIMEOUTS ((const char *const[]){"0.5", "2", "8", "64", NULL})
+
 // Fails, showing the command's messages, unless it ended with `status`.
 void assert_status(Ran ran, int status);
 

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <sys/time.h>
 #include <unistd.h>
 
 extern "C" int cudaIpcCloseMemHandle(void *pointer);
@@ -12,7 +13,7 @@ template <int SCALE> __global__ void fill(int *values) {
 }
 
 __global__ void spin(int *count) {
-    while (atomicAdd(count, 2) != 1) continue; // line 15; it changes memory, so it is left to run
+    while (atomicAdd(count, 2) != 1) continue; // line 16; it changes memory, so it is left to run
 }
 
 __global__ void greet() {
@@ -38,8 +39,10 @@ int main(int count, char **words) {
     if (!strcmp(way, "host-access")) return *(volatile int *)values;
     if (!strcmp(way, "spin") || !strcmp(way, "interrupt")) {
         spin<<<1, 32>>>(values);
-        // This stands for a Ctrl-C a moment from now.
-        if (way[0] == 'i') signal(SIGALRM, [](int) { kill(getppid(), SIGINT); }), ualarm(200000, 0);
+        // This stands for a Ctrl-C once the simulator has worked for a moment.
+        itimerval moment = {{0, 0}, {0, way[0] == 'i' ? 200000 : 0}};
+        signal(SIGPROF, [](int) { kill(getppid(), SIGINT); });
+        setitimer(ITIMER_PROF, &moment, nullptr);
         cudaDeviceSynchronize();
     }
     for (int i = 0; !strcmp(way, "many") && i < 2000; i++) fill<3><<<1, 1 + i % 32>>>(values);

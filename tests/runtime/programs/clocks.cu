@@ -1,5 +1,6 @@
 // The host's clocks round a kernel that takes far longer to simulate than to run. Each line ends in
 // 1 if all is well, and otherwise says what was measured.
+#include <glob.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -11,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -21,6 +23,8 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" // for ftime
 
 using namespace std::chrono;
+
+enum { TRIES = 30 };
 
 static unsigned *values;
 static volatile int *flag;
@@ -66,16 +70,33 @@ static double by_usage(void) {
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3;
 }
 
-// A busy machine can only add to a time, so the best of a few tries counts.
+// The milliseconds for which the living threads have been ready to run, but had no core.
+static double time_without_core(void) {
+    glob_t threads = {};
+    double total = 0, nanoseconds;
+    glob("/proc/self/task/*/schedstat", 0, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        if (file && fscanf(file, "%*f %lf", &nanoseconds) == 1) total += nanoseconds / 1e6;
+        if (file) fclose(file);
+    }
+    globfree(&threads);
+    return total;
+}
+
+// A busy machine can only add to a time. So the best of some tries counts, and after the first few
+// the wait for a core is excused.
 template <class Work>
-static void expect(const char *what, double (*now)(void), double least, double most, Work work) {
-    double taken = 1e9;
-    for (int attempt = 0; attempt < 5 && taken > most; attempt++) {
-        double from = now();
+static void expect(const char *what, double (*now)(void), double least, double most, Work work,
+                   int strict_tries = 3) {
+    double taken = 1e9, excused = 0;
+    for (int attempt = 0; attempt < TRIES && taken > most + excused; attempt++) {
+        double delayed = time_without_core(), from = now();
         work();
         taken = now() - from;
+        excused = attempt < strict_tries ? 0 : std::max(time_without_core() - delayed, 0.0);
     }
-    if (taken >= least && taken <= most)
+    if (taken >= least && taken <= most + excused)
         printf("%s: 1\n", what);
     else
         printf("%s: %g ms, not %g to %g\n", what, taken, least, most);
@@ -89,12 +110,14 @@ static timespec in_20_ms(clockid_t clock) {
     return time;
 }
 
+// A deadline that is not shifted ends at once if the clocks are behind, and half a minute late if
+// they are ahead.
 static void deadlines(const char *when) {
     puts(when);
     static std::mutex mutex;
     static std::timed_mutex taken;
     static std::condition_variable never;
-    auto waits = [](const char *what, auto work) { expect(what, by_chrono, 19.9, 45, work); };
+    auto waits = [](const char *what, auto work) { expect(what, by_chrono, 19.9, 10000, work); };
     waits("condition, steady", [] {
         std::unique_lock<std::mutex> guard(mutex);
         never.wait_for(guard, 20ms);
@@ -142,9 +165,12 @@ static void on_a_busy_core(void) {
         while (!is_over) {
         }
     });
-    expect("a busy core", by_chrono, 0, 2, [] {
-        for (int i = 0; i < 10; i++) sched_yield(), cudaDeviceSynchronize(), sched_yield();
-    });
+    expect(
+        "a busy core", by_chrono, 0, 2,
+        [] {
+            for (int i = 0; i < 10; i++) sched_yield(), cudaDeviceSynchronize(), sched_yield();
+        },
+        TRIES);
     is_over = true;
     rival.join();
     sched_setaffinity(0, sizeof all, &all);
@@ -199,7 +225,7 @@ int main(int argc, char **) {
     expect("another thread's kernel", by_chrono, 0.95 * ms, ms + 5, [] {
         auto done =
             std::async(std::launch::async, [] { slow_to_simulate(), cudaDeviceSynchronize(); });
-        if (done.wait_for(10ms) == std::future_status::timeout) puts("timed out");
+        if (done.wait_for(10ms) == std::future_status::timeout) usleep(10000); // to fail the try
     });
     expect("host code beside a kernel", by_chrono, 49, 60, [] {
         take<<<1, 1>>>(99000000);
@@ -218,10 +244,12 @@ int main(int argc, char **) {
     on_a_busy_core();
     deadlines("with the clocks behind");
 
-    time_t before = time(NULL);
-    for (int i = 0; i < 5; i++) take<<<1, 1>>>(1980000000);
-    cudaDeviceSynchronize();
-    printf("time: %d\n", time(NULL) - before == 5 || time(NULL) - before == 6);
+    expect(
+        "time", [] { return time(NULL) * 1e3; }, 5000, 6000,
+        [] {
+            for (int i = 0; i < 5; i++) take<<<1, 1>>>(1980000000);
+            cudaDeviceSynchronize();
+        });
     for (int i = 0; i < 30; i++) take<<<1, 1>>>(1980000000);
     cudaDeviceSynchronize();
     deadlines("with the clocks ahead");
