@@ -33,11 +33,13 @@ typedef struct {
     uint32_t starts[MOST_QUEUE_ENTRIES]; // the low bits of a cycle
 } AccessQueue;
 
-// For each bank of shared memory, the latest word that a loop of swaps has contended for.
+enum { SWAP_CLAIMS = 256 };
+
+// A word of shared memory that a lane has loaded, and is about to swap.
 typedef struct {
-    uint32_t words[WARP_SIZE];
-    uint32_t until[WARP_SIZE]; // the low bits of the cycle at which its last lane wins
-} Swaps;
+    uint32_t word;
+    uint32_t until; // the low bits of the swap's cycle
+} SwapClaim;
 
 typedef struct {
     uint64_t data_path_free; // which it shares with shared memory
@@ -58,7 +60,7 @@ typedef struct {
     Returns returns;
     AccessQueue queue;
     StoreQueue stores;
-    Swaps swaps;
+    SwapClaim claims[SWAP_CLAIMS];
 } L1;
 
 // What an SM has sent in the latest quantum.

@@ -27,7 +27,7 @@ Demand demand_of(const Sampler *sampler) {
         demand.free_cycles += free_cycles;
         demand.slot_cycles += free_cycles * sample->rates.slot_factor;
         demand.chance_cycles += free_cycles * sample->rates.chance_factor;
-        demand.l1_cycles += counted_wavefronts(&work->counts) + sectors * sample->rates.l1_cycles;
+        demand.l1_cycles += expected_l1_cycles(&sample->rates, &work->counts);
         demand.chip_cycles += sectors * sample->rates.chip_cycles;
         demand.correction += (double)work->instructions * sample->rates.correction;
         demand.use += (double)work->instructions * sample->rates.use;

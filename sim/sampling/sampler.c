@@ -13,6 +13,7 @@ enum {
     LARGE_CODE_WARMING = 12, // times as long; see has_large_code
     POLICY_LENGTHENING = 12, // of both parts; see lengthening
     LONGEST_PART = 10,       // times those cycles, where few warps run
+    LONGEST_WAIT = 50000,    // for which a part is lengthened; see begins_again
 
     SHORT_LAUNCH = 36000,    // instructions for each SM; such a launch is timed whole or not at all
     REPEATED_LAUNCH = 90000, // the same for one whose timing skipped launches will take
@@ -67,6 +68,7 @@ static void begin_window(Sampler *sampler, uint64_t cycle, uint64_t whole_instru
     sampler->whole_instructions = whole_instructions;
     sampler->postponements = 0;
     sampler->settling = 0;
+    sampler->has_begun_again = false;
     VECTOR_EACH (grid, chip->grids) interval_take(sampler, *grid);
     interval_open(sampler, cycle);
     priorities_open(chip);
@@ -198,6 +200,14 @@ static uint64_t lengthening(const Chip *chip) {
     return chip->options.policies.file_count ? POLICY_LENGTHENING : 1;
 }
 
+static bool has_outlasted_waits(const Sampler *sampler, uint64_t waits) {
+    enum { INSTRUCTIONS_FOR_A_WAIT = 32000 }; // at most, for each SM
+    uint64_t wait = 0;
+    VECTOR_EACH (grid, sampler->chip->grids)
+        wait = MAX(wait, (*grid)->sampling->history->long_wait);
+    return has_lasted(sampler, 0, waits * INSTRUCTIONS_FOR_A_WAIT, waits * wait);
+}
+
 static bool is_warm(const Sampler *sampler) {
     if (sampler->whole_instructions)
         return has_lasted(sampler, WARMING_CYCLES, sampler->whole_instructions,
@@ -206,7 +216,8 @@ static bool is_warm(const Sampler *sampler) {
                          ? LARGE_CODE_WARMING
                          : lengthening(sampler->chip);
     return has_lasted(sampler, times * WARMING_CYCLES, times * WARMING_INSTRUCTIONS,
-                      times * LONGEST_PART * WARMING_CYCLES);
+                      times * LONGEST_PART * WARMING_CYCLES) &&
+           has_outlasted_waits(sampler, 2);
 }
 
 // Begins the next part of a window, once the last is closed.
@@ -223,6 +234,32 @@ static bool begins_to_settle(Sampler *sampler) {
     sampler->settling = settling_instructions(sampler);
     if (sampler->settling) go_on(sampler, PHASE_SETTLING);
     return sampler->settling;
+}
+
+// A part that is shorter than its warps' waits sees them begin or end, and not what they cost. So
+// it is measured again, and the kernel's parts are longer for as long as the waits remain. The
+// interval is closed.
+static bool begins_again(Sampler *sampler) {
+    bool is_too_short = false;
+    VECTOR_EACH (each, sampler->interval.kernels) {
+        History *history = *each;
+        double wait = longest_wait(&sampler->interval, history);
+        if (!history->long_wait && wait < sampler->interval.mean_cycles) continue;
+        is_too_short |= !history->long_wait;
+        history->long_wait = wait < MEASURED_CYCLES ? 0 : (uint64_t)MIN(wait, LONGEST_WAIT);
+    }
+    if (!is_too_short || sampler->has_begun_again) return false;
+    sampler->has_begun_again = true;
+    go_on(sampler, PHASE_MEASURING);
+    return true;
+}
+
+static bool has_measured(const Sampler *sampler) {
+    uint64_t times = lengthening(sampler->chip);
+    return 2 * phase_instructions(sampler) >= sampler->settling &&
+           has_lasted(sampler, times * MEASURED_CYCLES, times * MEASURED_INSTRUCTIONS,
+                      times * LONGEST_PART * MEASURED_CYCLES) &&
+           has_outlasted_waits(sampler, 4);
 }
 
 void sampler_end_quantum(Sampler *sampler) {
@@ -246,11 +283,8 @@ void sampler_end_quantum(Sampler *sampler) {
         if (phase_instructions(sampler) < sampler->settling) return;
         interval_close(sampler);
         go_on(sampler, PHASE_MEASURING);
-    } else if (2 * phase_instructions(sampler) >= sampler->settling &&
-               has_lasted(sampler, lengthening(chip) * MEASURED_CYCLES,
-                          lengthening(chip) * MEASURED_INSTRUCTIONS,
-                          lengthening(chip) * LONGEST_PART * MEASURED_CYCLES) &&
-               !must_time(chip) && !begins_to_settle(sampler)) {
+    } else if (has_measured(sampler) && !must_time(chip) && !begins_to_settle(sampler) &&
+               !begins_again(sampler)) {
         learn(sampler);
         set_mode(chip, CHIP_PACED);
         sampler->phase = PHASE_STRETCH;

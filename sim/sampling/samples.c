@@ -165,15 +165,38 @@ static double measure_steps(const Sampler *sampler, const History *history, Samp
     return own;
 }
 
+double longest_wait(const Interval *interval, const History *history) {
+    const double least_share = 0.25;
+    double longest = 0;
+    for (uint32_t pc = 0; pc < step_count(history); pc++) {
+        double cycles = (double)history->recent.cycles[pc];
+        if (cycles > least_share * interval->slot_cycles)
+            longest = MAX(longest, cycles / (double)MAX(history->recent.issues[pc], 1));
+    }
+    return longest;
+}
+
+double expected_l1_cycles(const Rates *rates, const Counts *counts) {
+    return counted_wavefronts(counts) + counted_sectors(counts) * rates->l1_cycles +
+           (double)counts->shared_requests[ACCESS_ATOMIC] * rates->swap_cycles;
+}
+
 static Rates measure_rates(const Sampler *sampler, History *history) {
     const Interval *interval = &sampler->interval;
     Counts *counts = &history->recent.counts;
     double sectors = counted_sectors(counts), waiting = 0;
-    double l1_cycles = (double)counts->l1_cycles - counted_wavefronts(counts);
+    double atomics = (double)counts->shared_requests[ACCESS_ATOMIC];
+    // Tries take the place of the passes that their atomics are counted with.
+    double swap_cycles = counts->swap_cycles ? (double)counts->swap_cycles -
+                                                   (double)counts->shared_wavefronts[ACCESS_ATOMIC]
+                                             : 0;
+    double l1_cycles = (double)counts->l1_cycles - counted_wavefronts(counts) - swap_cycles;
     Rates rates = {.load = interval_load(interval, history),
                    .instructions = interval->instructions / interval->mean_cycles,
                    .correction = 1,
                    .l1_cycles = quotient(MAX(l1_cycles, 0), sectors),
+                   .swap_cycles =
+                       atomics > 0 ? swap_cycles / atomics : history->sample->rates.swap_cycles,
                    .chip_cycles = quotient(chip_cycles(sampler, counts), sectors)};
     for (uint32_t i = 0; i < TIMED_COUNTERS; i++)
         rates.counts[i] = sectors > 0 ? (double)*timed_counter(counts, i) / sectors
@@ -320,6 +343,5 @@ void sample_extrapolate(const Sample *sample, Grid *grid, const KernelCounts *wo
     for (uint32_t i = 0; i < HD_POLICY_COUNTERS; i++)
         counters->total.policy[i] +=
             (uint64_t)((double)work->instructions * sample->rates.policy[i]);
-    counters->total.l1_cycles +=
-        (uint64_t)(counted_wavefronts(&work->counts) + sectors * sample->rates.l1_cycles);
+    counters->total.l1_cycles += (uint64_t)expected_l1_cycles(&sample->rates, &work->counts);
 }

@@ -30,6 +30,7 @@ typedef struct {
     double use;           // the share of its cycles that the busiest unit or part needed
     double dilation;      // and over those at its pace
     double l1_cycles;     // for each sector
+    double swap_cycles;   // of L1, for each atomic on shared memory
     double chip_cycles;   // for each sector: of L2 or DRAM, whichever is busier
     double counts[TIMED_COUNTERS];     // for each sector
     double policy[HD_POLICY_COUNTERS]; // for each instruction
@@ -82,6 +83,7 @@ typedef struct {
     double distance;         // of `sample` from what it last did
     bool is_lighter;         // it had far fewer warps than in any sample
     bool revisits;           // its warps outlived a turnover of the caches, and reused their lines
+    uint64_t long_wait;      // at some step, if a usual window is too short for it
 } History;
 
 typedef VECTOR(History *) HistoryVector;
@@ -143,6 +145,7 @@ struct Sampler {
     uint64_t
         whole_instructions; // the window began with a launch, and is to hold it if it is this short
     uint64_t settling;      // instructions of the window's part that follows its warming
+    bool has_begun_again;   // its measured part, which was too short
     uint32_t postponements; // of a window, while SMs catch up with each other
     double estimated_cycles; // since the last window of the running launches
     double debt;             // what that window showed to be missing from those before it
@@ -193,6 +196,10 @@ Load interval_load(const Interval *interval, const History *history);
 
 // sim/sampling/samples.c
 
+// What the work takes of L1's data path.
+double expected_l1_cycles(const Rates *rates, const Counts *counts);
+// The longest mean wait at any step that had much of the warps' time. The interval is closed.
+double longest_wait(const Interval *interval, const History *history);
 // Gives a new history a guess to go by.
 void history_guess(Sampler *sampler, History *history);
 // Uses the sample that is most like the interval, and notes how unlike it is, from 0 to about 1.

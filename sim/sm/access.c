@@ -1,6 +1,5 @@
 // The load/store unit. In each space, sim/exec/ locates and performs an access, and its record is
 // checked, counted and timed.
-#include "isa/swap_loop.h"
 #include "sim/exec/marks.h"
 #include "sim/exec/shared.h"
 #include "sim/exec/strays.h"
@@ -80,30 +79,6 @@ static void access_global(Sm *sm, SmWarp *warp, Access *access, Completion compl
     }
 }
 
-// In a loop round a compare-and-swap, one lane wins each word in a round, and the others load it
-// and try again. Warps take turns at a word. Where many wait, the next one's round overlaps half.
-OUT_OF_LINE static void loop_on_swaps(Sm *sm, SmWarp *warp, const Access *access, uint64_t start) {
-    enum { MANY_WAITING = 3 };
-    const GpuModel *model = sm->model;
-    uint32_t round = 3 * model->latency[UNIT_MEMORY] + 2 * model->branch_cycles +
-                     3 * model->latency[access->size > 4 ? UNIT_FP64 : UNIT_FP32];
-    uint32_t longest = 0, most_rounds = 0;
-    Swaps *swaps = &sm->l1.swaps;
-    for (uint32_t rest = access->mask, rivals; rest; rest &= ~rivals) {
-        uint32_t address = access->low[first_lane(rest)], bank = address / 4 % WARP_SIZE;
-        uint32_t word = address * SM_WARPS + (uint32_t)(block_of(warp) - sm->blocks);
-        rivals = row_matches(access->low, address) & rest;
-        uint32_t own = lane_count(rivals) * round;
-        uint32_t wait = swaps->words[bank] == word ? cycles_until(swaps->until[bank], start) : 0;
-        swaps->words[bank] = word;
-        swaps->until[bank] = (uint32_t)start + wait + (wait > MANY_WAITING * own ? own / 2 : own);
-        longest = MAX(longest, wait + own);
-        most_rounds = MAX(most_rounds, lane_count(rivals));
-    }
-    sm_use_data_path(sm, &warp->counters->total, 2 * most_rounds - 1);
-    warp_stall_until(warp, start + longest, STALL_SHORT_SCOREBOARD);
-}
-
 // An access that is located in the block's own memory.
 static void access_own_block(Sm *sm, SmWarp *warp, const Access *access, Completion completion) {
     if (block_of(warp)->hazards && !hazards_access(sm, warp, access)) return;
@@ -113,16 +88,13 @@ static void access_own_block(Sm *sm, SmWarp *warp, const Access *access, Complet
 
     Passes passes = shared_passes(&warp->exec, access);
     count_shared(warp, access->kind, passes);
-    if (!sm->timed) return;
+    if (!sm->timed || (access->kind == ACCESS_ATOMIC && takes_tries(access->step))) return;
 
     uint32_t taken = timed_passes(access->step, passes);
     uint64_t start = sm_use_data_path(sm, &warp->counters->total, taken);
     uint32_t latency = sm->model->latency[UNIT_MEMORY] + (taken - 1) * sm->model->wavefront_latency;
     if (access->step->inst.result_count)
         completion_at(sm, warp, completion, start + latency, false);
-    if (access->kind == ACCESS_ATOMIC && is_swap_loop(access->step->inst.form) &&
-        access->step->remedy != FINDING_ATOMICS)
-        loop_on_swaps(sm, warp, access, start);
 }
 
 // A cluster's shared memory takes one block's lanes at a time.

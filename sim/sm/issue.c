@@ -194,12 +194,25 @@ static inline uint32_t least_key(const uint32_t keys[SM_SCHEDULERS]) {
     return MIN(MIN(keys[0], keys[1]), MIN(keys[2], keys[3]));
 }
 
+// A try takes the warp's turn, but is only a stall to whatever counts or watches steps.
+OUT_OF_LINE static bool issue_try(Sm *sm, WarpScheduler *scheduler, uint32_t position) {
+    SmWarp *warp = scheduler->residents[position];
+    uint64_t end = sm_try_swap(sm, warp, warp->step);
+    if (!end) return false;
+    take_slot(scheduler, warp, warp->step, sm->now);
+    scheduler->warps.last = position;
+    sm_take_back_step(warp, STALL_SHORT_SCOREBOARD);
+    warp_stall_until(warp, end, STALL_SHORT_SCOREBOARD);
+    return true;
+}
+
 // Issues any step, in the SM's order.
 INLINE void issue(Sm *sm, WarpScheduler *scheduler, uint32_t position, bool in_lockstep) {
     SmWarp *warp = scheduler->residents[position];
     const Step *step = warp->step;
     prefetcher_advance(sm->host.prefetcher);
     catch_up(sm, warp, step);
+    if (step->access_kind == ACCESS_ATOMIC && issue_try(sm, scheduler, position)) return;
     if (in_lockstep && sm->recorder) trace_issue(sm, scheduler, warp);
     if (in_lockstep && sm->observer_state) observer_issue(sm, warp);
     if (in_lockstep && sm->is_checked) check_step(warp, step);

@@ -1,6 +1,7 @@
 // Running one step of a warp: sim/exec/ does it, and then the SM counts and times what it did.
 #pragma once
 
+#include "isa/swap_loop.h"
 #include "sim/exec/control.h"
 #include "sim/memory/banks.h"
 #include "sim/sm/sm.h"
@@ -42,6 +43,15 @@ PER_LEVEL void count_global(const SmWarp *warp, const Access *access);
 // sim/sm/scattered.c. What sm_access does without timing, for lanes that are likely to have no
 // pattern. Returns false, and has done nothing, unless the access is of the plainest kind.
 PER_LEVEL bool sm_access_scattered(Sm *sm, SmWarp *warp, const Step *step, uint32_t mask);
+
+// sim/sm/swaps.c. Times another try of an atomic that is a loop, and returns when it ends. Returns
+// 0 if the step needs no more tries.
+PER_LEVEL uint64_t sm_try_swap(Sm *sm, SmWarp *warp, const Step *step);
+
+// Whether the step would be such a loop in shared memory.
+static inline bool takes_tries(const Step *step) {
+    return is_swap_loop(step->inst.form) && step->remedy != FINDING_ATOMICS;
+}
 
 // sim/sm/prefetches.c
 void sm_prefetch(Sm *sm, SmWarp *warp, const Step *step, uint32_t mask);

@@ -31,6 +31,7 @@ typedef struct {
     uint32_t first_code_line;             // its kernel's
     uint32_t fetched;                     // the line of code that it last ran in
     uint32_t timed_steps;                 // since sampling last cleared this
+    uint32_t swapped;                     // the lanes that have won its loop of swaps
     bool is_replaying;
 
     _Alignas(64) uint64_t

@@ -67,7 +67,7 @@ static void assert_same_counts(const char *name, Ran sampled, Ran exact) {
 static void estimates_are_close_and_counts_exact(void **state) {
     static const char *const names[] = {"uneven",   "crowded",   "one-wave",  "persistent",
                                         "cached",   "streaming", "shrinking", "streams",
-                                        "clusters", "circle"};
+                                        "clusters", "circle",    "summed"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Ran exact = RUN(*state, long_runs, names[i], "--exact");
         Ran sampled = RUN(*state, long_runs, names[i], "--quiet");

@@ -289,16 +289,24 @@ static void a_preferred_carve_out_limits_the_blocks(void **state) {
 
 // The wider bounds are for known deviations, which docs/results/accuracy.md lists.
 static double contention_bound(const char *name) {
-    if (strstr(name, "swap_")) return 0.45;
+    if (strstr(name, "x8warps_1words")) return 0.7;
+    if (strstr(name, "8x8warps_16words")) return 0.3;
     return strstr(name, "4lines_1apart") || strstr(name, "4lines_7apart") ? 0.25 : 0.2;
 }
 
-static void contention_in_l1_is_near_the_h100s(void **state) {
-    Ran ran = HEDDLE(*state, "run", (SOURCE_DIR "/tests/hardware/micro/l1_contention.cu"), "--gpu",
-                     "mini");
+static void assert_contention(Arena *arena, const char *program, uint32_t figures) {
+    Ran ran = HEDDLE(arena, "run", program, "--gpu", "mini", "--exact");
     assert_status(ran, 0);
-    const char *recorded = file_read(*state, SOURCE_DIR "/tests/hardware/micro.tsv", NULL);
-    assert_int_equal(assert_figures_near(ran.out, recorded, contention_bound), 30);
+    const char *recorded = file_read(arena, SOURCE_DIR "/tests/hardware/micro.tsv", NULL);
+    assert_int_equal(assert_figures_near(ran.out, recorded, contention_bound), figures);
+}
+
+static void contention_in_l1_is_near_the_h100s(void **state) {
+    assert_contention(*state, SOURCE_DIR "/tests/hardware/micro/l1_contention.cu", 21);
+}
+
+static void loops_of_swaps_take_as_long_as_the_h100s(void **state) {
+    assert_contention(*state, SOURCE_DIR "/tests/hardware/micro/swaps.cu", 32);
 }
 
 int main(void) {
@@ -319,6 +327,7 @@ int main(void) {
         cmocka_unit_test(a_load_passes_the_atomic_unit),
         cmocka_unit_test(a_preferred_carve_out_limits_the_blocks),
         cmocka_unit_test(contention_in_l1_is_near_the_h100s),
+        cmocka_unit_test(loops_of_swaps_take_as_long_as_the_h100s),
         cmocka_unit_test(each_256_bytes_of_constants_miss_once),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);

@@ -41,5 +41,6 @@
 #include "sim/sm/scattered.c"
 #include "sim/sm/sm.c"
 #include "sim/sm/step.c"
+#include "sim/sm/swaps.c"
 #include "sim/sm/warp_scheduler.c"
 // NOLINTEND(bugprone-suspicious-include)

@@ -1,5 +1,4 @@
-// What accesses in one SM contend for: L1's banks of tags and of data, the queue before them, and a
-// word of shared memory that warps swap.
+// What accesses in one SM contend for: L1's banks of tags and of data, and the queue before them.
 #include <initializer_list>
 
 #include "../fresh/programs/harness.h"
@@ -78,16 +77,6 @@ template <int COUNT> __global__ void burst(uint32_t *data) {
     }
 }
 
-__global__ void swaps(int lanes, int words) {
-    __shared__ float sums[32];
-    int lane = threadIdx.x % 32;
-    sums[lane] = 0;
-    timed([&] {
-        if (lane < lanes) atomicAdd(&sums[lane % words], 1.5F);
-        __syncwarp();
-    });
-}
-
 static double cycles_each(int count) {
     uint32_t cycles;
     check(cudaMemcpyFromSymbol(&cycles, elapsed, sizeof cycles));
@@ -124,13 +113,5 @@ int main(void) {
     report_burst<16>(data);
     report_burst<24>(data);
     report_burst<32>(data);
-    for (int warps : {1, 8, 32})
-        for (int lanes : {1, 32})
-            for (int words : {1, 16}) {
-                if (words > lanes) continue;
-                swaps<<<1, 32 * warps>>>(lanes, words);
-                printf("swap_%dwarps_%dlanes_%dwords_cycles\t%.0f\n", warps, lanes, words,
-                       cycles_each(ROUNDS));
-            }
     return 0;
 }

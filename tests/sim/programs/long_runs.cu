@@ -35,6 +35,16 @@ __global__ void lopsided(unsigned *words) {
         words[thread_index()] = mix(thread_index(), blockIdx.x ? 3000 : 12000);
 }
 
+// Each block computes, and then waits for longer than a usual window while its threads add in turn.
+__global__ void summed(unsigned *words) {
+    __shared__ float sum;
+    if (threadIdx.x == 0) sum = 0;
+    __syncthreads();
+    atomicAdd(&sum, (float)(mix(words[thread_index()] + threadIdx.x, 150) % 64));
+    __syncthreads();
+    if (threadIdx.x == 0) words[thread_index()] = (unsigned)sum;
+}
+
 // Blocks take tiles from a queue until it is empty.
 __global__ void persistent(unsigned *words, unsigned *next, unsigned tiles) {
     __shared__ unsigned tile, staged[BLOCK];
@@ -109,6 +119,7 @@ int main(int count, char **arguments) {
         arithmetic<<<WORDS / BLOCK / 4, BLOCK>>>(a, 20);
     }
     if (is("persistent")) persistent<<<32, BLOCK>>>(a, b, WORDS / BLOCK);
+    if (is("summed")) summed<<<WORDS / BLOCK / 4, BLOCK>>>(a);
     if (is("cached")) run_stencils(a, b, WORDS / 8, 40);
     if (is("streaming")) run_stencils(a, b, WORDS, 6);
     if (is("circle")) circle<<<8, 512>>>(a, 200, 2000);
