@@ -183,7 +183,7 @@ static const char *describe_cause(const Session *session, const IrModule *module
         return arena_format(arena, "it is within %" PRIu64 " units in the last place",
                             session->options.ulps);
     if (are_double_nans(finding->type, finding->simulated, finding->recorded))
-        return "both are NaN, and CUDA does not say which of two NaNs a result keeps";
+        return "both are NaN, and the bits of a double's NaN depend on how ptxas compiles the code";
     static const char *const grounds[] = {
         [GROUND_NONE] = "",
         [GROUND_STEADY] = ", but comes out the same however the simulator varies that",
