@@ -26,7 +26,7 @@ set_property(SOURCE model_file.c PROPERTY COMPILE_DEFINITIONS BUNDLED_NAMES="${m
 foreach(header base/numbers.h isa/ops.h isa/ops.def isa/lanes/approximate.h isa/lanes/bits.h
         isa/lanes/compare.h isa/lanes/convert.h isa/lanes/floating.h isa/lanes/formats.h
         isa/lanes/integer.h isa/lanes/interpolator.h isa/lanes/lane.h isa/lanes/segments.h
-        sim/compile/source/meanings.h sim/compile/source/region.h)
+        sim/compile/source/inverses.h sim/compile/source/meanings.h sim/compile/source/region.h)
     string(MAKE_C_IDENTIFIER text_of_${header} symbol)
     heddle_embed(heddle_sim ${symbol} ${PROJECT_SOURCE_DIR}/${header})
     list(APPEND symbols "${symbol}[]")

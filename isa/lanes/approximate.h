@@ -41,12 +41,16 @@ INLINE uint32_t approximate_rcp(Form form, uint64_t bits) {
     return scaled_back(form, unit_rcp(scaled(form, bits, scale)), scale);
 }
 
+INLINE uint32_t times_inverse(Form form, float a, float inverse) {
+    return float_out(form, unless_tiny(form, a * inverse, (a + a) * inverse));
+}
+
 // Only .approx lets the reciprocal underflow, and .full does not.
 INLINE uint32_t approximate_div(Form form, uint64_t dividend, uint64_t divisor) {
     float scale = divisor_scale(form, divisor, has(form, FLAG_FULL));
     float a = float_in(form, float_bits(float_in(form, dividend) * scale));
     float inverse = as_float(unit_rcp(float_bits(float_in(form, divisor) * scale)));
-    return float_out(form, unless_tiny(form, a * inverse, (a + a) * inverse));
+    return times_inverse(form, a, inverse);
 }
 
 INLINE uint32_t approximate_sqrt(Form form, uint64_t bits) {

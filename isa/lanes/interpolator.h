@@ -29,13 +29,12 @@ INLINE int32_t short_square(uint32_t position) {
 
 // For the functions whose results lie in one binade: the significand, with its leading one. `bias`
 // is in 2^-17 of its last place. The slope's product is taken in two parts, to fit 32 bits.
-INLINE uint32_t significand_at(const PackedSegment *table, uint32_t index, uint32_t position,
-                               int32_t bias) {
-    int32_t both = table[(int32_t)index].slope_and_curvature, slope = both >> CURVATURE_BITS;
+INLINE uint32_t significand_in(PackedSegment segment, uint32_t position, int32_t bias) {
+    int32_t both = segment.slope_and_curvature, slope = both >> CURVATURE_BITS;
     int32_t curvature = (int32_t)((uint32_t)both << (32 - CURVATURE_BITS)) >> (32 - CURVATURE_BITS);
     int32_t low = slope * (int32_t)(position & 31) + 2 * curvature * short_square(position) + bias;
     int32_t rise = slope * (int32_t)(position >> 5) + (low >> 5);
-    return (uint32_t)(table[(int32_t)index].constant + (rise >> 10)) >> 2;
+    return (uint32_t)(segment.constant + (rise >> 10)) >> 2;
 }
 
 // For the others: the whole sum, which a double holds exactly.
@@ -51,22 +50,47 @@ INLINE float cut_to_float(double value) {
     return (float)as_double(double_bits(value) & ~low_bits(52 - 23));
 }
 
-// These two take a float's low 24 bits, and give from 2^23 to 2^24, for a half to 1.
-INLINE uint32_t reciprocal_significand(uint32_t bits) {
-    return significand_at(reciprocal_table, bits >> 16 & 127, bits << 1 & POSITION_MASK, 8092);
+INLINE PackedSegment segment_at(const PackedSegment *table, uint32_t index) {
+    return (PackedSegment){table[(int32_t)index].constant,
+                           table[(int32_t)index].slope_and_curvature};
 }
 
-INLINE uint32_t inverse_root_significand(uint32_t bits) {
-    uint32_t significand =
-        significand_at(inverse_root_table, bits >> 17 & 127, bits & POSITION_MASK, -1);
+INLINE uint32_t reciprocal_index(uint32_t bits) {
+    return bits >> 16 & 127;
+}
+
+INLINE uint32_t root_index(uint32_t bits) {
+    return bits >> 17 & 127;
+}
+
+// These two take a float's low 24 bits, and give from 2^23 to 2^24, for a half to 1.
+INLINE uint32_t reciprocal_significand(PackedSegment segment, uint32_t bits) {
+    return significand_in(segment, bits << 1 & POSITION_MASK, 8092);
+}
+
+INLINE uint32_t inverse_root_significand(PackedSegment segment, uint32_t bits) {
+    uint32_t significand = significand_in(segment, bits & POSITION_MASK, -1);
     return pick((bits & 0xffffff) == FLOAT_LEAST_NORMAL, 1 << 24, significand);
+}
+
+INLINE PackedSegment reciprocal_segment(uint32_t bits) {
+    return segment_at(reciprocal_table, reciprocal_index(bits));
+}
+
+INLINE PackedSegment inverse_root_segment(uint32_t bits) {
+    return segment_at(inverse_root_table, root_index(bits));
 }
 
 // The rest take and give a float's bits. A significand's leading one adds 1 to the exponent.
 
+// Of an operand's size, where both that and the result are normal.
+INLINE uint32_t normal_rcp(PackedSegment segment, uint32_t bits) {
+    return (252 << 23) - (bits & FLOAT_INFINITY) + reciprocal_significand(segment, bits);
+}
+
 INLINE uint32_t unit_rcp(uint32_t bits) {
     int32_t size = (int32_t)(bits & ~FLOAT_SIGN);
-    uint32_t value = (252 << 23) - (bits & FLOAT_INFINITY) + reciprocal_significand(bits);
+    uint32_t value = normal_rcp(reciprocal_segment(bits), bits);
     value = pick((int32_t)value < (int32_t)FLOAT_LEAST_NORMAL, 0, value);
     value = pick(size < (int32_t)FLOAT_LEAST_NORMAL, FLOAT_INFINITY, value);
     return pick(size > (int32_t)FLOAT_INFINITY, FLOAT_NAN, value | (bits & FLOAT_SIGN));
@@ -83,13 +107,18 @@ INLINE uint32_t half_exponent(uint32_t bits) {
     return (bits + FLOAT_LEAST_NORMAL) >> 24 << 23;
 }
 
+INLINE uint32_t normal_rsqrt(PackedSegment segment, uint32_t bits) {
+    return (189 << 23) - half_exponent(bits) + inverse_root_significand(segment, bits);
+}
+
 INLINE uint32_t unit_rsqrt(uint32_t bits) {
-    uint32_t value = (189 << 23) - half_exponent(bits) + inverse_root_significand(bits);
+    uint32_t value = normal_rsqrt(inverse_root_segment(bits), bits);
     return of_positive(bits, value, (bits & FLOAT_SIGN) | FLOAT_INFINITY, 0);
 }
 
 INLINE uint32_t unit_sqrt(uint32_t bits) {
-    uint32_t significand = significand_at(root_table, bits >> 17 & 127, bits & POSITION_MASK, -1);
+    uint32_t significand =
+        significand_in(segment_at(root_table, root_index(bits)), bits & POSITION_MASK, -1);
     return of_positive(bits, (62 << 23) + half_exponent(bits) + significand, bits & FLOAT_SIGN,
                        FLOAT_INFINITY);
 }
@@ -116,8 +145,9 @@ INLINE uint32_t unit_ex2(uint32_t bits) {
     uint32_t size = fixed_size(bits, 23, 128);
     // It negates by complementing, unless there is no fraction.
     uint32_t fixed = pick((int32_t)bits < 0, ~size + !(size & FLOAT_FRACTION), size);
-    uint32_t value = (126 << 23) + (fixed & ~FLOAT_FRACTION) +
-                     significand_at(power_table, fixed >> 17 & 63, fixed & POSITION_MASK, 24456);
+    uint32_t value =
+        (126 << 23) + (fixed & ~FLOAT_FRACTION) +
+        significand_in(segment_at(power_table, fixed >> 17 & 63), fixed & POSITION_MASK, 24456);
     value = pick((int32_t)value < (int32_t)FLOAT_LEAST_NORMAL, 0, value);
     return pick(isnan(as_float(bits)), FLOAT_NAN, value);
 }
@@ -159,8 +189,8 @@ enum { HIGH_LEAST_NORMAL = 0x00100000, HIGH_INFINITY = 0x7ff00000 };
 INLINE uint64_t unit_double_rcp(uint64_t bits) {
     uint32_t high = (uint32_t)(bits >> 32);
     int32_t size = (int32_t)(high & ~FLOAT_SIGN);
-    uint32_t value =
-        (2044U << 20) - (high & HIGH_INFINITY) + (reciprocal_significand(high << 3) >> 3);
+    uint32_t value = (2044U << 20) - (high & HIGH_INFINITY) +
+                     (reciprocal_significand(reciprocal_segment(high << 3), high << 3) >> 3);
     value = pick((int32_t)value < HIGH_LEAST_NORMAL, 0, value);
     value = pick(size < HIGH_LEAST_NORMAL, HIGH_INFINITY, value) | (high & FLOAT_SIGN);
     return (uint64_t)pick(size > HIGH_INFINITY, FLOAT_NAN, value) << 32;
@@ -168,7 +198,8 @@ INLINE uint64_t unit_double_rcp(uint64_t bits) {
 
 INLINE uint64_t unit_double_rsqrt(uint64_t bits) {
     uint32_t high = (uint32_t)(bits >> 32), halved = (high + HIGH_LEAST_NORMAL) >> 21 << 20;
-    uint32_t value = (1533U << 20) - halved + (inverse_root_significand(high << 3) >> 3);
+    uint32_t value = (1533U << 20) - halved +
+                     (inverse_root_significand(inverse_root_segment(high << 3), high << 3) >> 3);
     value = pick(high == HIGH_INFINITY, 0, pick(high > HIGH_INFINITY, FLOAT_NAN, value));
     return (uint64_t)pick(high & HIGH_INFINITY, value, (high & FLOAT_SIGN) | HIGH_INFINITY) << 32;
 }

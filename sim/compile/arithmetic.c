@@ -13,6 +13,13 @@ typedef struct {
     const Value *sources[2 * LANE_SOURCES];
 } Call;
 
+// Whether invert_usual_row can do it.
+static bool is_approximate_inverse(Form form) {
+    return form.type == TYPE_F32 && has(form, FLAG_APPROX | FLAG_FULL) &&
+           form.rounding != ROUND_RN &&
+           (form.op == OP_RSQRT || form.op == OP_RCP || form.op == OP_DIV);
+}
+
 // Returns the array that then holds the results.
 static const char *write_call(Writer *writer, const Call *call, bool is_uniform) {
     const char *width = is_uniform ? "one" : "each";
@@ -32,8 +39,9 @@ static const char *write_call(Writer *writer, const Call *call, bool is_uniform)
     if (index == NONE) {
         index = writer->meaning_lines.count;
         map_put(writer->arena, &writer->meanings, key, strlen(key), index);
+        const char *kind = !is_uniform && is_approximate_inverse(form) ? "inverse" : width;
         VECTOR_PUSH(writer->arena, writer->meaning_lines,
-                    TEXT(writer, "MEANING_%s(%s_%u, %s)", width, call->function, index, meaning));
+                    TEXT(writer, "MEANING_%s(%s_%u, %s)", kind, call->function, index, meaning));
         VECTOR_PUSH(writer->arena, writer->declarations,
                     TEXT(writer, "void %s_%u(void *, const void *);", call->function, index));
     }

@@ -43,17 +43,11 @@ static const char *field_macros(Arena *arena) {
     return words_join(arena, lines, "\n");
 }
 
-// A host that clang takes to have no gathers gets all that leads up to a table's index a lane at a
-// time. With these, only the loads are, which is also faster than AVX2's gathers on many hosts.
-#define VECTOR_INDICES                                                                             \
-    " -Xclang -target-feature -Xclang +fast-gather -Xclang -target-feature -Xclang "               \
-    "+prefer-no-gather"
-
 static StringVector level_flags(Arena *arena) {
     const char *level = lanes_level();
     return words_split(arena,
                        !strcmp(level, "avx512") ? HEDDLE_AVX512
-                       : !strcmp(level, "avx2") ? HEDDLE_AVX2 VECTOR_INDICES
+                       : !strcmp(level, "avx2") ? HEDDLE_AVX2
                                                 : "",
                        " ");
 }

@@ -242,6 +242,26 @@ static void modified_nans_agree(void **state) {
     assert_true(compare(trial, 0).compiled_share > 0.9);
 }
 
+// The mask leaves operands that are positive and normal, and in later launches any.
+static void approximate_inverses_agree(void **state) {
+    static const char *const forms[] = {"rsqrt.approx.f32 r3, r2",   "rsqrt.approx.ftz.f32 r3, r2",
+                                        "rcp.approx.f32 r3, r2",     "rcp.approx.ftz.f32 r3, r2",
+                                        "div.approx.f32 r3, r1, r2", "div.full.ftz.f32 r3, r1, r2"};
+    const char *body = "mov.u32 r0, 0; mov.u32 r1, id; mov.u32 r4, 0; again: mad.lo.u32 r1, r1, "
+                       "1664525, 1013904223; "
+                       "and.b32 r2, r1, n; xor.b32 r2, r2, 0x20000000;";
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        body = arena_format(*state, "%s %s; mad.lo.u32 r4, r4, 31, r3;", body, forms[i]);
+    body = arena_format(*state,
+                        "%s add.u32 r0, r0, 1; setp.lt.u32 p0, r0, 5000; @p0 bra again; "
+                        "mul.wide.u32 d0, id, 4; add.u64 d0, d0, out; st.global.u32 [d0], r4;",
+                        body);
+    Trial trial = {*state, test_kernel(*state, "", body).module,
+                   "k",    1,
+                   32,     .numbers = {0x1fffffff, 0x1fffffff, 0x9fffffff, UINT32_MAX}};
+    assert_true(compare(trial, 0).compiled_share > 0.9);
+}
+
 // The last launch moves the lanes to where only some of them fit.
 static void faults_agree(void **state) {
     static const struct {
@@ -274,6 +294,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(racing_kernels_agree),
         cmocka_unit_test(hot_loop_that_is_seldom_entered_is_compiled),
         cmocka_unit_test(modified_nans_agree),
+        cmocka_unit_test(approximate_inverses_agree),
         cmocka_unit_test(faults_agree),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);

@@ -7,6 +7,7 @@
 #include "isa/lanes/bits.h"
 #include "isa/lanes/convert.h"
 #include "isa/lanes/floating.h"
+#include "sim/compile/source/inverses.h"
 
 // Settles the bits of a NaN that FLAG_ANY_NAN has left open.
 LANE_FUNCTION(float_settle) {
@@ -43,8 +44,24 @@ LANE_FUNCTION(unless_nan) {
 
 #define MEANING_each(name, ...)                                                                    \
     MEANING(name) {                                                                                \
-        _Pragma("clang loop vectorize_width(32) unroll(disable)") for (size_t i = 0; i < 32;       \
-                                                                       i++) {                      \
+        EACH_OF_ROW(i) {                                                                           \
             APPLY(32, __VA_ARGS__)                                                                 \
         }                                                                                          \
+    }
+
+// The same for a form that invert_usual_row takes.
+#define MEANING_inverse(name, function, wide, results, ...)                                        \
+    __attribute__((noinline)) static void name##_of_any(uint32_t *restrict out,                    \
+                                                        const uint32_t *restrict in) {             \
+        EACH_OF_ROW(i) {                                                                           \
+            APPLY(32, function, wide, results, __VA_ARGS__)                                        \
+        }                                                                                          \
+    }                                                                                              \
+    MEANING(name) {                                                                                \
+        if (invert_usual_row((Form){__VA_ARGS__}, out, in)) return;                                \
+        uint32_t sources[3 * 32],                                                                  \
+            made[32]; /* copies, so that a region's rows stay in registers */                      \
+        memcpy(sources, in, sizeof sources);                                                       \
+        name##_of_any(made, sources);                                                              \
+        memcpy(out, made, sizeof made);                                                            \
     }
