@@ -142,7 +142,7 @@ static bool colour_file(const Allocation *allocation, RegisterFile file, uint32_
     Colouring colouring = colour_graph(arena, allocation, file, limit, first_temporary);
     const Graph *graph = &colouring.graph;
     if (colouring.has_spilled) {
-        spill_registers(arena, routine, graph, file, 0);
+        spill_registers(arena, allocation, graph, file, 0);
     } else {
         while (result->count < graph->count) VECTOR_PUSH(routine->module->arena, *result, 0);
         for (uint32_t i = 0; i < graph->count; i++) {
@@ -167,7 +167,7 @@ void lower_spill_early(Routine *routine) {
     allocation.lives = lives_analyse(arena, routine->function, &allocation.flow);
     Colouring colouring = colour_graph(arena, &allocation, FILE_GENERAL, limit - spare,
                                        routine->function->registers.count);
-    spill_registers(arena, routine, &colouring.graph, FILE_GENERAL, spare / 2);
+    spill_registers(arena, &allocation, &colouring.graph, FILE_GENERAL, spare / 2);
     arena_destroy(arena);
     lower_schedule(routine);
     routine->least_charged = limit;

@@ -36,8 +36,8 @@ Graph graph_build(Arena *arena, const Allocation *allocation, RegisterFile file,
 // Moves the groups marked as spilled to the next level: predicates and uniform registers to general
 // ones, and those to the frame, unless their value can be made again. A temporary serves the next
 // reader too, if that comes within `reach` instructions.
-void spill_registers(Arena *arena, Routine *routine, const Graph *graph, RegisterFile file,
-                     uint32_t reach);
+void spill_registers(Arena *arena, const Allocation *allocation, const Graph *graph,
+                     RegisterFile file, uint32_t reach);
 
 // Whether the instruction gives the same result anywhere, and is cheaper than a reload.
 bool can_rematerialise(const Inst *inst);

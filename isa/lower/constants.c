@@ -112,16 +112,22 @@ static void load_uniform(Placer *placer, const Builder *builder, Operand word) {
     load_of(placer, *builder, &word, key);
 }
 
+static Key general_key(const Operand *sources, uint32_t words) {
+    Key key = {.words = words};
+    for (uint32_t i = 0; i < words; i++) {
+        key.kinds[i] = sources[i].kind + 16 * sources[i].index;
+        key.values[i] = (uint32_t)sources[i].value;
+    }
+    return key;
+}
+
 static void load_general(Placer *placer, const Builder *builder, Operand *sources, uint32_t words) {
     Operand plain[2];
-    Key key = {.words = words};
     for (uint32_t i = 0; i < words; i++) {
         plain[i] = sources[i];
         plain[i].negated = plain[i].absolute = false;
-        key.kinds[i] = plain[i].kind + 16 * plain[i].index;
-        key.values[i] = (uint32_t)plain[i].value;
     }
-    Load load = load_of(placer, *builder, plain, key);
+    Load load = load_of(placer, *builder, plain, general_key(sources, words));
     for (uint32_t i = 0; i < words; i++) {
         sources[i].kind = OPERAND_REGISTER;
         sources[i].index = load.registers[i].index;
@@ -210,6 +216,16 @@ static void place_uniform_sources(Placer *placer, const Builder *builder, Inst *
     }
 }
 
+// Whether a word of a bank would be loaded in each trip of a loop, for want of a register. It is
+// quicker to leave it in a uniform one, and to make an immediate beside it again.
+static bool would_load_in_loop(const Placer *placer, const Builder *builder, Constant constant) {
+    uint32_t loop = placer->flow.loop[builder->block];
+    if (loop == NONE || constant.count > 1 || is_immediate(*constant.words)) return false;
+    Key key = general_key(constant.words, 1);
+    uint32_t known = map_get(&placer->latest, &key, sizeof key);
+    return placer->room[loop] < 1 && (known == NONE || placer->loads.items[known].loop != loop);
+}
+
 static void place_constants(Builder *builder, Inst *inst, void *context) {
     Placer *placer = context;
     Constant constants[MACHINE_OPERANDS + WGMMA_MOST_SUMS];
@@ -222,6 +238,9 @@ static void place_constants(Builder *builder, Inst *inst, void *context) {
     uint32_t inside = effect == EFFECT_PURE ? 0 : NONE; // the one that gets the room
     for (uint32_t i = count; inside != NONE && i-- > 0;)
         if (is_immediate(*constants[i].words)) inside = i;
+    if (inside != NONE && count == 2 && would_load_in_loop(placer, builder, constants[!inside]) &&
+        is_immediate(*constants[inside].words))
+        inside = !inside;
     bool all_uniform =
         inst_unit(builder->function, inst) == UNIT_UNIFORM || inst->form.op == OP_WGMMA;
     if (effect == EFFECT_PURE && !all_uniform) place_uniform_sources(placer, builder, inst, count);

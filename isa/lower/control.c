@@ -61,23 +61,64 @@ static uint32_t cost_of_sharing(Group group, Group added, uint32_t pc) {
     return 1 + MAX(MAX(group.arrives, added.arrives), alone) - alone;
 }
 
+static uint32_t cheapest_scoreboard(const Group *groups, uint32_t first, uint32_t end, Group added,
+                                    uint32_t pc) {
+    uint32_t best = first;
+    for (uint32_t i = first + 1; i < end; i++) {
+        uint32_t cost = cost_of_sharing(groups[i], added, pc);
+        uint32_t least = cost_of_sharing(groups[best], added, pc);
+        if (cost < least || (cost == least && groups[i].awaited < groups[best].awaited)) best = i;
+    }
+    return best;
+}
+
+static uint32_t first_use(const Coder *coder, uint32_t pc) {
+    uint32_t use = pc + 1, end = MIN(coder->kernel->code.count - 1, pc + HORIZON);
+    while (use < end && !touches_result(&coder->places[use], &coder->places[pc])) use++;
+    return use;
+}
+
+// Numbers the basic blocks, and gives each pc its own.
+static uint32_t *number_blocks(const Coder *coder) {
+    const MachineKernel *kernel = coder->kernel;
+    uint32_t *blocks = ARENA_NEW(coder->arena, uint32_t, kernel->code.count + 1);
+    VECTOR_EACH (inst, kernel->code) {
+        IndexVector targets = jump_targets(kernel, inst);
+        VECTOR_EACH (to, targets) blocks[*to] = 1;
+        if (form_effect(inst->form) == EFFECT_TERMINATOR) blocks[inst - kernel->code.items + 1] = 1;
+    }
+    for (uint32_t pc = 1; pc <= kernel->code.count; pc++) blocks[pc] += blocks[pc - 1];
+    return blocks;
+}
+
+// As in ptxas, results from beyond the SM leave the first two scoreboards to the others. Those that
+// are first used in a later block all take the last one, which the rest avoid in the blocks that
+// they span.
+enum { FIRST_FAR_SCOREBOARD = 2, CARRIED_SCOREBOARD = SCOREBOARDS - 1 };
+
 static void choose_scoreboards(const Coder *coder) {
-    Group groups[SCOREBOARDS] = {{0}};
-    uint32_t count = coder->kernel->code.count;
+    MachineInst *code = coder->kernel->code.items;
+    uint32_t count = coder->kernel->code.count, *blocks = number_blocks(coder);
+    uint32_t *uses = ARENA_NEW(coder->arena, uint32_t, count);
+    Bitset carrying = bitset_create(coder->arena, blocks[count] + 1);
     for (uint32_t pc = 0; pc < count; pc++) {
-        MachineInst *inst = &coder->kernel->code.items[pc];
-        if (!unit_is_variable(inst->unit) || !coder->places[pc].written) continue;
-        Group added = {pc + 1, pc + latency_of(coder->target, inst->form, inst->unit)};
-        while (added.awaited < MIN(count, pc + HORIZON) &&
-               !touches_result(&coder->places[added.awaited], &coder->places[pc]))
-            added.awaited++;
-        uint32_t best = 0;
-        for (uint32_t i = 1; i < SCOREBOARDS; i++) {
-            uint32_t cost = cost_of_sharing(groups[i], added, pc);
-            uint32_t least = cost_of_sharing(groups[best], added, pc);
-            if (cost < least || (cost == least && groups[i].awaited < groups[best].awaited))
-                best = i;
-        }
+        if (!unit_is_variable(code[pc].unit) || !coder->places[pc].written) continue;
+        uses[pc] = first_use(coder, pc);
+        if (!comes_from_afar(code[pc].form) || blocks[uses[pc]] == blocks[pc]) continue;
+        for (uint32_t block = blocks[pc]; block <= blocks[uses[pc]]; block++)
+            bitset_add(carrying, block);
+    }
+    Group groups[SCOREBOARDS] = {{0}};
+    for (uint32_t pc = 0; pc < count; pc++) {
+        if (!uses[pc]) continue;
+        MachineInst *inst = &code[pc];
+        Group added = {uses[pc], pc + latency_of(coder->target, inst->form, inst->unit)};
+        bool is_far = comes_from_afar(inst->form);
+        uint32_t best =
+            is_far && blocks[uses[pc]] != blocks[pc]
+                ? CARRIED_SCOREBOARD
+                : cheapest_scoreboard(groups, is_far ? FIRST_FAR_SCOREBOARD : 0,
+                                      SCOREBOARDS - bitset_has(carrying, blocks[pc]), added, pc);
         if (groups[best].awaited > pc)
             added = (Group){MIN(added.awaited, groups[best].awaited),
                             MAX(added.arrives, groups[best].arrives)};

@@ -1,6 +1,5 @@
 // The dependences between a block's instructions, through registers and through memory.
 #include "isa/lower/schedule.h"
-#include "isa/texture.h"
 #include "isa/wgmma.h"
 
 // A memory access, or something that accesses keep their order with.
@@ -116,7 +115,8 @@ static bool may_swap(const Access *first, const Access *second) {
     if (a->form.op == OP_SURFACE_LOAD && b->form.op == OP_SURFACE_LOAD) return true;
     if (passes_rows(a, b) || passes_rows(b, a)) return true;
     if (is_converged_shuffle(a) && is_converged_shuffle(b)) return true;
-    if (a->form.op == OP_BAR_SYNC && only_reads(b->form) && b->form.flags & FLAG_NC) return true;
+    if (a->form.op == OP_BAR_SYNC && reads_read_only(b->form)) return true;
+    if (b->form.op == OP_BAR_SYNC && reads_read_only(a->form)) return true;
     if (!is_plain_access(a) || !is_plain_access(b)) {
         // Nothing but another lane's stores could tell a load's order with a collective.
         const Inst *other = is_plain_access(a) ? b : a, *plain = other == a ? b : a;
@@ -127,6 +127,8 @@ static bool may_swap(const Access *first, const Access *second) {
         return a->form.space != SPACE_GENERIC && b->form.space != SPACE_GENERIC;
     if (a->form.op == b->form.op) return false;
     if ((a->form.flags | b->form.flags) & FLAG_NC) return a->form.op == OP_ST;
+    // In ptxas each shared variable has an address of its own, which says nothing of the others.
+    if (a->form.space == SPACE_SHARED && a->origin.object != b->origin.object) return false;
     for (uint32_t i = 0; i <= has_wide_address(a->form); i++)
         if (!operands_equal(a->sources[i], b->sources[i]) ||
             first->base_writers[i] != second->base_writers[i])
@@ -151,12 +153,14 @@ static void note_access(Finder *finder, uint32_t task) {
     for (uint32_t i = 0; is_plain_access(inst) && i <= has_wide_address(inst->form); i++)
         if (ir_is_register(inst->sources[i]))
             access.base_writers[i] = mention_of(finder, inst->sources[i].index)->writer;
+    bool is_past_barrier = false; // which follows all that it may not swap with
     for (uint32_t i = finder->accesses.count; i-- > 0;) {
         const Access *earlier = &finder->accesses.items[i];
         if (earlier->task + SCHEDULING_WINDOW < task) break;
+        if (is_past_barrier && !reads_read_only(earlier->inst->form)) continue;
         if (may_swap(earlier, &access) || passes_shuffle(finder, earlier->inst, inst)) continue;
         add_edge(finder, earlier->task, task, 1);
-        if (form_effect(earlier->inst->form) == EFFECT_BARRIER) break;
+        is_past_barrier |= form_effect(earlier->inst->form) == EFFECT_BARRIER;
     }
     VECTOR_PUSH(finder->arena, finder->accesses, access);
 }
@@ -214,6 +218,7 @@ Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
         const Inst *inst = &insts->items[task];
         tasks[task].unit = inst_unit(routine->function, inst);
         tasks[task].timing = machine_timing(routine->program->target, inst->form, tasks[task].unit);
+        tasks[task].is_barrier = inst->form.op == OP_BAR_SYNC;
         tasks[task].is_queued = form_has(inst->form, TRAIT_IN_ORDER);
         // The pipe's interval is enough for two matrices.
         if (tasks[task].is_queued) tasks[task].timing.interval *= (inst->result_count + 1U) / 2;
@@ -231,8 +236,7 @@ Dependences dependences_of(Arena *arena, const Routine *routine, uint32_t block,
     for (uint32_t task = insts->count; task-- > 0;) {
         tasks[task].height = insts->items[task].result_count ? latency_at(&finder, task) : 0;
         const Inst *inst = &insts->items[task];
-        bool loads = form_effect(inst->form) == EFFECT_LOAD && has_wide_address(inst->form);
-        tasks[task].load = loads ? task : NONE;
+        tasks[task].load = is_global_load(inst->form) ? task : NONE;
         VECTOR_EACH (edge, tasks[task].followers) {
             tasks[task].height = MAX(tasks[task].height, edge->delay + tasks[edge->task].height);
             if (edge->delay && is_repeatable(inst))

@@ -173,18 +173,18 @@ static void emit_terminator(Emitter *emitter, uint32_t index, uint32_t next) {
     }
 }
 
-// Shares the moves, sums and shifts out between the two pipes that can do them.
+// Shares the moves, sums and shifts out between the two pipes that can do them. Like ptxas, it
+// counts instructions, though a wide product keeps its pipe for longer.
 static void balance_pipes(Emitter *emitter, uint32_t first_pc, Bitset flexible) {
     MachineInst *code = emitter->kernel->code.items + first_pc;
-    const uint16_t *interval = emitter->program->target->interval;
     uint32_t load[UNIT_COUNT] = {0}, count = emitter->kernel->code.count - first_pc;
     for (uint32_t i = 0; i < count; i++)
-        if (!bitset_has(flexible, i)) load[code[i].unit] += interval[code[i].unit];
+        if (!bitset_has(flexible, i)) load[code[i].unit]++;
     // The multiplier is half of the floating pipe.
     load[UNIT_MULTIPLY] += load[UNIT_MULTIPLY_WIDE] + load[UNIT_FP32];
     BITSET_EACH (i, flexible) {
         code[i].unit = load[UNIT_MULTIPLY] < load[UNIT_INTEGER] ? UNIT_MULTIPLY : UNIT_INTEGER;
-        load[code[i].unit] += interval[code[i].unit];
+        load[code[i].unit]++;
     }
 }
 

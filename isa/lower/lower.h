@@ -9,6 +9,7 @@
 #include "isa/machine.h"
 #include "isa/passes/common.h"
 #include "isa/passes/runner.h"
+#include "isa/texture.h"
 
 // The register files. A register's type in IrFunction.registers says which one it is in.
 typedef enum { FILE_PREDICATE, FILE_UNIFORM, FILE_GENERAL, FILE_STACK, FILE_COUNT } RegisterFile;
@@ -202,6 +203,21 @@ static inline RegisterFile file_of(const IrFunction *function, uint32_t index) {
 
 static inline bool is_fixed(const Routine *routine, uint32_t index) {
     return index >= routine->first_fixed && index - routine->first_fixed < FIXED_ROWS;
+}
+
+// Whether an access may have to leave the SM.
+static inline bool comes_from_afar(Form form) {
+    return is_texture_op(form) ||
+           (has_address(form) && (has_wide_address(form) || form.space == SPACE_LOCAL));
+}
+
+static inline bool is_global_load(Form form) {
+    return form_effect(form) == EFFECT_LOAD && has_wide_address(form);
+}
+
+// Whether it loads from global memory that nothing writes while the kernel runs.
+static inline bool reads_read_only(Form form) {
+    return only_reads(form) && form.flags & FLAG_NC;
 }
 
 // Whether no lane keeps the old value of this result.

@@ -1,5 +1,5 @@
 // Notes in each access's origin which shared variable or local slot its address was made from, so
-// that the simulator can tell when it strays into another. It changes no code.
+// that the simulator can tell when it strays into another, and the scheduler keeps their order.
 #include "isa/lower/lower.h"
 #include "isa/passes/common.h"
 

@@ -1,6 +1,6 @@
 // Some operations run whole here, though hardware needs a sequence for them. Nops before each,
 // which wait for its first source, take the pipes and the time of the rest of ptxas's sequence.
-// ptxas mixes the scaling round an estimate with other work, so there only the result is late.
+// ptxas mixes the sequences that are not calls with other work, so there only the result is late.
 #include "isa/lower/lower.h"
 #include "isa/swap_loop.h"
 
@@ -140,6 +140,8 @@ uint32_t padding_of(const Inst *inst) {
 }
 
 static bool is_mixed_in(Form form) {
+    if (is_integer(form.type))
+        return form_effect(form) == EFFECT_PURE && form.op != OP_DIV && form.op != OP_REM;
     return form.type == TYPE_F32 && form.flags & (FLAG_APPROX | FLAG_FULL);
 }
 

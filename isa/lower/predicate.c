@@ -13,7 +13,7 @@ enum {
     LONGEST_WITH_LOAD = 20, // from global or local memory, which can then start early
     LONGEST_BESIDE_LOAD = 16,
     LONGEST_BEFORE_JUMP = 2, // where a jump over other code would remain
-    LONGEST_CONDITION = 3,
+    LONGEST_CONDITION = 5,
 };
 
 typedef struct {
@@ -47,9 +47,7 @@ static uint32_t cost_of(const IrBlock *arm, Operand condition) {
 
 static bool loads_from_afar(const IrBlock *arm) {
     VECTOR_EACH (inst, arm->insts)
-        if (form_effect(inst->form) == EFFECT_LOAD &&
-            (has_wide_address(inst->form) || inst->form.space == SPACE_LOCAL))
-            return true;
+        if (form_effect(inst->form) == EFFECT_LOAD && comes_from_afar(inst->form)) return true;
     return false;
 }
 
@@ -166,7 +164,8 @@ static bool merge_tests(Converter *converter, uint32_t head, uint32_t side) {
     Operand first = ir_terminator(&blocks[head])->sources[0];
     uint32_t index = blocks[head].successors.items[side],
              shared = blocks[head].successors.items[!side];
-    if (!is_second_test(converter, index, first, shared)) return false;
+    if (only_ends(&blocks[shared]) || !is_second_test(converter, index, first, shared))
+        return false;
     IrBlock *test = &blocks[index];
     uint32_t onward = test->successors.items[0] == shared;
     Operand second = ir_terminator(test)->sources[0];

@@ -14,10 +14,6 @@ enum { MOST_PRODUCTS_PASSED = 8 };
 // addresses could take them all, and the loads would go one at a time.
 enum { ADDRESS_ROOM = 3 };
 
-// Likewise, loads from global memory leave this many to the loads from shared memory that they
-// pass.
-enum { NEAR_LOAD_ROOM = 4 };
-
 // Hardware has seven predicates. With this many live, a comparison waits its turn.
 enum { MOST_EARLY_PREDICATES = 6 };
 
@@ -69,6 +65,8 @@ static bool goes_before(const Scheduler *scheduler, const Task *task, const Task
     if (is_urgent(task) && !is_urgent(other)) return !fills_gap(scheduler, other, start);
     if (is_urgent(other) && !is_urgent(task)) return fills_gap(scheduler, task, other_start);
     if (start != other_start) return start < other_start;
+    // Out of order, those that are needed last could take all the registers.
+    if (is_near_load(task) && is_near_load(other)) return false;
     // A product takes many cycles to issue, so whatever can get its own pipe going comes first.
     if (other->unit == UNIT_TENSOR && task->unit != UNIT_TENSOR)
         return scheduler->drained[task->unit] <= start;
@@ -82,6 +80,7 @@ static uint32_t choose(const Scheduler *scheduler) {
     uint32_t end = MIN(scheduler->graph.count - 1, scheduler->first + SCHEDULING_WINDOW);
     uint32_t best = scheduler->first;
     bool starved = false; // a better task lacks registers, so those behind it may not take any
+    bool passes_load = false, passes_barrier = false;
     int32_t peak = 0, near_loads = 0;
     uint32_t products = 0, next_load = NONE;
     for (uint32_t i = best; i < MIN(end, next_load); i++)
@@ -92,6 +91,10 @@ static uint32_t choose(const Scheduler *scheduler) {
         peak = MAX(peak, scheduler->pressure[i]);
         products += task->unit == UNIT_TENSOR;
         near_loads += is_near_load(task);
+        passes_load |= task->load == i;
+        // A barrier keeps its order with the loads that it need not wait for, once it is ready.
+        if ((task->is_barrier && passes_load) || (is_urgent(task) && passes_barrier)) continue;
+        passes_barrier |= task->is_barrier && !task->awaited;
         if (task->awaited || !goes_before(scheduler, task, &tasks[best])) continue;
         if (task->predicate_end && scheduler->predicate_ends.count >= MOST_EARLY_PREDICATES)
             continue;

@@ -6,6 +6,10 @@
 // No instruction moves before one that is this far ahead of it.
 enum { SCHEDULING_WINDOW = 256 };
 
+// Loads from global memory leave this many registers to the loads from shared memory that they
+// pass.
+enum { NEAR_LOAD_ROOM = 4 };
+
 typedef struct {
     uint32_t task, delay;
 } Edge;
@@ -24,7 +28,7 @@ typedef struct {
     uint32_t load;  // the first load from global memory that it is, or works towards; or NONE
     bool is_queued; // its result waits until its pipe has taken it, and all that came before
     bool is_access; // which has edges only from the accesses within the window
-    bool either_pipe, issued;
+    bool is_barrier, either_pipe, issued;
 } Task;
 
 // The life of one value in a general register.

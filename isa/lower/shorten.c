@@ -2,7 +2,8 @@
 // occupancy or saves spills. Needs words. Scheduling then uses what room the new occupancy leaves.
 //
 // Work that frees registers goes as soon as it can. Work that takes them waits until its result is
-// needed.
+// needed. So does a load from global memory in any block that is nearly full, since ptxas starts
+// from that order.
 #include "isa/lower/schedule.h"
 
 typedef struct {
@@ -90,24 +91,51 @@ static void find_leaders(Shortener *shortener) {
 // With `defers` false, work that takes registers keeps its place.
 static void order_tasks(Shortener *shortener, bool defers) {
     const Dependences *graph = &shortener->graph;
-    find_leaders(shortener);
     for (uint32_t i = 0; defers && i + 1 < graph->count; i++)
         if (!graph->tasks[i].births || (!graph->tasks[i].awaited && task_growth(graph, i) <= 0))
             demand(shortener, i);
     for (uint32_t i = 0; i < graph->count; i++) demand(shortener, i);
 }
 
+static Shortener start_block(Arena *arena, const Routine *routine, const Pressure *pressure,
+                             uint32_t block, Mention *mentions) {
+    const InstVector *insts = &routine->function->blocks.items[block].insts;
+    int32_t live = pressure->before[block][0] - (int32_t)scratch_of(insts->items);
+    Shortener shortener = {
+        arena, dependences_of(arena, routine, block, &pressure->lives.out[block], mentions),
+        ARENA_NEW(arena, IndexVector, insts->count), .live = live, .peak = live};
+    find_leaders(&shortener);
+    return shortener;
+}
+
+static void reorder(Arena *arena, InstVector *insts, const IndexVector *order) {
+    const Inst *old = arena_copy(arena, insts->items, insts->count * sizeof *old);
+    for (uint32_t i = 0; i < insts->count; i++) insts->items[i] = old[order->items[i]];
+}
+
+// Returns whether it has changed the block.
+static bool sink_loads(Arena *arena, const Routine *routine, const Pressure *pressure,
+                       uint32_t block, Mention *mentions) {
+    InstVector *insts = &routine->function->blocks.items[block].insts;
+    bool has_loads = false;
+    VECTOR_EACH (inst, *insts) has_loads |= is_global_load(inst->form);
+    if (!has_loads || pressure->peak[block] + NEAR_LOAD_ROOM <= pressure->budget[block])
+        return false;
+    Shortener shortener = start_block(arena, routine, pressure, block, mentions);
+    for (uint32_t i = 0; i + 1 < insts->count; i++)
+        if (!is_global_load(insts->items[i].form)) demand(&shortener, i);
+    for (uint32_t i = 0; i < insts->count; i++) demand(&shortener, i);
+    if (shortener.peak > pressure->peak[block]) return false;
+    reorder(arena, insts, &shortener.order);
+    return true;
+}
+
 // Returns the block's new peak, and its new order where that is better.
 static int32_t shorten_block(Arena *arena, const Routine *routine, const Pressure *pressure,
                              uint32_t block, Mention *mentions[2], IndexVector *order) {
-    const InstVector *insts = &routine->function->blocks.items[block].insts;
     int32_t least = pressure->peak[block];
-    int32_t live = pressure->before[block][0] - (int32_t)scratch_of(insts->items);
     for (uint32_t defers = 0; defers < 2; defers++) {
-        Shortener shortener = {
-            arena,
-            dependences_of(arena, routine, block, &pressure->lives.out[block], mentions[defers]),
-            ARENA_NEW(arena, IndexVector, insts->count), .live = live, .peak = live};
+        Shortener shortener = start_block(arena, routine, pressure, block, mentions[defers]);
         order_tasks(&shortener, defers);
         if (shortener.peak >= least) continue;
         least = shortener.peak;
@@ -122,6 +150,11 @@ void lower_shorten_lives(Routine *routine) {
     const Program *program = routine->program;
     Flow flow = flow_analyse(arena, function);
     Pressure pressure = pressure_measure(arena, routine, &flow);
+    Mention *sinking = ARENA_NEW(arena, Mention, function->registers.count);
+    bool has_sunk = false;
+    VECTOR_EACH (block, flow.order)
+        has_sunk |= sink_loads(arena, routine, &pressure, *block, sinking);
+    if (has_sunk) pressure = pressure_measure(arena, routine, &flow);
     Mention *mentions[2] = {ARENA_NEW(arena, Mention, function->registers.count),
                             ARENA_NEW(arena, Mention, function->registers.count)};
     IndexVector *orders = ARENA_NEW(arena, IndexVector, function->blocks.count);
@@ -131,11 +164,8 @@ void lower_shorten_lives(Routine *routine) {
         int32_t peak = shorten_block(arena, routine, &pressure, *block, mentions, &orders[*block]);
         budget = MAX(budget, pressure_budget(program, peak, NONE));
     }
-    VECTOR_EACH (block, flow.order) {
-        if (pressure.peak[*block] <= budget || !orders[*block].count) continue;
-        InstVector *insts = &function->blocks.items[*block].insts;
-        const Inst *old = arena_copy(arena, insts->items, insts->count * sizeof *old);
-        for (uint32_t i = 0; i < insts->count; i++) insts->items[i] = old[orders[*block].items[i]];
-    }
+    VECTOR_EACH (block, flow.order)
+        if (pressure.peak[*block] > budget && orders[*block].count)
+            reorder(arena, &function->blocks.items[*block].insts, &orders[*block]);
     arena_destroy(arena);
 }

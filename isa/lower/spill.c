@@ -1,16 +1,17 @@
 // Spill code. A spilled value is put back after each instruction that writes it, and fetched into a
 // temporary before one that reads it, unless it has had one lately. The two words of a wide value
-// travel together.
+// travel together. A constant is made again instead, and so is a load from read-only memory.
 #include "isa/lower/allocate.h"
 
 // Where a spilled group lives.
 typedef struct Home {
-    uint32_t writes;   // leaving out copies within the group
-    Inst definition;   // the last of those
-    uint32_t place;    // a general register for a predicate, else an offset in the frame
-    struct Home *pair; // the other word of a wide value, whose place is next to this one's
-    Operand temporary; // has the value,
-    uint32_t until;    // up to this instruction
+    uint32_t reads, writes; // leaving out copies within the group
+    Inst definition;        // the last of those writes
+    bool is_remade;         // by running that again
+    uint32_t place;         // a general register for a predicate, else an offset in the frame
+    struct Home *pair;      // the other word of a wide value, whose place is next to this one's
+    Operand temporary;      // has the value,
+    uint32_t until;         // up to this instruction
 } Home;
 
 typedef struct {
@@ -33,10 +34,6 @@ static Home *home_of(const Spiller *spiller, uint32_t index) {
     if (index >= spiller->graph->count) return NULL;
     uint32_t leader = spiller->graph->nodes[index].leader;
     return spiller->graph->nodes[leader].spilled ? &spiller->homes[leader] : NULL;
-}
-
-static bool is_remade(const Home *home) {
-    return home->writes == 1 && can_rematerialise(&home->definition);
 }
 
 static bool copies_within(const Spiller *spiller, const Inst *inst) {
@@ -62,13 +59,19 @@ static Home *low_word(Home *home) {
     return home->pair->place < home->place ? home->pair : home;
 }
 
+static void remake(Builder *builder, const Home *home, Operand *results, uint32_t count) {
+    Inst again = ir_inst_copy(builder->module->arena, &home->definition);
+    again.results = arena_copy(builder->module->arena, results, count * sizeof *results);
+    again.result_count = (uint8_t)count;
+    if (count == 2) again.form.type = TYPE_B64;
+    if (again.form.op != OP_LD) again.origin = builder->origin;
+    build_append(builder, again);
+}
+
 static void fetch(const Spiller *spiller, Builder *builder, Home *home) {
     Operand to = renew_temporary(spiller, builder, home);
-    if (is_remade(home)) {
-        Inst again = ir_inst_copy(builder->module->arena, &home->definition);
-        again.results[0] = to;
-        again.origin = builder->origin;
-        build_append(builder, again);
+    if (home->is_remade) {
+        remake(builder, home, &to, 1);
     } else if (spiller->file == FILE_PREDICATE) {
         build_word_to_predicate(builder, to, ir_register(home->place));
     } else {
@@ -79,6 +82,10 @@ static void fetch(const Spiller *spiller, Builder *builder, Home *home) {
 static void fetch_pair(const Spiller *spiller, Builder *builder, Home *low) {
     renew_temporary(spiller, builder, low);
     renew_temporary(spiller, builder, low->pair);
+    if (low->is_remade) {
+        remake(builder, low, (Operand[]){low->temporary, low->pair->temporary}, 2);
+        return;
+    }
     build_inst(builder, FORM(OP_LD, TYPE_B64, .space = SPACE_LOCAL),
                OPERANDS(low->temporary, low->pair->temporary),
                OPERANDS(frame_base(spiller->routine)))
@@ -98,13 +105,20 @@ static void put_back_pair(const Spiller *spiller, Builder *builder, const Home *
         ->offset = low->place;
 }
 
+// A wide value is copied a word at a time, so the other word's copy is about to follow.
+static bool needs_pair(const Spiller *spiller, const Home *home, const Inst *reader) {
+    if (is_among(spiller, home->pair, reader->sources, reader->source_count)) return true;
+    return home->pair && spiller->reach && is_plain_copy(reader) &&
+           home->pair->until < spiller->now;
+}
+
 static void fetch_sources(const Spiller *spiller, Builder *builder, Inst *inst) {
     EACH_READ (source, inst) {
         Home *home = home_of(spiller, source->index);
         if (!home) continue;
         if (home->until >= spiller->now)
             home->until = spiller->now + spiller->reach;
-        else if (is_among(spiller, home->pair, inst->sources, inst->source_count))
+        else if (needs_pair(spiller, home, inst))
             fetch_pair(spiller, builder, low_word(home));
         else
             fetch(spiller, builder, home);
@@ -118,7 +132,7 @@ static void spill_round(Builder *builder, Inst *inst, void *context) {
     bool remade = false, kept = false;
     EACH_WRITTEN (result, inst) {
         const Home *home = home_of(spiller, result->index);
-        if (home && is_remade(home)) *result = (Operand){0};
+        if (home && home->is_remade) *result = (Operand){0};
         remade |= !ir_is_register(*result);
         kept |= ir_is_register(*result);
     }
@@ -148,23 +162,69 @@ static void spill_round(Builder *builder, Inst *inst, void *context) {
     if (form_effect(inst->form) >= EFFECT_CALL) spiller->now += spiller->reach;
 }
 
-// A move of two words is made again a word at a time.
+// A move or a load of several words is made again a word at a time.
 static Inst word_definition(const Inst *inst, const Operand *result) {
     Inst definition = *inst;
     if (inst->form.op == OP_MOV && inst->result_count == 2) {
         definition.form.type = TYPE_B32;
         definition.sources += result - inst->results;
         definition.result_count = definition.source_count = 1;
+    } else if (inst->form.op == OP_LD && type_bytes(inst->form.type) >= 4) {
+        definition.form.type = TYPE_B32;
+        definition.offset += 4 * (result - inst->results);
     }
     return definition;
 }
 
-static void find_definitions(const Spiller *spiller) {
+// The registers that are written once in a thread's life, and before any use.
+static Bitset find_settled(const Spiller *spiller, const Allocation *allocation) {
+    const IrFunction *function = spiller->routine->function;
+    Bitset written = bitset_create(spiller->arena, function->registers.count);
+    Bitset settled = bitset_create(spiller->arena, function->registers.count);
+    if (allocation->flow.irreducible) return settled;
+    VECTOR_EACH (index, allocation->lives.in[0]) bitset_add(written, *index);
+    VECTOR_EACH (block, allocation->flow.order)
+        VECTOR_EACH (inst, function->blocks.items[*block].insts)
+            EACH_WRITTEN (result, inst) {
+                bool is_only = !bitset_has(written, result->index) && !ir_is_guarded(inst) &&
+                               allocation->flow.loop[*block] == NONE;
+                (is_only ? bitset_add : bitset_remove)(settled, result->index);
+                bitset_add(written, result->index);
+            }
+    return settled;
+}
+
+// ptxas loads a value from read-only memory again, and does not spill it, if it has few readers.
+enum { MOST_RELOADS = 2 };
+
+static bool can_reload(const Spiller *spiller, Bitset settled, const Inst *inst) {
+    if (inst->form.op != OP_LD || !reads_read_only(inst->form) || type_bytes(inst->form.type) < 4 ||
+        !spiller->reach || spiller->routine->program->kernel->has_fibers)
+        return false;
+    bool is_same = true;
+    EACH_WRITTEN (result, inst) is_same &= bitset_has(settled, result->index);
+    EACH_READ (source, inst)
+        is_same &= bitset_has(settled, source->index) && !home_of(spiller, source->index);
+    return is_same;
+}
+
+static void find_definitions(const Spiller *spiller, const Allocation *allocation) {
+    Bitset settled = find_settled(spiller, allocation);
+    // A value that some path leaves undefined has no one definition.
+    VECTOR_EACH (index, allocation->lives.in[0])
+        if (home_of(spiller, *index)) home_of(spiller, *index)->writes++;
+    EACH_INST (inst, spiller->routine->function)
+        EACH_READ (source, inst) {
+            Home *home = home_of(spiller, source->index);
+            if (home && !copies_within(spiller, inst)) home->reads++;
+        }
     EACH_INST (inst, spiller->routine->function) {
         EACH_WRITTEN (result, inst) {
             Home *home = home_of(spiller, result->index);
             if (!home || copies_within(spiller, inst)) continue;
-            home->writes++;
+            home->is_remade = !home->writes++ &&
+                              (can_rematerialise(inst) ||
+                               (home->reads <= MOST_RELOADS && can_reload(spiller, settled, inst)));
             home->definition = word_definition(inst, result);
         }
     }
@@ -177,20 +237,21 @@ static uint32_t take_frame_bytes(Routine *routine, uint32_t bytes) {
     return place;
 }
 
-// The home of a register that is to be kept in memory, and has no partner yet.
+// The home of a register that is to come from memory, and has no partner yet.
 static Home *single_home(const Spiller *spiller, uint32_t index) {
     Home *home = home_of(spiller, index);
-    return home && !home->pair && !is_remade(home) ? home : NULL;
+    return home && !home->pair && (!home->is_remade || home->definition.form.op == OP_LD) ? home
+                                                                                          : NULL;
 }
 
 static void place_pairs(const Spiller *spiller) {
     for (uint32_t i = 0; i < spiller->graph->count; i++) {
         Home *low = single_home(spiller, spiller->graph->nodes[i].low),
              *high = single_home(spiller, i);
-        if (!low || !high || low == high) continue;
+        if (!low || !high || low == high || low->is_remade != high->is_remade) continue;
         low->pair = high;
         high->pair = low;
-        low->place = take_frame_bytes(spiller->routine, 8);
+        if (!low->is_remade) low->place = take_frame_bytes(spiller->routine, 8);
         high->place = low->place + 4;
     }
 }
@@ -200,22 +261,23 @@ static void place_homes(const Spiller *spiller) {
     place_pairs(spiller);
     for (uint32_t i = 0; i < spiller->graph->count; i++) {
         Home *home = &spiller->homes[i];
-        if (!spiller->graph->nodes[i].spilled || is_remade(home) || home->pair) continue;
+        if (!spiller->graph->nodes[i].spilled || home->is_remade || home->pair) continue;
         home->place = spiller->file == FILE_PREDICATE
                           ? ir_add_register(routine->module, routine->function, TYPE_B32).index
                           : take_frame_bytes(routine, 4);
     }
 }
 
-void spill_registers(Arena *arena, Routine *routine, const Graph *graph, RegisterFile file,
-                     uint32_t reach) {
+void spill_registers(Arena *arena, const Allocation *allocation, const Graph *graph,
+                     RegisterFile file, uint32_t reach) {
+    Routine *routine = allocation->routine;
     Spiller spiller = {arena, routine, graph, file, reach, ARENA_NEW(arena, Home, graph->count), 0};
     if (file == FILE_UNIFORM) {
         for (uint32_t i = 0; i < graph->count; i++)
             if (home_of(&spiller, i)) routine->function->registers.items[i] = TYPE_B32;
         return;
     }
-    find_definitions(&spiller);
+    find_definitions(&spiller, allocation);
     place_homes(&spiller);
     rewrite_routine(routine, spill_round, &spiller);
 }

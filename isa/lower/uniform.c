@@ -12,7 +12,8 @@ enum { SPARE_REGISTERS = 3 };
 static bool has_uniform_form(const Inst *inst) {
     Form form = inst->form;
     bool carries = form.op == OP_ADDC || form.op == OP_SUBC;
-    return (carries || form_has(form, TRAIT_SCALAR)) && is_integer(form.type) &&
+    bool is_high_product = form.mode == MODE_WIDE && !ir_is_register(inst->results[0]);
+    return (carries || form_has(form, TRAIT_SCALAR)) && is_integer(form.type) && !is_high_product &&
            !ir_is_guarded(inst);
 }
 

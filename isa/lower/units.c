@@ -139,6 +139,8 @@ bool suits_either_pipe(const Inst *inst) {
     case OP_ADD:
     case OP_SUB:
     case OP_NEG: return true;
+    case OP_ADDC: // the multiplier takes a carry, but gives none
+    case OP_SUBC: return has_one_result(inst);
     case OP_SHL: return is_immediate(inst->sources[1]);
     case OP_MAD: return form.mode == MODE_LO && is_power_of_two(inst->sources[1]);
     default: return false;

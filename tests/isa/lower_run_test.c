@@ -131,6 +131,33 @@ static void predicates_spill(void **state) {
     check_against_evaluation(test_module(*state, text), "k", 1);
 }
 
+// Words of vectors and of wide values, with addresses that stay and that change.
+static void read_only_loads_are_made_again_with_their_values(void **state) {
+    for (uint32_t moves = 0; moves < 2; moves++) {
+        const char *text = arena_format(
+            *state, "%s .reg .b64 x<12>; ld.param.u64 d0, [out]; mov.u32 r39, 0;", prologue);
+        for (uint32_t i = 0; i < 6; i++)
+            text = arena_format(*state,
+                                "%s ld.global.nc.v2.u64 {x%u, x%u}, [d0+%u];"
+                                "ld.global.nc.v2.u32 {r%u, r%u}, [d0+%u];"
+                                "ld.global.nc.u32 r38, [d0+128]; and.b32 r38, r38, %u;"
+                                "mad.wide.u32 d0, r38, 16, d0;",
+                                text, 2 * i, 2 * i + 1, 256 + 16 * i, 2 * i, 2 * i + 1, 512 + 8 * i,
+                                moves);
+        text = arena_format(*state, "%s mov.u64 d1, 1; again: .pragma \"nounroll\";", text);
+        for (uint32_t i = 0; i < 12; i++)
+            text = arena_format(
+                *state, "%s mad.lo.u64 d1, d1, d1, x%u; mad.wide.u32 d1, r%u, t, d1;", text, i, i);
+        text = arena_format(*state,
+                            "%s add.u32 r39, r39, 1; setp.lt.u32 p0, r39, t; @p0 bra again;"
+                            "st.global.u32 [a], d1; ret; }",
+                            text);
+        IrModule *module = test_module(*state, text);
+        test_function(module, "k")->max_registers = 24;
+        check_against_evaluation(module, "k", 1);
+    }
+}
+
 // What compilers write for sm_100 and later.
 static void pairs_of_floats_and_extremes_of_three_run(void **state) {
     IrModule *module = test_module(
@@ -264,6 +291,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_dump_follows_each_named_pass),
         cmocka_unit_test(the_verifier_finds_a_wide_register_among_words),
         cmocka_unit_test(predicates_spill),
+        cmocka_unit_test(read_only_loads_are_made_again_with_their_values),
         cmocka_unit_test(pairs_of_floats_and_extremes_of_three_run),
         cmocka_unit_test(recursion_keeps_each_frame),
         cmocka_unit_test(large_values_pass_through_indirect_calls),

@@ -128,6 +128,32 @@ static void doubles_are_spilled_whole(void **state) {
     assert_in_range(loads, 25, words / 2 + 1);
 }
 
+static uint32_t count_loads(const MachineKernel *kernel, Space space) {
+    uint32_t count = 0;
+    VECTOR_EACH (inst, kernel->code) count += inst->form.op == OP_LD && inst->form.space == space;
+    return count;
+}
+
+static void read_only_values_are_loaded_again_and_not_spilled(void **state) {
+    static const struct {
+        const char *load;
+        uint32_t readers;
+        bool is_spilled;
+    } cases[] = {{"ld.global.nc.u32 r%1$u, [a+1%1$u00];", 2, false},
+                 {"ld.global.nc.u32 r%1$u, [a+1%1$u00];", 3, true},
+                 {"ld.global.u32 r%1$u, [a+1%1$u00];", 2, true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *stores = repeat(*state, "st.volatile.global.u32 [a], r%1$u;", 40);
+        const MachineKernel *kernel =
+            lower_with(*state, "", ".maxnreg 32",
+                       arena_format(*state, "%s st.volatile.global.u32 [a], t; %s %s %s",
+                                    repeat(*state, cases[i].load, 40), stores, stores,
+                                    cases[i].readers > 2 ? stores : ""));
+        assert_int_equal(kernel->spill_bytes > 0, cases[i].is_spilled);
+        assert_int_equal(count_loads(kernel, SPACE_GLOBAL) > 40, !cases[i].is_spilled);
+    }
+}
+
 static void conversions_take_the_pipes_that_ptxas_gives_them(void **state) {
     static const struct {
         const char *code;
@@ -315,6 +341,73 @@ static void loads_move_early(void **state) {
     assert_int_equal(kernel->register_count, 32);
 }
 
+// The first load's value is needed last, after a part that takes `live` registers.
+static void a_load_waits_for_its_use_where_registers_are_short(void **state) {
+    for (uint32_t live = 8; live <= 26; live += 18) {
+        const MachineKernel *kernel = lower_body(
+            *state,
+            arena_format(*state,
+                         "ld.global.nc.u32 r99, [a]; bar.sync 0; %s %s st.global.u32 [a], r99;",
+                         repeat(*state, "ld.volatile.shared.u32 r%1$u, [t];", live),
+                         repeat(*state, "st.volatile.shared.u32 [t], r%1$u;", live)));
+        assert_int_equal(find_op(kernel, OP_LD, 0) > find_op(kernel, OP_BAR_SYNC, 0), live > 8);
+    }
+}
+
+static void a_load_passes_a_store_only_within_one_shared_variable(void **state) {
+    for (uint32_t apart = 0; apart < 2; apart++) {
+        const MachineKernel *kernel = lower_with(
+            *state, ".shared .u32 x[64]; .shared .u32 y[64];", "",
+            arena_format(
+                *state,
+                "mov.u32 r0, x; mov.u32 r1, %s; mad.lo.u32 r0, t, 4, r0;"
+                "mad.lo.u32 r1, t, 4, r1; ld.shared.u32 r2, [r0+8]; st.shared.u32 [r0], r2;"
+                "ld.shared.u32 r3, [r1+128]; st.global.u32 [a], r3;",
+                apart ? "y" : "x"));
+        uint32_t second_load = find_op(kernel, OP_LD, find_op(kernel, OP_LD, 0) + 1);
+        assert_int_equal(second_load > find_op(kernel, OP_ST, 0), apart);
+    }
+}
+
+static void global_loads_take_the_scoreboards_that_ptxas_gives_them(void **state) {
+    const MachineKernel *kernel = lower_body(
+        *state,
+        arena_format(*state,
+                     "ld.global.u32 r99, [a]; mov.u32 r98, t; L: .pragma \"nounroll\"; %s %s"
+                     "setp.lt.u32 p0, r98, r99; @p0 bra L;",
+                     repeat(*state, "ld.volatile.global.u32 r%1$u, [a];", 8),
+                     repeat(*state, "mul.lo.u32 r98, r98, r%1$u;", 8)));
+    uint32_t pc = find_op(kernel, OP_LD, 0);
+    assert_int_equal(kernel->code.items[pc].scoreboard, 5);
+    for (uint32_t i = 0; i < 8; i++) {
+        pc = find_op(kernel, OP_LD, pc + 1);
+        assert_in_range(kernel->code.items[pc].scoreboard, 2, 4);
+    }
+}
+
+static void a_second_test_of_five_instructions_joins_the_first(void **state) {
+    for (uint32_t length = 5; length <= 6; length++) {
+        const MachineKernel *kernel = lower_body(
+            *state,
+            arena_format(*state,
+                         "setp.lt.u32 p0, t, 9; @p0 bra skip; mov.u32 r0, t; %s"
+                         "setp.lt.u32 p1, r0, 77; @p1 bra skip; membar.gl; skip: membar.sys;",
+                         repeat(*state, "shf.l.wrap.b32 r0, r0, 1%1$u, t;", length - 1)));
+        assert_int_equal(count_op(kernel, OP_BRANCH), length - 4);
+    }
+}
+
+static void a_full_loop_loads_no_parameter(void **state) {
+    const MachineKernel *kernel = lower_body(
+        *state, arena_format(*state,
+                             "ld.param.u32 r99, [n]; %s L: .pragma \"nounroll\"; %s"
+                             "mad.lo.u32 t, t, r99, 77; setp.ne.u32 p0, t, 0; @p0 bra L;",
+                             repeat(*state, "ld.volatile.global.u32 r%1$u, [a];", 25),
+                             repeat(*state, "st.volatile.global.u32 [a], r%1$u;", 25)));
+    for (uint32_t pc = first_op(kernel, OP_BRANCH)->target; pc < kernel->code.count; pc++)
+        assert_int_not_equal(kernel->code.items[pc].unit, UNIT_CONSTANT);
+}
+
 static void a_short_is_extended_before_a_shift_unless_it_was_loaded(void **state) {
     uint32_t nops[2];
     for (uint32_t i = 0; i < 2; i++)
@@ -476,6 +569,7 @@ int main(void) {
         cmocka_unit_test(bounds_are_met_by_spilling),
         cmocka_unit_test(work_is_ordered_to_save_registers),
         cmocka_unit_test(doubles_are_spilled_whole),
+        cmocka_unit_test(read_only_values_are_loaded_again_and_not_spilled),
         cmocka_unit_test(conversions_take_the_pipes_that_ptxas_gives_them),
         cmocka_unit_test(shared_variables_are_laid_out_if_reached),
         cmocka_unit_test(launch_constants_are_rows),
@@ -486,6 +580,11 @@ int main(void) {
         cmocka_unit_test(joins_are_marked_only_where_lanes_may_part),
         cmocka_unit_test(scaling_for_an_estimate_holds_up_no_other_work),
         cmocka_unit_test(loads_move_early),
+        cmocka_unit_test(a_load_waits_for_its_use_where_registers_are_short),
+        cmocka_unit_test(a_load_passes_a_store_only_within_one_shared_variable),
+        cmocka_unit_test(global_loads_take_the_scoreboards_that_ptxas_gives_them),
+        cmocka_unit_test(a_second_test_of_five_instructions_joins_the_first),
+        cmocka_unit_test(a_full_loop_loads_no_parameter),
         cmocka_unit_test(a_short_is_extended_before_a_shift_unless_it_was_loaded),
         cmocka_unit_test(early_returns_do_not_delay_the_join),
         cmocka_unit_test(lanes_meet_in_each_round_despite_breaks),
