@@ -82,10 +82,12 @@ ThreadWatch thread_watch(ThreadName thread) {
 }
 
 void thread_look(ThreadWatch *watch) {
+    static const double brief_seconds = 50e-6;
     ThreadWatch now = thread_watch(watch->thread);
     double busy = MAX(now.cpu_seconds - watch->cpu_seconds, 0);
     now.is_blocked = !wants_core(watch->thread.id);
     now.busy_seconds = watch->busy_seconds + busy;
+    now.brief_turns = watch->brief_turns + (busy > 0 && busy < brief_seconds && !now.is_blocked);
     now.blocked_seconds = watch->blocked_seconds;
     if (now.is_blocked && watch->is_blocked)
         now.blocked_seconds += MAX(now.looked - watch->looked - busy, 0);

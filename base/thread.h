@@ -25,6 +25,7 @@ ThreadName thread_name(void);
 typedef struct {
     ThreadName thread;
     double busy_seconds, blocked_seconds;
+    int brief_turns; // looks before which it had hardly run, as happens to one that yields
     bool is_blocked; // or has ended
     double looked, cpu_seconds;
 } ThreadWatch;

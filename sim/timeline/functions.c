@@ -7,6 +7,8 @@
 
 // A function that has been blocked, or busy, for this long is taken to be waiting for something.
 static const double blocked_patience = 0.003, busy_patience = 0.1;
+// On a loaded machine, one that waits by yielding would take minutes to be busy for so long.
+enum { PATIENT_TURNS = 50 };
 
 struct Turn {
     Turn *next;
@@ -68,8 +70,9 @@ static void judge(Functions *functions, ThreadName name) {
         thread_look(watch);
     else
         *watch = thread_watch(name);
-    functions->is_overtaken |=
-        watch->blocked_seconds > blocked_patience || watch->busy_seconds > busy_patience;
+    functions->is_overtaken |= watch->blocked_seconds > blocked_patience ||
+                               watch->busy_seconds > busy_patience ||
+                               watch->brief_turns > PATIENT_TURNS;
 }
 
 void functions_await(Functions *functions) {
