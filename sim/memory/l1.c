@@ -25,14 +25,18 @@ void l1_open(Sm *sm) {
 }
 
 // The instruction takes the place of the oldest, and the queue is full until the next has started.
+// An opening is for every sub-core, or else the first in order would take them all.
 static inline void join_queue(Sm *sm, uint64_t start) {
     const GpuModel *model = sm->model;
     AccessQueue *queue = &sm->l1.queue;
     queue->starts[queue->next] = (uint32_t)start;
-    queue->next = queue->next + 1 < model->l1_queue_entries ? queue->next + 1 : 0;
+    queue->next = (uint16_t)(queue->next + 1U < model->l1_queue_entries ? queue->next + 1 : 0);
+    if (queue->opens == sm->now && ++queue->entrants < model->schedulers) return;
+    queue->entrants = 0;
     uint64_t room = sm->now + cycles_until(queue->starts[queue->next], sm->now);
-    queue->opens =
+    uint64_t opens =
         MIN(room, MAX(sm->l1.data_path_free, model->l1_queue_cycles) - model->l1_queue_cycles);
+    queue->opens = opens > sm->now ? opens : 0;
 }
 
 uint64_t sm_use_data_path(Sm *sm, Counts *counts, uint32_t passes) {
@@ -379,7 +383,7 @@ OUT_OF_LINE static uint32_t store_custom(Sm *sm, const SmWarp *warp, Line line, 
 static inline uint32_t count_rivals(Sm *sm, const Sending *sending) {
     enum { LASTING_PRESSURE = 256 };
     AccessQueue *queue = &sm->l1.queue;
-    bool is_full = queue->opens > sm->now;
+    bool is_full = queue->opens >= sm->now;
     queue->pressure =
         is_full ? MIN(queue->pressure + 1, 2 * LASTING_PRESSURE) : MAX(queue->pressure, 1) - 1;
     if (is_full && queue->pressure > LASTING_PRESSURE)

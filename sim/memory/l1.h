@@ -27,8 +27,9 @@ enum { MOST_QUEUE_ENTRIES = 64 };
 
 // The latest instructions that had to wait for the data path.
 typedef struct {
-    uint64_t opens; // when there is room for another
-    uint32_t next;
+    uint64_t opens; // when there is room for another, or 0 if there was at the last
+    uint16_t next;
+    uint16_t entrants; // that have come in the cycle in which it opened
     uint32_t pressure; // the stores that lately found it full, less those that did not
     uint32_t starts[MOST_QUEUE_ENTRIES]; // the low bits of a cycle
 } AccessQueue;

@@ -53,8 +53,8 @@ OUT_OF_LINE uint64_t sm_try_swap(Sm *sm, SmWarp *warp, const Step *step) {
     warp->counters->total.swap_cycles += loading + swapping;
     uint32_t trip = model->latency[UNIT_MEMORY];
     uint32_t arithmetic = model->latency[is_wide ? UNIT_FP64 : UNIT_FP32];
-    // The swap queues for the data path too, so half of the wait lies between it and its load.
-    uint64_t swapped = start + (start - sm->now) / 2 + trip + arithmetic + 2 * model->branch_cycles;
+    // The swap queues for the data path too, so a part of the wait lies between it and its load.
+    uint64_t swapped = start + (start - sm->now) / 3 + trip + arithmetic + 2 * model->branch_cycles;
     warp->swapped |= swap_winners(sm, warp, &access, start, swapped);
     return start + 3 * trip + 4 * arithmetic + 2 * model->branch_cycles +
            (loading - 1) * model->wavefront_latency;
