@@ -9,9 +9,10 @@
 #include "sim/policy/state.h"
 
 enum {
-    ROW_LINES = 8,       // in a channel's open row
-    LOAD_CYCLES = 1000,  // over which a channel's load is averaged
-    CHANCE_CYCLES = 256, // for which neighbouring lines share their luck
+    ROW_LINES = 8,            // in a channel's open row
+    LOAD_CYCLES = 1000,       // over which a channel's load is averaged
+    CHANCE_CYCLES = 256,      // for which neighbouring lines share their luck
+    READ_QUEUE_CYCLES = 8000, // the most that a channel's waiting reads may amount to
 };
 
 typedef struct {
@@ -34,9 +35,9 @@ static inline HdDramRequest dram_request(const GpuModel *model, Line line, uint3
                            .is_write = is_write};
 }
 
-// An even chance, of which a request can draw several. Four lines in a row lie in one bank.
+// An even chance, of which a request can draw several. Two lines in a row lie in one bank.
 static inline uint32_t dram_chance(Line line, uint64_t cycle, uint32_t draw) {
-    return (uint32_t)(scramble((cycle / CHANCE_CYCLES << 32 | line / 4) * 2 + draw) >> 32);
+    return (uint32_t)(scramble((cycle / CHANCE_CYCLES << 32 | line / 2) * 2 + draw) >> 32);
 }
 
 // What a read takes on an idle channel.
@@ -50,17 +51,23 @@ static inline uint32_t dram_latency(const GpuModel *model, Line line, uint64_t c
 
 // A controller reorders requests among its banks, and holds reads back while it drains a batch of
 // writes. So reads wait long before the channel is saturated. Their waits are drawn from a
-// long-tailed distribution whose mean follows the load, as in a queue with random arrivals.
+// distribution whose mean follows the load, as measured. Even a few writes cost much, since
+// batches grow in size as well as in number.
 static inline double dram_contention(const DramChannel *channel, const GpuModel *model,
                                      const HdDramRequest *request) {
     const double most_load = 0.9; // beyond it, requests queue in order
-    double load = MIN(channel->load, most_load), idle = 1 - load;
-    double mean = (model->dram_conflict_cycles * load +
-                   model->dram_drain_cycles * MIN(channel->write_load, load) * sqrt(idle)) /
-                  idle;
+    double load = MIN(channel->load, most_load), crowding = 1 / sqrt(1 - load);
     double chance = dram_chance(request->line, request->cycle, 1) * 0x1p-32;
     double square = chance * chance, fourth = square * square;
-    return mean * (1.6 * chance + 1.8 * fourth * fourth); // whose mean is 1
+    double mean = model->dram_conflict_cycles * load +
+                  model->dram_drain_cycles * sqrt(MIN(channel->write_load, load));
+    return mean * crowding * (1.8 * chance + 0.9 * fourth * fourth); // whose mean is 1
+}
+
+// Writes have a queue of their own. So where reads saturate a channel, they wait and stores do not.
+static inline double dram_write_wait(const DramChannel *channel, double backlog) {
+    if (channel->load <= 0) return backlog;
+    return MAX(backlog - READ_QUEUE_CYCLES * (1 - channel->write_load / channel->load), 0);
 }
 
 static inline double dram_busy_cycles(DramChannel *channel, const GpuModel *model,
@@ -96,10 +103,12 @@ static inline double dram_serve(DramChannel *channel, const GpuModel *model, dou
     channel->loaded_at = MAX(channel->loaded_at, arrival);
     channel->load *= kept;
     channel->write_load *= kept;
-    double wait = request->is_write ? 0 : dram_contention(channel, model, request);
+    double wait = request->is_write
+                      ? dram_write_wait(channel, start - arrival)
+                      : MAX(dram_contention(channel, model, request), start - arrival);
     channel->load += added;
     channel->write_load += request->is_write ? added : 0;
-    return MAX(wait, start - arrival);
+    return wait;
 }
 
 // Under a user's policy, a quantum's requests gather here, in order of arrival. The built-in one

@@ -87,9 +87,10 @@ static inline Request *send(Sm *sm, Sending *sending, Outbox *outbox, Line line,
 static inline void sending_close(Sm *sm, const Sending *sending) {
     SmWarp *warp = sending->warp;
     if (sm->timed) throttle(sm);
-    // A warp cannot exit while its stores or atomics are in the queue.
+    // A warp cannot exit until its stores or atomics have passed the queue and the pipe.
+    uint64_t passed = (uint64_t)(int64_t)sending->start + sm->model->latency[UNIT_MEMORY];
     if (sending->slot == NO_WARP && sm->timed)
-        scoreboard_expect(warp, NO_SCOREBOARD, (uint64_t)(int64_t)sending->start, false);
+        scoreboard_expect(warp, NO_SCOREBOARD, passed, false);
     if (!sending->answers) return;
     sm->l1.awaiting |= UINT64_C(1) << warp->exec.slot;
     completion_await(sm, warp, sending->completion, sending->answers);

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "sim/memory/dram.h"
+#include "sim/memory/line_size.h"
 #include "tests/support/command.h"
 #include "tests/support/figures.h"
 #include "tests/support/simulate.h"
@@ -176,6 +178,25 @@ static void reads_wait_for_writes_before_dram_is_saturated(void **state) {
     assert_true(streaming_cycles(*state, 2000, store) > 1.1 * streaming_cycles(*state, 0, store));
 }
 
+// The wait of a write that comes with a burst of 200 other requests, each of 8 cycles.
+static double last_write_wait(bool has_reads) {
+    DramChannel channel = {0};
+    GpuModel model = {.l2_slices = 1};
+    double wait = 0;
+    for (Line line = 0; line <= 200; line++) {
+        HdDramRequest request =
+            dram_request(&model, line, ALL_SECTORS, !has_reads || line % 2 == 0, 0);
+        wait = dram_serve(&channel, &model, 2, &request);
+    }
+    return wait;
+}
+
+static void writes_do_not_queue_behind_reads(void **state) {
+    (void)state;
+    assert_true(last_write_wait(false) == 200 * 8);
+    assert_true(last_write_wait(true) == 0);
+}
+
 // Four blocks fill the toy's 16 slots, but only one warp of each stays. The first may be brief.
 static void exited_warps_make_room_once_a_block_ends(void **state) {
     enum { SLEEP = 20000 };
@@ -193,6 +214,22 @@ static void exited_warps_make_room_once_a_block_ends(void **state) {
                                  cases[i].first_sleep));
         assert_int_equal((uint32_t)cycles_of(run) / SLEEP, cases[i].sleeps);
     }
+}
+
+// One warp in each sub-core makes 128 stores of 32 passes, and notes when it has issued them. The
+// last 64 are then still in the queue.
+static void sub_cores_share_a_full_queue(void **state) {
+    Simulated run = SIMULATE(
+        *state, .threads = 4 * WARP_SIZE, .set = "sm.schedulers=4",
+        .declarations = ".shared .align 4 .b8 tile[16384];",
+        .body = "mov.u32 r0, tile; mad.lo.u32 r0, id, 128, r0; mov.u32 r1, 0; mov.u32 r2, %clock; "
+                "LOOP: st.volatile.shared.u32 [r0], r1; add.u32 r1, r1, 1; "
+                "setp.lt.u32 p0, r1, 128; @p0 bra LOOP; mov.u32 r1, %clock; "
+                "sub.u32 r1, r1, r2; st.global.u32 [own], r1;");
+    assert_no_fault(run);
+    for (size_t warp = 0; warp < 4; warp++)
+        assert_in_range(run.words[warp * WARP_SIZE], 0.95 * (512 - 64) * 32,
+                        1.05 * (512 - 64) * 32);
 }
 
 // Eight warps each load eight words of the same 32 lines, and then one more.
@@ -320,6 +357,8 @@ int main(void) {
         cmocka_unit_test(stores_to_one_line_leave_together),
         cmocka_unit_test(neighbours_share_a_read),
         cmocka_unit_test(reads_wait_for_writes_before_dram_is_saturated),
+        cmocka_unit_test(sub_cores_share_a_full_queue),
+        cmocka_unit_test(writes_do_not_queue_behind_reads),
         cmocka_unit_test(exited_warps_make_room_once_a_block_ends),
         cmocka_unit_test(loads_that_miss_take_their_passes_when_they_return),
         cmocka_unit_test(the_dispatcher_takes_its_time_over_the_ends_of_blocks),

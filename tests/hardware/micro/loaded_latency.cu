@@ -1,5 +1,5 @@
-// DRAM's latency against its bandwidth, for reads and for copies, and whether one warp's loads from
-// DRAM hold up another's from L2.
+// DRAM's latency against its bandwidth, for reads, for copies, and for four reads to a write. And
+// whether one warp's loads from DRAM hold up another's from L2.
 #include <initializer_list>
 
 #include "../fresh/programs/harness.h"
@@ -14,7 +14,9 @@ struct Results {
 __device__ Results results;
 
 // Every warp waits for each load. The data is zeros, so the test of it only makes the warp wait.
-__global__ void __launch_bounds__(1024) stream(const uint32_t *from, uint32_t *to, int steps) {
+// `writes` of every four steps also store.
+__global__ void __launch_bounds__(1024)
+    stream(const uint32_t *from, uint32_t *to, int steps, int writes) {
     __shared__ uint32_t bins[BINS];
     for (int i = threadIdx.x; i < BINS; i += blockDim.x) bins[i] = 0;
     __syncthreads();
@@ -24,7 +26,7 @@ __global__ void __launch_bounds__(1024) stream(const uint32_t *from, uint32_t *t
         uint32_t asked = clock();
         if (__ldcg(from + at)) break;
         uint32_t cycles = (uint32_t)clock() - asked;
-        if (to) to[at] = 0;
+        if ((step + threadIdx.x / 32) % 4 < writes) to[at] = 0;
         if (threadIdx.x % 32 == 0) atomicAdd(&bins[min(cycles / BIN_CYCLES, BINS - 1)], 1);
     }
     __syncthreads();
@@ -51,21 +53,21 @@ static Results take_results(void) {
 
 // Reading leaves nothing there to write back.
 static void clear_l2(const uint32_t *other) {
-    stream<<<SMS, 1024>>>(other, NULL, WORDS / SMS / 1024);
+    stream<<<SMS, 1024>>>(other, NULL, WORDS / SMS / 1024, 0);
     take_results();
 }
 
-static void measure(uint32_t *from, uint32_t *to, bool copies, int warps) {
+static void measure(uint32_t *from, uint32_t *to, int writes, int warps) {
     int blocks = warps > 32 ? 2 * SMS : SMS, threads = SMS * warps * 32 / blocks;
     int steps = warps == 1 ? 1000 : WORDS / (blocks * threads);
     clear_l2(to);
-    stream<<<blocks, threads>>>(from, copies ? to : NULL, steps);
+    stream<<<blocks, threads>>>(from, to, steps, writes);
     Results taken = take_results();
     double count = (double)SMS * warps * steps, sum = 0, seen = 0;
     for (int i = 0; i < BINS; i++) sum += taken.bins[i] * (i + 0.5) * BIN_CYCLES;
-    const char *name = copies ? "copy" : "read";
+    const char *name = writes == 4 ? "copy" : writes ? "mixed" : "read";
     printf("loaded_%s_%dwarps_bytes_per_cycle %.0f\n", name, warps,
-           count * 128 * (1 + copies) * blocks / taken.block_cycles);
+           count * 128 * (1 + writes / 4.0) * blocks / taken.block_cycles);
     printf("loaded_%s_%dwarps_mean_cycles %.0f\n", name, warps, sum / count);
     int bin = 0;
     for (int percent : {70, 99}) {
@@ -81,8 +83,8 @@ int main(void) {
     check(cudaMalloc(&to, WORDS * sizeof *to));
     check(cudaMemset(from, 0, WORDS * sizeof *from));
     check(cudaMemset(to, 0, WORDS * sizeof *to));
-    for (bool copies : {false, true})
-        for (int warps : {1, 16, 32, 64}) measure(from, to, copies, warps);
+    for (int writes : {0, 1, 4})
+        for (int warps : {1, 16, 32, 64}) measure(from, to, writes, warps);
     for (int warps : {1, 16}) {
         clear_l2(to);
         beside<<<1, 32 * warps>>>(from, STEPS);
