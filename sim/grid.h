@@ -53,6 +53,7 @@ typedef struct {
     uint64_t start, first_dispatch;
     const uint32_t *pace; // what untimed warps run at; see HdKernel.even_pace
     uint8_t mark;         // that they leave on lines; see sim/exec/marks.h
+    uint32_t end_gap;     // their cycles between the ends of an SM's blocks, or 0 if none ends
     uint64_t steps_run;   // untimed
     Row *constants;
     const uint8_t *bank;

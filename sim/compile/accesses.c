@@ -80,29 +80,28 @@ static const char *amounts_of(Writer *writer, const Site *site) {
     return TEXT(writer, "1, %1$s < %2$u ? %1$s : %2$u", bytes, MAX(site->size, 4));
 }
 
-// The greatest of the site's offsets up to a line after `from`, or else the next.
+// The greatest of the site's offsets up to a marked part after `from`, or else the next.
 static uint32_t next_marked(const Site *site, uint32_t from) {
     uint32_t within = from, beyond = site->span;
     EACH_LANE (lane, site->lanes) {
         uint32_t offset = site->offsets.lane[lane];
-        if (offset <= from + LINE_BYTES) within = MAX(within, offset);
+        if (offset <= from + MARKED_BYTES) within = MAX(within, offset);
         if (offset > from) beyond = MIN(beyond, offset);
     }
     return MAX(within, beyond);
 }
 
-// As mark_lines. Lanes between two that are at most a line apart touch no other line.
+// As mark_lines. Lanes between two that are at most a part apart touch no other part.
 static void write_marks(Writer *writer, const Site *site) {
     WRITE(writer, "if (%s && (allocation = %s, allocation_marks)) {", site->mask, site->allocation);
     WRITE(writer,
-          "u8 *marks = allocation_marks + (%u | warp_sm & %u) - allocation_address / %u * %u, mark "
+          "u8 *marks = allocation_marks + (%u | warp_l2_half) - allocation_address / %u * %u, mark "
           "= grid_mark;",
-          site->step->access_kind == ACCESS_LOAD ? 0 : MARK_WRITE, MARK_ODD_SM, LINE_BYTES,
-          MARKS_PER_LINE);
+          site->step->access_kind == ACCESS_LOAD ? 0 : MARK_WRITE, MARKED_BYTES, MARKS_PER_PART);
     const char *start = TEXT(writer, "marks[(%s + ", site->address);
-    const char *end = TEXT(writer, ") / %u * %u] = mark", LINE_BYTES, MARKS_PER_LINE);
+    const char *end = TEXT(writer, ") / %u * %u] = mark", MARKED_BYTES, MARKS_PER_PART);
     if (site->shape == SHAPE_RUN) {
-        uint32_t width = MIN(LINE_BYTES / site->size, WARP_SIZE);
+        uint32_t width = MIN(MARKED_BYTES / site->size, WARP_SIZE);
         for (uint32_t first = 0; first < WARP_SIZE; first += width)
             WRITE(writer,
                   "if (%1$s) %2$sFIRST_LANE(%1$s) * %3$u%4$s, %2$sLAST_LANE(%1$s) * %3$u%4$s;",

@@ -22,7 +22,7 @@ typedef struct {
     uint64_t hashed_in, hash[2]; // see sim/sampling/repeats.c
 } Backing;
 
-enum { MARKS_PER_LINE = 4, REMEMBERED_FREES = 256, WRITTEN_PAGE_BYTES = 1 << 16 };
+enum { MARKS_PER_LINE = 8, REMEMBERED_FREES = 256, WRITTEN_PAGE_BYTES = 1 << 16 };
 
 typedef struct {
     Heap heaps[HEAP_COUNT];

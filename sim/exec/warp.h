@@ -62,6 +62,7 @@ struct Warp {
     bool has_polled; // read what another thread may change, since it last looped
     bool has_faulted;
     uint8_t idle_polls;
+    uint8_t l2_half; // that its SM reads through
     uint32_t sm;
 
     const Step *steps;

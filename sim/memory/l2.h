@@ -105,10 +105,11 @@ PER_LEVEL void l2_finish(L2 *l2, L2Backlog *backlog, uint64_t quantum_start);
 // Leaves a range in L2, as a copy or a fill does.
 PER_LEVEL void l2_install(L2 *l2, HdAddress address, uint64_t bytes);
 
-// An untimed access to a whole line.
+// An untimed access to a line.
 typedef struct {
     Line line;
-    uint8_t sm;
+    uint8_t sectors;
+    uint8_t half; // of L2, that it came through
     bool is_write;
 } L2Touch;
 

@@ -89,13 +89,13 @@ __attribute__((flatten)) void l2_install(L2 *l2, HdAddress address, uint64_t byt
 }
 
 static inline void apply_touch(Visit *visit, L2Touch touch, uint8_t sectors) {
-    uint32_t half = half_of(visit->l2, touch.sm);
-    CacheWay *near = claim(visit, half);
-    if (!touch.is_write && near->valid == sectors) return;
+    CacheWay *near = claim(visit, touch.half);
+    if (!touch.is_write && !(sectors & ~near->valid)) return;
+    near->valid |= sectors;
     CacheWay *home = claim(visit, visit->home);
-    home->valid = near->valid = sectors;
+    home->valid |= sectors;
     if (touch.is_write) make_dirty(visit, home, sectors);
-    if (touch.is_write && half == visit->home) drop_copy(visit, sectors);
+    if (touch.is_write && touch.half == visit->home) drop_copy(visit, sectors);
 }
 
 __attribute__((flatten)) static void apply_touches(L2 *l2, const L2Touch *touches, uint32_t count) {
@@ -103,13 +103,16 @@ __attribute__((flatten)) static void apply_touches(L2 *l2, const L2Touch *touche
     Counts ignored = {0};
     for (uint32_t i = 0; i < count; i++) {
         L2Touch touch = touches[i], ahead = touches[MIN(i + TOUCHES_AHEAD, count - 1)];
-        l2_prefetch(l2, l2_place(l2, ahead.line), ahead.sm, true);
+        l2_prefetch(l2, l2_place(l2, ahead.line), 0, true);
         L2Place place = l2_place(l2, touch.line);
         Visit visit = seen_visit(visit_of(l2, touch.line, place, 0, &ignored), place,
-                                 touch.is_write ? HD_STORE : HD_LOAD, HD_POLICY_NONE, touch.sm);
+                                 touch.is_write ? HD_STORE : HD_LOAD, HD_POLICY_NONE, 0);
         visit.is_untimed = true;
-        for (uint32_t part = 0; part < l2->line_size.parts; part++)
-            apply_touch(&visit, touch, enter_part(&visit, place, part));
+        uint32_t filled = whole_fills(touch.sectors, touch.is_write ? 1 : l2->fill_sectors);
+        for (uint32_t part = 0; part < l2->line_size.parts; part++) {
+            uint8_t sectors = (uint8_t)(filled & enter_part(&visit, place, part));
+            if (sectors) apply_touch(&visit, touch, sectors);
+        }
     }
 }
 

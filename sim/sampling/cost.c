@@ -50,6 +50,10 @@ static double shared_cycles(const Interval *interval, const Demand *demand, cons
     return demand->chip_cycles * quotient(span->cycles, interval->mean_cycles);
 }
 
+double span_dispatch_cycles(const Interval *interval, const Span *span) {
+    return interval->dispatch_cycles * quotient(span->cycles, interval->mean_cycles);
+}
+
 // What the model missed in the window was queueing, and goes when the queues do.
 double span_cost(const Interval *interval, const Demand *demand, const Span *span,
                  double free_cycles) {
@@ -57,7 +61,7 @@ double span_cost(const Interval *interval, const Demand *demand, const Span *spa
     double cycles = smooth_maximum(free_cycles, own, shared);
     double use = quotient(MAX(own, shared), cycles * demand->correction);
     cycles *= 1 + (demand->correction - 1) * MIN(quotient(use, demand->use), 1);
-    return MAX(cycles, interval->dispatch_cycles * quotient(span->cycles, interval->mean_cycles));
+    return MAX(cycles, span_dispatch_cycles(interval, span));
 }
 
 // The free cycles follow by Little's law from the slots that each SM held.

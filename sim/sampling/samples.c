@@ -193,6 +193,7 @@ static Rates measure_rates(const Sampler *sampler, History *history) {
     double l1_cycles = (double)counts->l1_cycles - counted_wavefronts(counts) - swap_cycles;
     Rates rates = {.load = interval_load(interval, history),
                    .instructions = interval->instructions / interval->mean_cycles,
+                   .block_ends = (double)counts->finished_blocks / interval->cycles,
                    .correction = 1,
                    .l1_cycles = quotient(MAX(l1_cycles, 0), sectors),
                    .swap_cycles =

@@ -26,6 +26,7 @@ typedef struct {
     double slot_factor;   // cycles for which warps hold their slots, over those of their steps
     double chance_factor; // the part of that which chance may have caused
     double live_share;    // of held slots whose warps have not exited
+    double block_ends;    // on an SM in a cycle
     double correction;    // the window's cycles, over the model's
     double use;           // the share of its cycles that the busiest unit or part needed
     double dilation;      // and over those at its pace
@@ -97,6 +98,7 @@ struct GridSampling {
     uint32_t main_sample; // that of its stretch with the most instructions, which were:
     uint64_t main_instructions;
     uint64_t dealt_at; // when its last block was seen to be dealt
+    bool is_staggered;
     double error_cycles;
 };
 
@@ -117,6 +119,7 @@ typedef struct {
     double cycles, slot_cycles, instructions; // summed over them
     double mean_cycles;                       // of the spans, weighted by their instructions
     double busy_sms, ended_warps, dispatch_cycles;
+    double staggered_cycles; // of slots whose warps sat out a part of a stretch
 } Interval;
 
 typedef enum { PHASE_EXACT, PHASE_WARMING, PHASE_SETTLING, PHASE_MEASURING, PHASE_STRETCH } Phase;
@@ -226,6 +229,8 @@ Demand demand_of(const Sampler *sampler);
 // The cycles that an SM needs for its span, which would take `free_cycles` with no queueing.
 double span_cost(const Interval *interval, const Demand *demand, const Span *span,
                  double free_cycles);
+// The least that it can be, since the dispatcher must deal with every block that ended.
+double span_dispatch_cycles(const Interval *interval, const Span *span);
 // Sums over the SMs in a window.
 typedef struct {
     double cycles, free_cycles, busiest_cycles;

@@ -69,9 +69,45 @@ static const Grid *filling_grid(const Chip *chip) {
     return chip->grids.count == 1 && grid->next_block < grid->block_count ? grid : NULL;
 }
 
+static void pace_grid(Grid *grid) {
+    const Sample *sample = grid->sampling->history->sample;
+    double gap = quotient(1, sample->rates.block_ends * sample->rates.dilation);
+    grid->pace = sample->pace;
+    grid->end_gap = (uint32_t)MIN(ceil(gap), UINT32_MAX);
+}
+
+// Timed blocks drift apart, but paced ones that begin together stay together. A window that is
+// shorter than their lives would then see only one part of their code. So once in a launch, they
+// are delayed by even shares of a life. Returns its real cycles, or 0 if this is not the time.
+static double life_to_stagger(const Sampler *sampler, uint64_t cycles) {
+    enum { LEAST_LIFE = 4000, LEAST_WAVES = 6 };
+    const Grid *grid = filling_grid(sampler->chip);
+    if (!grid || grid->sampling->is_staggered) return 0;
+    uint64_t wave = for_all_sms(sampler, grid->occupancy.blocks);
+    uint64_t ended = grid->sampling->seen.counts.finished_blocks;
+    if (ended < wave || grid->block_count - grid->next_block < LEAST_WAVES * wave) return 0;
+    double life = (double)(sampler->chip->now - grid->first_dispatch) * (double)wave /
+                  ((double)ended + (double)wave / 2);
+    return life >= LEAST_LIFE && life <= (double)cycles ? life : 0;
+}
+
+// Returns the cycles for which slots are held in vain.
+static double stagger_blocks(Sm *sm, uint32_t blocks, double life) {
+    double sum = 0, turn = spread(sm->index) * 0x1p-32;
+    for (const SmBlock *block = NULL; (block = sm_next_oldest(sm, block)); turn++) {
+        uint64_t delay = (uint64_t)(life * MIN(turn / blocks, 1));
+        EACH_LANE (index, block->exec.live_warps) {
+            SmWarp *warp = sm_warp(sm, block, index);
+            warp->stalled_until = MAX(warp->stalled_until, sm->paced_until) + delay;
+        }
+        sum += (double)delay * lane_count(block->held_warps);
+    }
+    return sum;
+}
+
 void stretch_open(Sampler *sampler, uint64_t cycles) {
     Chip *chip = sampler->chip;
-    VECTOR_EACH (grid, chip->grids) (*grid)->pace = (*grid)->sampling->history->sample->pace;
+    VECTOR_EACH (grid, chip->grids) pace_grid(*grid);
     if (chip->options.recorder) trace_begin_stretch(chip);
     interval_open(sampler, chip->now);
     const Rates *rates = &chip->grids.items[0]->sampling->history->sample->rates;
@@ -79,6 +115,9 @@ void stretch_open(Sampler *sampler, uint64_t cycles) {
     bool has_priorities = priorities_matter(chip);
     // An SM that is taken to be faster than the rest would be dealt more than its share.
     bool are_alike = filling_grid(chip);
+    Grid *first = chip->grids.items[0];
+    double life = life_to_stagger(sampler, cycles) / rates->dilation;
+    first->sampling->is_staggered |= life > 0;
     for (uint32_t i = 0; i < chip->model->sm_count; i++) {
         Sm *sm = &chip->sms[i];
         Span *span = &sampler->interval.spans[i];
@@ -88,6 +127,8 @@ void stretch_open(Sampler *sampler, uint64_t cycles) {
         sm->horizon =
             span->from + (uint64_t)ceil((double)(end - MIN(end, span->from)) / span->dilation);
         span->speed = has_priorities ? priorities_apply(sm, rates->speeds) : 1;
+        if (life > 0)
+            sampler->interval.staggered_cycles += stagger_blocks(sm, first->occupancy.blocks, life);
     }
 }
 
@@ -122,16 +163,30 @@ static double filled_share(const Sampler *sampler) {
     return MIN(MAX(timed / held, 1 - gap), 1 + gap);
 }
 
+// Where blocks end faster than the dispatcher can replace them, timed slots stand empty for long.
+// Returns the share of the stretch's that would have been held.
+static double held_share(const Sampler *sampler, double filled) {
+    const double saturated = 0.9;
+    const Interval *interval = &sampler->interval;
+    const Rates *rates = &sampler->chip->grids.items[0]->sampling->history->sample->rates;
+    if (sampler->chip->grids.count > 1 ||
+        interval->dispatch_cycles * rates->instructions <= saturated * interval->instructions)
+        return filled;
+    return MIN(quotient(rates->load.warps_per_sm * interval->cycles, interval->slot_cycles),
+               filled);
+}
+
 // Returns the real cycles for which slots were held.
 static double dilate_sms(Sampler *sampler, const Demand *demand) {
     Chip *chip = sampler->chip;
     Interval *interval = &sampler->interval;
     // The sample may not be the one that set the pace.
-    double repacing = quotient(demand->free_cycles, paced_cycles(chip));
+    double repacing = quotient(demand->free_cycles, paced_cycles(chip)) *
+                      (1 - quotient(interval->staggered_cycles, interval->slot_cycles));
     // Timed warps also wait for each other by chance, at barriers and at their blocks' ends, which
     // paced ones do not.
     double idling = quotient(demand->chance_cycles, interval->slot_cycles);
-    double filled = filled_share(sampler);
+    double filled = filled_share(sampler), held = held_share(sampler, filled);
     double expected =
         interval->mean_cycles * chip->grids.items[0]->sampling->history->sample->rates.dilation;
     double repaid = MAX(MIN(quotient(sampler->debt, expected), most_repaid), -most_repaid);
@@ -145,9 +200,9 @@ static double dilate_sms(Sampler *sampler, const Demand *demand) {
         double cost = span_cost(interval, demand, span, span->cycles * pace);
         if (span->speed < 1)
             cost = MAX(cost, span->cycles * repacing); // what the oldest warp needs
-        double dilation =
-            interval->instructions > 0 ? MAX(cost * (1 + repaid) / span->cycles, least) : 1;
-        span->real_slot_cycles = span->slot_cycles * dilation * filled;
+        cost = MAX(cost * (1 + repaid), span_dispatch_cycles(interval, span));
+        double dilation = interval->instructions > 0 ? MAX(cost / span->cycles, least) : 1;
+        span->real_slot_cycles = span->slot_cycles * dilation * held;
         slot_cycles += span->real_slot_cycles;
         sm_dilate(&chip->sms[i], span->from, (uint64_t)span->cycles,
                   (uint64_t)ceil(span->cycles * dilation));

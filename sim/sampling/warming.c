@@ -86,15 +86,18 @@ static void visit_marks(Share *share, L2Touch *touches, const HeapBlock *block, 
         if (memcmp(place, none, sizeof none) == 0) continue;
         memcpy(own, place, sizeof own);
         if (touches) memset(place, 0, sizeof own);
-        for (uint32_t i = 0; i < MARKS_PER_LINE; i++) {
+        for (uint32_t i = 0; i < MARKS_PER_PART; i++) {
+            uint8_t first_part = own[i], second_part = own[i + MARKS_PER_PART];
+            uint8_t mark = MAX(first_part, second_part);
             if (!touches)
-                share->counts[own[i]]++;
-            else if (share->skipped[own[i]])
-                share->skipped[own[i]]--;
+                share->counts[mark]++;
+            else if (share->skipped[mark])
+                share->skipped[mark]--;
             else
-                touches[share->places[own[i]]++] =
-                    (L2Touch){line_of(block->allocation.address) + (Line)line, i & MARK_ODD_SM,
-                              i & MARK_WRITE};
+                touches[share->places[mark]++] = (L2Touch){
+                    line_of(block->allocation.address) + (Line)line,
+                    (first_part ? FIRST_PART_SECTORS : 0) | (second_part ? SECOND_PART_SECTORS : 0),
+                    i & MARK_L2_HALF, i & MARK_WRITE};
         }
     }
 }
@@ -129,6 +132,23 @@ static void keep_newest(Replay *replay, uint32_t oldest) {
         }
 }
 
+// The touches of one mark lie in order of address. L2 would then evict a run of one array's lines
+// and a run of another's, and a window would find all of its victims dirty, or none.
+static void shuffle_marks(const Replay *replay) {
+    enum { RUN = 32 }; // touches that stay together, for the sake of the host's caches
+    L2Touch *first = replay->touches;
+    for (uint32_t mark = 1; mark < MARKS; mark++) {
+        L2Touch *end = replay->touches + replay->shares[replay->workers - 1].places[mark];
+        for (uint32_t runs = (uint32_t)(end - first) / RUN; runs > 1; runs--, first += RUN) {
+            L2Touch *other = first + (size_t)scale((uint32_t)scramble(runs), runs) * RUN, kept[RUN];
+            memcpy(kept, other, sizeof kept);
+            memmove(other, first, sizeof kept);
+            memcpy(first, kept, sizeof kept);
+        }
+        first = end;
+    }
+}
+
 static void warm_share(void *context, uint32_t worker) {
     const Replay *replay = context;
     Chip *chip = replay->chip;
@@ -148,15 +168,25 @@ void marks_warm(Sampler *sampler) {
     keep_newest(&replay, marking->oldest);
     replay.touches = ARENA_NEW(scratch, L2Touch, replay.count + 1);
     threads_share(replay.workers, visit_share, &replay);
+    shuffle_marks(&replay);
     threads_share(replay.workers, warm_share, &replay);
     arena_destroy(scratch);
     marking->mark = marking->oldest = 0;
     marking->era = ++chip->memory.era;
 }
 
+// What the blocks that an SM holds together execute in their lives, if others wait to replace them.
+static double wave_instructions(const Chip *chip) {
+    const Grid *grid = chip->grids.items[0];
+    const KernelCounts *seen = &grid->sampling->seen;
+    if (grid->next_block == grid->block_count || !seen->counts.finished_blocks) return 0;
+    return (double)seen->instructions * grid->occupancy.blocks / (double)grid->next_block;
+}
+
 // L1 is left as the last window had it, and marks give L2's lines only a rough order. That misleads
 // where warps live long, wait on memory, and come back to their lines: then the caches must turn
-// over.
+// over. So must the blocks, since untimed warps linger no longer where they miss than where they
+// hit.
 uint64_t settling_instructions(const Sampler *sampler) {
     enum { MOST_INSTRUCTIONS = 100000 }; // for each busy SM
     const double turns = 1.5, most_ended = 0.25, least_waiting = 0.5, streamed_share = 0.9;
@@ -178,5 +208,7 @@ uint64_t settling_instructions(const Sampler *sampler) {
         return 0;
     double bytes = MAX(model->l1_bytes, (double)model->l2_bytes / model->sm_count);
     double each = turns * bytes / SECTOR_BYTES * interval->instructions / sectors;
-    return each > MOST_INSTRUCTIONS ? 0 : (uint64_t)(each * interval->busy_sms);
+    if (each > MOST_INSTRUCTIONS) return 0;
+    double wave = wave_instructions(sampler->chip);
+    return (uint64_t)(MAX(each, 2 * wave < MOST_INSTRUCTIONS ? wave : 0) * interval->busy_sms);
 }

@@ -5,6 +5,7 @@
 #include "sim/chip/cluster.h"
 #include "sim/chip/occupancy.h"
 #include "sim/fiber/fiber.h"
+#include "sim/memory/l2_notes.h"
 #include "sim/observe/check.h"
 #include "sim/sm/hazards.h"
 #include "sim/sm/mbarrier.h"
@@ -70,6 +71,7 @@ static void start_warp(Sm *sm, SmBlock *block, uint32_t index) {
     warp_start(&warp->exec, &block->exec, index);
     warp->exec.slot = (uint8_t)slot;
     warp->exec.sm = sm->index;
+    warp->exec.l2_half = (uint8_t)half_of(&sm->chip->l2, sm->index);
     sm_admit_warp(sm, warp,
                   block->start + (sm->chip->options.stagger ? stagger(sm, block, index) : 0));
 }
@@ -152,19 +154,32 @@ static void release_warps(Sm *sm, SmBlock *block, uint32_t warps, uint64_t cycle
     }
     residency->room.warps += count;
     residency->room.registers += count * block->exec.grid->occupancy.warp_registers;
-    if (sm->chip->mode == CHIP_FUNCTIONAL) return;
+    if (sm->chip->mode == CHIP_FUNCTIONAL || !count) return;
     uint64_t *place = residency->vacancies + residency->vacancy_count;
     for (; place > residency->vacancies && place[-1] > cycle; place--) place[count - 1] = place[-1];
     for (uint32_t i = 0; i < count; i++) place[i] = cycle;
     residency->vacancy_count += count;
 }
 
+// A paced block runs to its end before the next has a turn, so its exited warps cannot wait for
+// another block's end. They wait as long as timed ones did instead.
+static void release_paced_warps(Sm *sm, SmBlock *block, uint64_t cycle) {
+    uint32_t gap = block->exec.grid->end_gap;
+    if (!gap || block->start + gap >= cycle) return;
+    EACH_LANE (index, block->held_warps & ~block->exec.live_warps) {
+        uint64_t freed = MAX(sm_warp(sm, block, index)->stalled_until + gap, sm->paced_until);
+        if (freed < cycle) release_warps(sm, block, 1U << index, freed);
+    }
+}
+
 // The dispatcher learns an SM's room only when a block ends there. That room includes what the
 // exited warps of other blocks have left.
 static void release_exited_warps(Sm *sm, uint64_t cycle) {
     for (SmBlock *block = sm->blocks; block < sm->blocks + sm->residency.block_end; block++) {
-        uint32_t exited = block->held_warps & ~block->exec.live_warps;
-        if (exited) release_warps(sm, block, exited, MAX(cycle, block->end));
+        if (!(block->held_warps & ~block->exec.live_warps)) continue;
+        uint64_t freed = MAX(cycle, block->end);
+        if (sm->chip->mode == CHIP_PACED) release_paced_warps(sm, block, freed);
+        release_warps(sm, block, block->held_warps & ~block->exec.live_warps, freed);
     }
 }
 
@@ -176,9 +191,10 @@ static void finish_block(Sm *sm, SmBlock *block) {
     counters->total.finished_blocks++;
     counters->last_cycle = MAX(counters->last_cycle, end);
     if (grid->timed) note_activity(sm, grid, end);
-    release_warps(sm, block, block->held_warps, end);
     if (sm->chip->mode != CHIP_FUNCTIONAL && grid_frees_warps(grid) && !sm->residency.is_shared)
         release_exited_warps(sm, end);
+    else
+        release_warps(sm, block, block->held_warps, end);
     sm->residency.room.blocks += grid->occupancy.block_slots;
     sm->residency.room.shared_bytes += grid->occupancy.shared_bytes;
     block->exec.grid = NULL;

@@ -56,8 +56,10 @@ static void count_lines(Sm *sm, SmWarp *warp, const Step *step, const Bulk *bulk
         sectors += (uint32_t)divide_up(run->global % SECTOR_BYTES + run->bytes, SECTOR_BYTES);
         for (BulkRun rest = *run; rest.bytes && (allocation->marks || is_watched);) {
             BulkRun part = run_take_line(&rest);
-            if (allocation->marks)
-                mark_line(allocation, &warp->exec, line_of(part.global), step->access_kind);
+            uint32_t ends[] = {(uint32_t)part.global, (uint32_t)(part.global + part.bytes - 1)};
+            for (size_t i = 0; allocation->marks && i < COUNT_OF(ends); i++)
+                mark_part(allocation, &warp->exec, line_of(part.global), ends[i],
+                          step->access_kind);
             if (is_watched) watch_line(sm, warp, step, bulk, part);
             is_watched = sm->observer_state; // a trace shows only the first line
         }

@@ -95,7 +95,8 @@ INLINE bool scatter_global(Sm *sm, SmWarp *warp, Access *access) {
                          MIN(places * MAX(access->size, 4), lanes * access->size));
     if (allocation->marks)
         EACH_LANE (lane, sectors)
-            mark_line(allocation, &warp->exec, lane_line(access, lane), access->kind);
+            mark_part(allocation, &warp->exec, lane_line(access, lane), access->low[lane],
+                      access->kind);
     return true;
 }
 

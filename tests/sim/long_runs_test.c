@@ -65,9 +65,9 @@ static void assert_same_counts(const char *name, Ran sampled, Ran exact) {
 }
 
 static void estimates_are_close_and_counts_exact(void **state) {
-    static const char *const names[] = {"uneven",   "crowded",   "one-wave",  "persistent",
-                                        "cached",   "streaming", "shrinking", "streams",
-                                        "clusters", "circle",    "summed"};
+    static const char *const names[] = {
+        "ragged",    "phases",    "uneven",  "crowded",  "one-wave", "persistent", "cached",
+        "streaming", "shrinking", "streams", "clusters", "circle",   "summed"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Ran exact = RUN(*state, long_runs, names[i], "--exact");
         Ran sampled = RUN(*state, long_runs, names[i], "--quiet");
@@ -90,6 +90,14 @@ static void blocks_are_dealt_fairly_after_a_lopsided_launch(void **state) {
     Ran sampled = RUN(*state, long_runs, "aftermath", "--quiet");
     double truth = json_number_at(exact.json, "launches/1/metrics/" CYCLES);
     assert_true(fabs(json_number_at(sampled.json, "launches/1/metrics/" CYCLES) / truth - 1) < 0.1);
+}
+
+static void tiny_blocks_wait_for_the_dispatcher(void **state) {
+    Ran exact = RUN(*state, long_runs, "tiny-blocks", "--exact");
+    Ran sampled = RUN(*state, long_runs, "tiny-blocks", "--quiet");
+    assert_near("tiny-blocks", sampled, exact, CYCLES, 0.1);
+    assert_near("tiny-blocks", sampled, exact, "sm__warps_active.avg.pct_of_peak_sustained_active",
+                0.25);
 }
 
 // The first just overflows L1. The second has a window shortly before a launch's end.
@@ -259,6 +267,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(estimates_are_close_and_counts_exact),
         cmocka_unit_test(blocks_are_dealt_fairly_after_a_lopsided_launch),
+        cmocka_unit_test(tiny_blocks_wait_for_the_dispatcher),
         cmocka_unit_test(each_launch_is_within_three_times_its_stated_error),
         cmocka_unit_test(windows_find_warm_caches),
         cmocka_unit_test(threads_and_traces_change_nothing),

@@ -20,6 +20,21 @@ __global__ void uneven(unsigned *words) {
     words[thread_index()] = mix(thread_index(), mix(blockIdx.x + 1, 3) % 16 ? 20 : 600);
 }
 
+// One warp in sixteen does, so new blocks take the slots that the others leave.
+__global__ void ragged(unsigned *words) {
+    unsigned at = thread_index(), steps = mix(at / 32 + 1, 3) % 16 ? 1 : 30;
+    for (unsigned i = 0; i < steps; i++) at = (at + words[at] + 4096) % WORDS;
+    words[WORDS + thread_index()] = at;
+}
+
+// Blocks outlive a window, and the halves of their lives have different limits.
+__global__ void two_phases(unsigned *words) {
+    unsigned at = thread_index() % WORDS;
+#pragma unroll 1
+    for (unsigned i = 0; i < 24; i++) at = (at + words[at] + 32768) % WORDS;
+    words[WORDS + thread_index()] = mix(at, 150);
+}
+
 __global__ void arithmetic(unsigned *words, unsigned rounds) {
     words[thread_index()] += mix(thread_index(), rounds);
 }
@@ -111,6 +126,9 @@ int main(int count, char **arguments) {
     cudaMemset(a, 0, 2 * WORDS * sizeof *a);
     b = a + WORDS;
     if (is("uneven")) uneven<<<WORDS / BLOCK, BLOCK>>>(a);
+    if (is("ragged")) ragged<<<WORDS / BLOCK, BLOCK>>>(a);
+    if (is("phases")) two_phases<<<WORDS / BLOCK / 4, BLOCK>>>(a);
+    if (is("tiny-blocks")) arithmetic<<<WORDS / 64, 64>>>(a, 20);
     if (is("one-wave")) arithmetic<<<12, BLOCK / 2>>>(a, 20000);
     if (is("crowded"))
         arithmetic<<<12, BLOCK>>>(a, 15000); // the younger of an SM's two blocks lags
