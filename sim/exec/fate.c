@@ -4,7 +4,10 @@
 
 #include "base/error.h"
 
-enum { MOST_ROWS = 384 }; // a thread's registers, the uniform ones, and a few more
+enum {
+    MOST_ROWS = 384,    // a thread's registers, the uniform ones, and a few more
+    MOST_BRANCHES = 16, // that are followed, since a load may be hoisted out of a loop
+};
 
 // Of a row or a predicate.
 typedef struct {
@@ -84,18 +87,24 @@ static uint32_t unread_holders(const Lineage *all, uint32_t count) {
 uint32_t lanes_that_use(const HdKernel *kernel, const Warp *warp, const Access *access) {
     const Step *load = access->step, *end = kernel->steps + kernel->code->code.count;
     if (load->inst.form.op != OP_LD || load->polls) return access->mask;
-    uint32_t row_count = kernel->code->row_count, users = 0;
+    uint32_t row_count = kernel->code->row_count, users = 0, branches = 0;
     ENSURE(row_count <= MOST_ROWS);
     Row rows[MOST_ROWS];
     Future future = {.file = warp->file, .mask = warp->mask};
     future.file.registers = memcpy(rows, warp->file.registers, row_count * sizeof *rows);
     for (uint32_t i = 0; i < load->inst.result_count; i++)
         set_lineage(&future, lineage_of(&future, load, i), access->mask, true);
-    for (const Step *step = load + 1; step < end && future.unread && future.mask; step++) {
+    for (const Step *next = load + 1; next < end && future.unread && future.mask;) {
+        const Step *step = next++;
+        const MachineInst *inst = &step->inst;
         users |= foresee(&future, step);
-        if (step->action == ACTION_EXIT)
-            future.mask &= sure_lanes(&future, step->inst.guard, step->inst.guard_negated);
-        if (step->action == ACTION_BRANCH || step->action == ACTION_JUMP_TO) break;
+        uint32_t passing = sure_lanes(&future, inst->guard, inst->guard_negated);
+        if (step->action == ACTION_EXIT) future.mask &= passing;
+        if (step->action == ACTION_JUMP_TO) break;
+        if (step->action != ACTION_BRANCH || !(future.mask & ~passing)) continue;
+        bool all_take = !(future.mask & ~sure_lanes(&future, inst->guard, !inst->guard_negated));
+        if (!all_take || ++branches > MOST_BRANCHES) break;
+        next = kernel->steps + inst->target;
     }
     uint32_t kept =
         unread_holders(future.rows, row_count) | unread_holders(future.predicates, PREDICATE_COUNT);

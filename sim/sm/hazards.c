@@ -101,6 +101,17 @@ static bool passes_copies(Sm *sm, SmWarp *warp, uint32_t lane, Range range, bool
            stop(sm, warp, lane, copies_clash_text(block_of(warp)->hazards, block, range, writes));
 }
 
+// Of the lanes that touch what is in flight, those that use it. Few accesses have any to look into.
+static uint32_t early_users(const SmWarp *warp, const Access *access, const Flight *flight) {
+    uint32_t lanes = 0;
+    EACH_LANE (lane, access->mask) {
+        Range range = lane_range(access, lane);
+        if (flight ? clashes(flight, range) : copies_fill(warp->exec.block, range))
+            lanes |= 1U << lane;
+    }
+    return lanes ? lanes & lanes_that_use(block_of(warp)->hazards->kernel, &warp->exec, access) : 0;
+}
+
 bool hazards_access(Sm *sm, SmWarp *warp, const Access *access) {
     Hazards *hazards = block_of(warp)->hazards;
     if (!hazards || access->step->action == ACTION_MBARRIER) return true;
@@ -108,17 +119,17 @@ bool hazards_access(Sm *sm, SmWarp *warp, const Access *access) {
     Range whole = {access->least, access->most + access->size};
     // Kernels that clamp their indices copy the same bytes twice.
     if (!copies && copies_fill(warp->exec.block, whole))
-        EACH_LANE (lane, lanes_that_use(hazards->kernel, &warp->exec, access))
+        EACH_LANE (lane, early_users(warp, access, NULL))
             if (!passes_copies(sm, warp, lane, lane_range(access, lane), writes)) return false;
     if (!hazards->kernel->uses_async_proxy) return true;
     EACH_LANE (lane, hazards->follows_uses ? access->mask : 0)
         uses_note(hazards, lane_range(access, lane), warp->exec.pc);
     VECTOR_EACH (flight, hazards->flights) {
         if ((!writes && flight->kind != FLIGHT_WRITE) || !clashes(flight, whole)) continue;
-        EACH_LANE (lane, lanes_that_use(hazards->kernel, &warp->exec, access))
-            if (clashes(flight, lane_range(access, lane)))
-                return stop(sm, warp, lane,
-                            clash_text(hazards, flight, writes, lane_range(access, lane)));
+        uint32_t users = early_users(warp, access, flight);
+        if (!users) continue;
+        uint32_t lane = first_lane(users);
+        return stop(sm, warp, lane, clash_text(hazards, flight, writes, lane_range(access, lane)));
     }
     // Libraries put no fence between cp.async and wgmma.
     if (writes) note_writes(hazards, access, copies ? 0 : warp->exec.pc + 1);

@@ -150,6 +150,12 @@ static void using_a_copy_too_soon_is_a_fault(void **state) {
                  HD_FAULT_RACE, "data race");
 }
 
+// The load has been hoisted out of a loop, which adds it in one round, and past a branch.
+#define IN_A_LOOP(round)                                                                           \
+    "mov.u32 r5, 0; mov.u32 r4, 0; @p1 bra OVER; AGAIN: setp.eq.u32 p2, r5, " round                \
+    "; add.u32 r3, r4, r6; selp.b32 r4, r3, r4, p2; st.global.u32 [d0+4], r4; add.u32 r5, r5, 1; " \
+    "setp.lt.u32 p2, r5, %ntid.x; @p2 bra AGAIN; OVER: mov.u32 r6, r4;"
+
 // nvcc makes the first of `n ? tile[5] : 0`.
 static void a_hoisted_load_is_no_use_of_a_copy(void **state) {
     static const struct {
@@ -161,6 +167,8 @@ static void a_hoisted_load_is_no_use_of_a_copy(void **state) {
                  {"setp.eq.u32 p2, id, 9; cvt.rn.f32.u32 r6, r6; selp.b32 r6, r6, 0, p2;", true},
                  {"setp.eq.u32 p2, id, 99; cvt.rn.f32.u32 r6, r6; selp.b32 r6, r6, 0, p2;", false},
                  {"ld.global.u32 r5, [out]; setp.ne.u32 p1, r5, 0; selp.b32 r6, r6, 0, p1;", false},
+                 {IN_A_LOOP("99"), false},
+                 {IN_A_LOOP("0"), true},
                  {"@!p1 st.global.u32 [d0+4], r6;", true},
                  {"setp.gt.u32 p1, r6, id; selp.b32 r6, r6, n, p1;", true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
