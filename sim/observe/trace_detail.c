@@ -1,6 +1,7 @@
 // Full detail for one SM: every issue with its lanes and stalls, every access, and register values.
 #include <string.h>
 
+#include "isa/swap_loop.h"
 #include "sim/observe/trace_state.h"
 #include "sim/sm/waits.h"
 
@@ -82,6 +83,18 @@ static void share_out_wait(TraceIssue *issue, const WarpScheduler *scheduler, co
     }
 }
 
+// The tries of an atomic that is a loop are no issues. The warp knows only its wait since the last
+// of them, which begins with that try, so the time before is added there.
+static void add_tries(TraceIssue *issue, const Recorder *recorder, const SmWarp *warp,
+                      uint32_t previous) {
+    if (!is_swap_loop(warp->exec.steps[warp->exec.pc].inst.form) ||
+        previous >= recorder->trace.issues.count)
+        return;
+    const TraceIssue *before = &recorder->trace.issues.items[previous];
+    if (before->warp == issue->warp)
+        issue->waits[0] += (uint32_t)(recorder->origin + warp->issued - (before->cycle + 1));
+}
+
 static void note_counts(Recorder *recorder, const Counters *counters, const StepCounts *counted) {
     recorder->sectors = counted->sectors;
     recorder->passes = counted->wavefronts;
@@ -93,6 +106,7 @@ void trace_issue(Sm *sm, const WarpScheduler *scheduler, const SmWarp *warp) {
     Recorder *recorder = sm->recorder;
     if (warp->exec.pc >= warp->exec.grid->kernel->code->code.count) return;
     const TracedGrid *traced = traced_grid(recorder, warp->exec.grid);
+    uint32_t previous = recorder->slots[warp->exec.slot].last_issue;
     TraceIssue issue = {.cycle = recorder->origin + sm->now,
                         .warp = follow_warp(recorder, warp, traced->launch),
                         .step = traced->first_step + warp->exec.pc,
@@ -101,6 +115,7 @@ void trace_issue(Sm *sm, const WarpScheduler *scheduler, const SmWarp *warp) {
                         .guarded = warp_guarded(&warp->exec, &warp->exec.steps[warp->exec.pc].inst,
                                                 warp->exec.mask)};
     share_out_wait(&issue, scheduler, warp, sm->now);
+    add_tries(&issue, recorder, warp, previous);
     VECTOR_PUSH(recorder->arena, recorder->trace.issues, issue);
     recorder->kernel_issues.items[traced->kernel]++;
 

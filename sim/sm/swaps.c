@@ -36,8 +36,12 @@ static bool select_losers(Access *access, const SmWarp *warp) {
         access_select(access, warp_source(&warp->exec, inst, 0), (uint32_t)inst->offset, mask);
         return true;
     }
-    access_select_wide(access, &warp->exec, mask);
-    return access_wide_space(access) == SPACE_SHARED;
+    // A generic address may take other lanes to other spaces.
+    for (; mask; mask &= ~access->mask) {
+        access_select_wide(access, &warp->exec, mask);
+        if (access_wide_space(access) == SPACE_SHARED) return true;
+    }
+    return false;
 }
 
 OUT_OF_LINE uint64_t sm_try_swap(Sm *sm, SmWarp *warp, const Step *step) {

@@ -224,6 +224,26 @@ static void fetches_from_textures_count_as_traffic_of_l1(void **state) {
     assert_int_equal(sum_of(recorded(*state), TRACE_L1_BYTES), 2 * 128);
 }
 
+static void a_wait_holds_every_try_of_an_atomic(void **state) {
+    const char *program = temporary_file(
+        *state, "tries.cu",
+        "__device__ float out;\n"
+        "__global__ void add() {\n"
+        "    __shared__ float sum;\n"
+        "    sum = 0, __syncthreads(), atomicAdd(&sum, 1), __syncthreads(), out = sum;\n"
+        "}\n"
+        "int main() { add<<<1, 32>>>(), cudaDeviceSynchronize(); }\n");
+    assert_status(HEDDLE(*state, "run", program, "--gpu=toy", "--trace", trace_path(*state)), 0);
+    const Trace *trace = recorded(*state);
+    assert_true(trace->issues.count > 4);
+    for (uint32_t at = 1; at < trace->issues.count; at++) {
+        const TraceIssue *issue = &trace->issues.items[at];
+        uint64_t waited = 0;
+        for (uint32_t i = 0; i < TRACE_WAITS; i++) waited += issue->waits[i];
+        assert_int_equal(waited, issue->cycle - issue[-1].cycle - 1);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nvtx_ranges_are_recorded),
@@ -234,6 +254,7 @@ int main(void) {
         cmocka_unit_test(fetches_from_textures_count_as_traffic_of_l1),
         cmocka_unit_test(detail_has_addresses_hits_conflicts_and_values),
         cmocka_unit_test(a_long_run_stays_bounded_and_a_window_picks_its_cycles),
+        cmocka_unit_test(a_wait_holds_every_try_of_an_atomic),
         cmocka_unit_test(faults_and_resets_are_traced),
         cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(bad_files_get_a_message),

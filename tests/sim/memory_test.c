@@ -346,6 +346,22 @@ static void loops_of_swaps_take_as_long_as_the_h100s(void **state) {
     assert_contention(*state, SOURCE_DIR "/tests/hardware/micro/swaps.cu", 32);
 }
 
+// Half of the lanes add to one shared word through a generic address, and the rest to global
+// memory.
+static double cycles_of_mixed_atomics(Arena *arena, uint32_t parity) {
+    Simulated run =
+        SIMULATE(arena, .number = parity, .declarations = ".shared .align 4 .b8 sum[4];",
+                 .body = "and.b32 r0, id, 1; setp.eq.u32 p0, r0, n; cvta.shared.u64 d0, sum; "
+                         "selp.b64 d0, d0, own, p0; red.add.f32 [d0], 1.0;");
+    assert_no_fault(run);
+    return cycles_of(run);
+}
+
+static void tries_are_timed_whichever_space_comes_first(void **state) {
+    double first = cycles_of_mixed_atomics(*state, 0);
+    assert_in_range(cycles_of_mixed_atomics(*state, 1), first - 50, first + 50);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_prefetch_saves_the_trip_to_dram),
@@ -367,6 +383,7 @@ int main(void) {
         cmocka_unit_test(a_preferred_carve_out_limits_the_blocks),
         cmocka_unit_test(contention_in_l1_is_near_the_h100s),
         cmocka_unit_test(loops_of_swaps_take_as_long_as_the_h100s),
+        cmocka_unit_test(tries_are_timed_whichever_space_comes_first),
         cmocka_unit_test(each_256_bytes_of_constants_miss_once),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
