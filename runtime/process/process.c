@@ -142,9 +142,10 @@ static void finish_work(void) {
     if (status == STATUS_OK && runtime->device->info.is_simulated) sim_check_waits(runtime->device);
     if (status == STATUS_OK) runtime_report_memory(runtime);
     if (status == STATUS_NOT_READY)
-        reporting_warn(runtime, "the program ended with a host function still to run, or a kernel, "
-                                "a stream or a graph's loop "
-                                "still waiting for it; that work, and what followed, was dropped");
+        reporting_warn(
+            runtime,
+            "the program ended with a host function still to run, or with a kernel, a stream or a "
+            "graph's loop still waiting for the host; that work, and what followed, was dropped");
 }
 
 // This runs after the program's own exit handlers and destructors, which may still use the device.
