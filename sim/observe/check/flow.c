@@ -30,9 +30,28 @@ uint32_t flow_cell(const Flow *flow, uint32_t operand) {
     return number & CONSTANT_ROW ? NONE : PREDICATE_COUNT + number;
 }
 
+// The lanes in which a setp gives the same for both values of the predicate that it combines.
+static uint32_t decided_by_comparison(const Flow *flow) {
+    const MachineInst *inst = flow->inst;
+    LaneFile off = flow->warp->file, on = off;
+    off.predicates[inst->operands[flow->end - 1]] = 0;
+    on.predicates[inst->operands[flow->end - 1]] = ALL_LANES;
+    inst->run(&off, inst, flow->mask);
+    inst->run(&on, inst, flow->mask);
+    uint32_t lanes = flow->mask;
+    for (const uint16_t *result = inst->operands; result < inst->operands + inst->result_count;
+         result++)
+        if (*result != PREDICATE_SINK) lanes &= ~(off.predicates[*result] ^ on.predicates[*result]);
+    return lanes;
+}
+
 uint32_t flow_ignored(const Flow *flow, uint32_t operand, uint32_t *decider) {
     Form form = flow->inst->form;
     uint32_t last = flow->end - 1;
+    if (form.op == OP_SETP && form.combine && operand == last) {
+        *decider = flow->first_source;
+        return decided_by_comparison(flow);
+    }
     bool is_logic = form.type == TYPE_PRED && (form.op == OP_AND || form.op == OP_OR);
     *decider = is_logic && operand == last ? last - 1 : last;
     if (operand == *decider || !(flow->predicates >> *decider & 1)) return 0;

@@ -228,8 +228,8 @@ static inline uint32_t cell_count(const Grid *grid) {
 // NONE for a constant, and for a result that is thrown away.
 uint32_t flow_cell(const Flow *flow, uint32_t operand);
 
-// The lanes in which a source has no say in the results, since a predicate decides them alone. That
-// predicate is `*decider`.
+// The lanes in which a source has no say in the results, since a predicate or a comparison decides
+// them alone. `*decider` is that predicate, or the comparison's first source.
 uint32_t flow_ignored(const Flow *flow, uint32_t operand, uint32_t *decider);
 
 // One thread's access to a word.

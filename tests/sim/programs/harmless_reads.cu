@@ -27,6 +27,16 @@ __global__ void carry_on(int *values, int count) {
     }
 }
 
+// nvcc makes this of `wanted && flags[0] != 0`. Nothing has written the flags.
+__global__ void short_circuit(int *out, const int *flags, int wanted) {
+    int both;
+    asm("{ .reg .pred p, q; setp.ne.s32 p, %1, 0; setp.ne.and.s32 q, %2, 0, p; selp.s32 %0, 1, 0, "
+        "q; }"
+        : "=r"(both)
+        : "r"(flags[0]), "r"(wanted));
+    if (both) out[threadIdx.x] = 0;
+}
+
 struct Small {
     int key;
     bool tag;
@@ -100,11 +110,13 @@ template <typename Item> static bool survives_copies() {
 }
 
 int main() {
-    int *values, first;
+    int *values, *flags, first;
+    cudaMalloc(&flags, sizeof(int));
     cudaMalloc(&values, 2 * N * sizeof(int));
     cudaMemset(values, 0, 2 * N * sizeof(int));
     relay<<<1, N>>>(values, 8);
     carry_on<<<1, N>>>(values, 2 * N);
+    short_circuit<<<1, N>>>(values, flags, 0);
     cudaMemcpy(&first, values, sizeof first, cudaMemcpyDeviceToHost);
     bool is_right = first == 7 && survives_copies<Small>() && survives_copies<Gapped>() &&
                     survives_copies<Aligned>() && survives_copies<Large>();
