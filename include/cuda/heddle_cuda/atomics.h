@@ -37,17 +37,17 @@
         __HEDDLE_SCOPED(sys, Value, operation, bits, "%2", __HEDDLE_BITS_##bits(sign value))       \
     }
 
-#define __HEDDLE_SWAP_IF(Value, Word, built_in, bits)                                              \
-    __HEDDLE_DEVICE Value atomicCAS(Value *address, Value expected, Value value) {                 \
-        return __nvvm_atom_##built_in((Word *)address, expected, value);                           \
-    }                                                                                              \
-    __HEDDLE_DEVICE Value atomicCAS_block(Value *address, Value expected, Value value){            \
-        __HEDDLE_SCOPED(cta, Value, "cas.b", bits, "%2, %3", __HEDDLE_BITS_##bits(expected),       \
-                        __HEDDLE_BITS_##bits(value))} __HEDDLE_DEVICE Value                        \
-    atomicCAS_system(Value *address, Value expected, Value value) {                                \
-        __HEDDLE_SCOPED(sys, Value, "cas.b", bits, "%2, %3", __HEDDLE_BITS_##bits(expected),       \
+#define __HEDDLE_SWAP_WITHIN(scope, name, Value, bits)                                             \
+    __HEDDLE_DEVICE Value name(Value *address, Value expected, Value value) {                      \
+        __HEDDLE_SCOPED(scope, Value, "cas.b", bits, "%2, %3", __HEDDLE_BITS_##bits(expected),     \
                         __HEDDLE_BITS_##bits(value))                                               \
     }
+
+// Newer releases of clang put a fence before their built-in swap, which CUDA's does not have.
+#define __HEDDLE_SWAP_IF(Value, bits)                                                              \
+    __HEDDLE_SWAP_WITHIN(gpu, atomicCAS, Value, bits)                                              \
+    __HEDDLE_SWAP_WITHIN(cta, atomicCAS_block, Value, bits)                                        \
+    __HEDDLE_SWAP_WITHIN(sys, atomicCAS_system, Value, bits)
 
 #define __HEDDLE_ATOMIC(...) __HEDDLE_UPDATE(__VA_ARGS__, )
 
@@ -78,9 +78,9 @@ __HEDDLE_ATOMIC(atomicInc, unsigned int, unsigned int, inc_gen_ui, "inc.u", 32)
 __HEDDLE_ATOMIC(atomicDec, unsigned int, unsigned int, dec_gen_ui, "dec.u", 32)
 __HEDDLE_UPDATE(atomicSub, int, int, add_gen_i, "add.u", 32, 0U -)
 __HEDDLE_UPDATE(atomicSub, unsigned int, int, add_gen_i, "add.u", 32, 0U -)
-__HEDDLE_SWAP_IF(int, int, cas_gen_i, 32)
-__HEDDLE_SWAP_IF(unsigned int, int, cas_gen_i, 32)
-__HEDDLE_SWAP_IF(unsigned long long, long long, cas_gen_ll, 64)
+__HEDDLE_SWAP_IF(int, 32)
+__HEDDLE_SWAP_IF(unsigned int, 32)
+__HEDDLE_SWAP_IF(unsigned long long, 64)
 
 // A template, so that a program from before Pascal may still define its own.
 template <class = void>
@@ -118,6 +118,7 @@ __HEDDLE_EACH_SCOPE(__HEDDLE_VECTOR_SUM, atomicAdd, float4)
 #undef __HEDDLE_SCOPED
 #undef __HEDDLE_WITHIN_DEVICE
 #undef __HEDDLE_UPDATE
+#undef __HEDDLE_SWAP_WITHIN
 #undef __HEDDLE_SWAP_IF
 #undef __HEDDLE_ATOMIC
 #undef __HEDDLE_SIGNLESS_ATOMIC
