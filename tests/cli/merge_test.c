@@ -7,7 +7,11 @@ static const char source[] =
     "#include <heddle/coro.h>\n"
     "#include <stdio.h>\n"
     "__device__ unsigned mix(unsigned x) { x = (x ^ x >> 16) * 0x7feb352du; return x ^ x >> 15; }\n"
-    "__device__ unsigned churn(unsigned x, unsigned n) { while (n--) x = mix(x + n); return x; }\n"
+    "__device__ unsigned churn(unsigned x, unsigned n) {\n"
+    "#pragma unroll 1\n" // as compilers differ
+    "    while (n--) x = mix(x + n);\n"
+    "    return x;\n"
+    "}\n"
     "__global__ void stages(unsigned *out) {\n"
     "    unsigned x = mix(threadIdx.x), kind = x % 4;\n"
     "    if (x & 16) return;\n"

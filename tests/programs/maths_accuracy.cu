@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <limits>
 #include <random>
 #include <vector>
@@ -235,6 +236,8 @@ static void check(const Function &function, double bound,
 
 template <class Real>
 static void check_on_host(const Function &function, double bound, Real (*call)(Real)) {
+    // A C library that has these itself comes first, and keeps bounds of its own.
+    if (__GLIBC_PREREQ(2, 41) && strstr(function.name, "pi")) return;
     Samples<Real> samples = samples_for<Real>(function);
     std::vector<Real> got;
     for (Real x : samples.x) got.push_back(call(x));

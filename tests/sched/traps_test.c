@@ -26,6 +26,7 @@ static void a_large_array_travels_in_the_frame(void **state) {
     const char *ptx = cuda_to_ptx(
         *state, KERNEL
         "unsigned char bytes[301], *p = bytes + id % 290;\n"
+        "#pragma unroll 1\n"
         "for (unsigned i = 0; i < 301; i++) bytes[i] = i * id;\n"
         "for (unsigned i = 0; i < id % 4; i++) { HD_SUSPEND(\"a\"); *p++ += bytes[n * i]; }\n"
         "out[id] = p[0] + (bytes[id % 290] << 8) + (bytes[300 - n + 7] << 16); }");
