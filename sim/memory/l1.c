@@ -169,7 +169,7 @@ static inline uint32_t follow(Sm *sm, Sending *sending, CacheWay *way) {
     if (!way->unanswered) {
         uint32_t wait = cache_fill_wait(way, sm->now);
         if (!wait) way->filling = 0; // so that later hits need not ask
-        return wait;
+        return wait ? wait + FOLLOWER_DELAY : 0;
     }
     VECTOR_PUSH(sm->arena, sm->l1.followers,
                 (Follower){*cache_arrival(way), sending->completion, sending->slot});

@@ -23,6 +23,9 @@ typedef struct {
     uint8_t warp;
 } Follower;
 
+// The load that asked for a line has the data path first when it comes.
+enum { FOLLOWER_DELAY = 1 };
+
 enum { MOST_QUEUE_ENTRIES = 64 };
 
 // The latest instructions that had to wait for the data path.

@@ -201,7 +201,8 @@ OUT_OF_LINE void l1_take_answers(Sm *sm) {
     VECTOR_EACH (follower, sm->l1.followers) {
         const Request *request = request_named(sm, follower->request);
         returns_expect(returns, answer_cycle(sm, request), passes);
-        answer(sm, follower->warp, follower->completion, answer_cycle(sm, request), &answered);
+        answer(sm, follower->warp, follower->completion, answer_cycle(sm, request) + FOLLOWER_DELAY,
+               &answered);
     }
     for (uint32_t i = 0; i < sm->traffic.outbox_count; i++) {
         Outbox *outbox = &sm->traffic.outboxes[i];
