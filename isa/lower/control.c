@@ -17,6 +17,7 @@ typedef struct {
     MachineKernel *kernel;
     Places *places; // for each pc
     uint32_t place_count;
+    uint32_t sink; // nothing waits to write this row
 } Coder;
 
 // How far ahead a result's first use is looked for.
@@ -30,7 +31,9 @@ static Places places_of(const Coder *coder, const MachineInst *inst) {
     for (uint32_t i = 0; i < inst->result_count + inst->source_count; i++) {
         uint16_t operand = inst->operands[i];
         bool predicate = predicates >> i & 1;
-        if (predicate ? operand < FIRST_PREDICATE : operand & CONSTANT_ROW) continue;
+        if (predicate ? operand < FIRST_PREDICATE
+                      : operand & CONSTANT_ROW || operand == coder->sink)
+            continue;
         places.items[places.count++] = predicate ? operand : operand + PREDICATE_COUNT;
         if (i < inst->result_count) places.written++;
     }
@@ -102,7 +105,7 @@ static void choose_scoreboards(const Coder *coder) {
     uint32_t *uses = ARENA_NEW(coder->arena, uint32_t, count);
     Bitset carrying = bitset_create(coder->arena, blocks[count] + 1);
     for (uint32_t pc = 0; pc < count; pc++) {
-        if (!unit_is_variable(code[pc].unit) || !coder->places[pc].written) continue;
+        if (!unit_is_variable(code[pc].unit) || !code[pc].result_count) continue;
         uses[pc] = first_use(coder, pc);
         if (!comes_from_afar(code[pc].form) || blocks[uses[pc]] == blocks[pc]) continue;
         for (uint32_t block = blocks[pc]; block <= blocks[uses[pc]]; block++)
@@ -259,8 +262,12 @@ static void count_stalls(const Coder *coder) {
 void assign_control_codes(Program *program) {
     MachineKernel *kernel = program->kernel;
     Arena *arena = program->module->arena;
-    Coder coder = {arena, program->target, kernel, ARENA_NEW(arena, Places, kernel->code.count),
-                   PREDICATE_COUNT + kernel->row_count};
+    Coder coder = {arena,
+                   program->target,
+                   kernel,
+                   ARENA_NEW(arena, Places, kernel->code.count),
+                   PREDICATE_COUNT + kernel->row_count,
+                   program->sink};
     for (uint32_t pc = 0; pc < kernel->code.count; pc++)
         coder.places[pc] = places_of(&coder, &kernel->code.items[pc]);
     choose_scoreboards(&coder);

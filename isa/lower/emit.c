@@ -10,7 +10,6 @@ typedef struct {
     VECTOR(Origin) origins;
     Map constants;
     uint32_t first_row[FILE_COUNT];
-    uint32_t sink; // the row for discarded results, or NONE until one is needed
 } Emitter;
 
 static uint16_t constant_row(Emitter *emitter, Operand operand) {
@@ -46,8 +45,9 @@ static uint8_t read_predicate(const Emitter *emitter, Operand operand, bool *neg
 
 static uint16_t result_row(Emitter *emitter, Operand result) {
     if (ir_is_register(result)) return register_row(emitter, result.index);
-    if (emitter->sink == NONE) emitter->sink = emitter->kernel->row_count++;
-    return (uint16_t)emitter->sink;
+    Program *program = emitter->program;
+    if (program->sink == NONE) program->sink = emitter->kernel->row_count++;
+    return (uint16_t)program->sink;
 }
 
 static uint16_t source_row(Emitter *emitter, Operand source) {
@@ -269,7 +269,7 @@ static void number_rows(Emitter *emitter) {
 
 void emit_program(Program *program) {
     MachineKernel *kernel = program->kernel;
-    Emitter emitter = {program, kernel, .sink = NONE};
+    Emitter emitter = {.program = program, .kernel = kernel};
     number_rows(&emitter);
     IndexVector *entries = &kernel->function_entries;
     while (entries->count < program->module->functions.count)

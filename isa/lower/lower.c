@@ -148,6 +148,7 @@ MachineKernel *machine_lower(Arena *arena, const IrModule *module, uint32_t kern
         .target = target,
         .kernel = ARENA_NEW(arena, MachineKernel, 1),
         .addresses = ARENA_NEW(scratch, uint64_t, module->variables.count),
+        .sink = NONE,
         .register_limit = register_bound(source, target) - RESERVED_REGISTERS,
     };
     for (uint32_t i = 0; i < module->variables.count; i++)

@@ -72,6 +72,7 @@ struct Program {
     Routine **routines;        // for each function of the module; NULL if it is not reached
     IndexVector order;         // the reached functions, callees first, so the kernel is last
     IndexVector address_taken; // what an indirect call may reach
+    uint32_t sink;             // the row for discarded results, or NONE until one is needed
     uint32_t frame_alignment;
     bool has_allocas;
     uint32_t register_limit;   // general registers that the code may name
@@ -211,8 +212,9 @@ static inline bool comes_from_afar(Form form) {
            (has_address(form) && (has_wide_address(form) || form.space == SPACE_LOCAL));
 }
 
+// Texture fetches count too.
 static inline bool is_global_load(Form form) {
-    return form_effect(form) == EFFECT_LOAD && has_wide_address(form);
+    return is_fetch(form) || (form_effect(form) == EFFECT_LOAD && has_wide_address(form));
 }
 
 // Whether it loads from global memory that nothing writes while the kernel runs.

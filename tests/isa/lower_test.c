@@ -385,6 +385,28 @@ static void global_loads_take_the_scoreboards_that_ptxas_gives_them(void **state
     }
 }
 
+static void loads_do_not_wait_for_each_others_unused_results(void **state) {
+    const char *loads[] = {"ld.global.v4.u32 {r%1$u, r1%1$u, r2%1$u, r99}, [a+1%1$u00];",
+                           "tex.1d.v4.u32.s32 {r%1$u, r1%1$u, r2%1$u, r99}, [a, {1%1$u}];"};
+    for (uint32_t i = 0; i < COUNT_OF(loads); i++) {
+        const MachineKernel *kernel = lower_body(
+            *state, arena_format(*state, "%s %s st.global.u32 [a], t;", repeat(*state, loads[i], 4),
+                                 repeat(*state,
+                                        "lop3.b32 t, t, r%1$u, r2%1$u, 0x68;"
+                                        "mul.lo.u32 t, t, r1%1$u;",
+                                        4)));
+        uint32_t boards = 0, count = 0;
+        VECTOR_EACH (inst, kernel->code) {
+            if (!is_global_load(inst->form)) continue;
+            assert_int_equal(inst->result_count, 4);
+            assert_int_equal(inst->waits & boards, 0);
+            boards |= 1U << inst->scoreboard;
+            count++;
+        }
+        assert_int_equal(count, 4);
+    }
+}
+
 static void a_second_test_of_five_instructions_joins_the_first(void **state) {
     for (uint32_t length = 5; length <= 6; length++) {
         const MachineKernel *kernel = lower_body(
@@ -506,6 +528,20 @@ static void walk_on(const Walk *walk, uint32_t pc, uint32_t cycles) {
         walk_on(walk, pc + 1, cycles);
 }
 
+// Writes to a row that nothing reads, such as the one for discarded results, need no order.
+static MachineInst without_unread_rows(const MachineKernel *kernel, MachineInst producer) {
+    for (uint32_t i = 0; i < producer.result_count; i++) {
+        bool is_read = predicate_operands(&producer) >> i & 1;
+        for (const MachineInst *inst = kernel->code.items;
+             !is_read && inst < kernel->code.items + kernel->code.count; inst++)
+            for (uint32_t j = inst->result_count; j < inst->result_count + inst->source_count; j++)
+                is_read |= inst->operands[j] == producer.operands[i] &&
+                           !(predicate_operands(inst) >> j & 1);
+        if (!is_read) producer.operands[i] = UINT16_MAX;
+    }
+    return producer;
+}
+
 static void no_result_is_used_before_it_arrives(void **state) {
     for (uint64_t seed = 0; seed < 60; seed++) {
         Arena *arena = arena_child(*state);
@@ -515,7 +551,8 @@ static void no_result_is_used_before_it_arrives(void **state) {
             assert_true(inst->stall >= 1);
             if (!inst->result_count || inst->form.op == OP_CALL) continue;
             assert_int_equal(inst->scoreboard != NO_SCOREBOARD, unit_is_variable(inst->unit));
-            walk_on(&(Walk){kernel, inst, bitset_create(arena, kernel->code.count)}, pc + 1,
+            MachineInst producer = without_unread_rows(kernel, *inst);
+            walk_on(&(Walk){kernel, &producer, bitset_create(arena, kernel->code.count)}, pc + 1,
                     inst->stall);
         }
         arena_destroy(arena);
@@ -583,6 +620,7 @@ int main(void) {
         cmocka_unit_test(a_load_waits_for_its_use_where_registers_are_short),
         cmocka_unit_test(a_load_passes_a_store_only_within_one_shared_variable),
         cmocka_unit_test(global_loads_take_the_scoreboards_that_ptxas_gives_them),
+        cmocka_unit_test(loads_do_not_wait_for_each_others_unused_results),
         cmocka_unit_test(a_second_test_of_five_instructions_joins_the_first),
         cmocka_unit_test(a_full_loop_loads_no_parameter),
         cmocka_unit_test(a_short_is_extended_before_a_shift_unless_it_was_loaded),
