@@ -144,10 +144,10 @@ static void read_only_loads_are_made_again_with_their_values(void **state) {
                                 "mad.wide.u32 d0, r38, 16, d0;",
                                 text, 2 * i, 2 * i + 1, 256 + 16 * i, 2 * i, 2 * i + 1, 512 + 8 * i,
                                 moves);
-        text = arena_format(*state, "%s mov.u64 d1, 1; again: .pragma \"nounroll\";", text);
+        text = arena_format(*state, "%s mov.u64 d1, -7; again: .pragma \"nounroll\";", text);
         for (uint32_t i = 0; i < 12; i++)
             text = arena_format(
-                *state, "%s mad.lo.u64 d1, d1, d1, x%u; mad.wide.u32 d1, r%u, t, d1;", text, i, i);
+                *state, "%s mad.hi.u64 d1, d1, x%u, d1; mad.wide.u32 d1, r%u, t, d1;", text, i, i);
         text = arena_format(*state,
                             "%s add.u32 r39, r39, 1; setp.lt.u32 p0, r39, t; @p0 bra again;"
                             "st.global.u32 [a], d1; ret; }",

@@ -139,18 +139,20 @@ static void read_only_values_are_loaded_again_and_not_spilled(void **state) {
         const char *load;
         uint32_t readers;
         bool is_spilled;
-    } cases[] = {{"ld.global.nc.u32 r%1$u, [a+1%1$u00];", 2, false},
-                 {"ld.global.nc.u32 r%1$u, [a+1%1$u00];", 3, true},
-                 {"ld.global.u32 r%1$u, [a+1%1$u00];", 2, true}};
+    } cases[] = {{"ld.global.nc.u32 r%1$u, [d0+1%1$u00];", 2, false},
+                 {"ld.global.nc.u32 r%1$u, [d0+1%1$u00];", 3, true},
+                 {"ld.global.nc.u32 r%1$u, [a+1%1$u00];", 2, true},
+                 {"ld.global.u32 r%1$u, [d0+1%1$u00];", 2, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *stores = repeat(*state, "st.volatile.global.u32 [a], r%1$u;", 40);
-        const MachineKernel *kernel =
-            lower_with(*state, "", ".maxnreg 32",
-                       arena_format(*state, "%s st.volatile.global.u32 [a], t; %s %s %s",
-                                    repeat(*state, cases[i].load, 40), stores, stores,
-                                    cases[i].readers > 2 ? stores : ""));
+        const MachineKernel *kernel = lower_with(
+            *state, "", ".maxnreg 32",
+            arena_format(*state,
+                         "ld.global.u64 d0, [a]; %s st.volatile.global.u32 [a], t; %s %s %s",
+                         repeat(*state, cases[i].load, 40), stores, stores,
+                         cases[i].readers > 2 ? stores : ""));
         assert_int_equal(kernel->spill_bytes > 0, cases[i].is_spilled);
-        assert_int_equal(count_loads(kernel, SPACE_GLOBAL) > 40, !cases[i].is_spilled);
+        assert_int_equal(count_loads(kernel, SPACE_GLOBAL) > 41, !cases[i].is_spilled);
     }
 }
 
