@@ -12,6 +12,15 @@ static inline void use_slice(Visit *visit, uint32_t half, uint32_t sectors, doub
     visit->counts->l2_busy_hundredths += (uint64_t)(int64_t)(100 * cycles);
 }
 
+// Far reads and far writes share a link, which a stream of writes just fills. Of four writes, two
+// cross it and each slice takes three.
+static inline void use_link(Visit *visit, uint32_t sectors) {
+    double start = MAX(visit->group->link_free, visit->now);
+    visit->group->link_free =
+        start + 1.5 * visit->l2->model->l2_write_cycles * sector_count(sectors);
+    visit->wait = MAX(visit->wait, start - visit->now);
+}
+
 static inline uint32_t pending_fill(const Visit *visit, const CacheWay *way, uint32_t sectors) {
     return sectors & way->filling ? cache_fill_wait(way, visit->cycle) : 0;
 }
@@ -104,6 +113,7 @@ static inline uint32_t serve_load(Visit *visit, uint32_t half, uint32_t sectors)
     uint32_t missing = sectors & ~near->valid;
     if (!missing) return 0;
     use_slice(visit, visit->home, missing, read_cycles(model, missing));
+    use_link(visit, missing);
     uint32_t latency = model->l2_far_latency + fetch(visit, claim(visit, visit->home), missing);
     fill(visit, near, whole_fills(missing, visit->fill_sectors) & ~near->valid, latency);
     return latency;
@@ -138,10 +148,12 @@ static inline void write_slice(Visit *visit, uint32_t half, const Request *reque
 
 static inline void serve_store(Visit *visit, uint32_t half, const Request *request) {
     write_slice(visit, half, request);
-    if (half == visit->home)
+    if (half == visit->home) {
         drop_copy(visit, request->sectors);
-    else
-        write_slice(visit, visit->home, request);
+        return;
+    }
+    use_link(visit, request->sectors);
+    write_slice(visit, visit->home, request);
 }
 
 static uint32_t serve_atomic(Visit *visit, uint32_t half, const Request *request) {

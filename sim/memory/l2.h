@@ -26,7 +26,8 @@ typedef struct {
 } Slice;
 
 typedef struct {
-    _Alignas(64) Slice slices[2];
+    _Alignas(64) double link_free; // when the link between the halves has carried what it was given
+    Slice slices[2];
 } SliceGroup;
 
 // What a group needs under the user's policies, for each half.

@@ -159,6 +159,18 @@ static void neighbours_share_a_read(void **state) {
             L2_SECTORS, 2.0 * 8 / readers);
 }
 
+// Of 512 lines, about half have their home in the far half, and each takes the link 120 cycles.
+static void far_reads_cross_at_the_rate_of_writes(void **state) {
+    Simulated run = SIMULATE(
+        *state, .threads = 16 * WARP_SIZE, .options.flush_caches = true,
+        .set = "l2.slices=2 l2.halves=2 l2.write_cycles=20 dram.gb_per_s=1000 dram.fill_sectors=1",
+        .body = "mad.wide.u32 d0, id, 128, out; ld.global.u32 r0, [d0]; "
+                "ld.global.u32 r1, [d0+32]; ld.global.u32 r2, [d0+64]; ld.global.u32 r3, [d0+96]; "
+                "add.u32 r0, r0, r1; add.u32 r2, r2, r3; setp.ne.u32 p0, r0, r2; @p0 trap;");
+    assert_no_fault(run);
+    assert_in_range(cycles_of(run), 0.9 * 256 * 120, 1.2 * 256 * 120);
+}
+
 // Each warp waits for one line after another, which leaves the channel idle most of the time.
 static double streaming_cycles(Arena *arena, uint32_t drain_cycles, const char *store) {
     return cycles_of(SIMULATE(
@@ -372,6 +384,7 @@ int main(void) {
         cmocka_unit_test(l2_keeps_only_its_share_of_unwritten_lines),
         cmocka_unit_test(stores_to_one_line_leave_together),
         cmocka_unit_test(neighbours_share_a_read),
+        cmocka_unit_test(far_reads_cross_at_the_rate_of_writes),
         cmocka_unit_test(reads_wait_for_writes_before_dram_is_saturated),
         cmocka_unit_test(sub_cores_share_a_full_queue),
         cmocka_unit_test(writes_do_not_queue_behind_reads),

@@ -28,6 +28,10 @@ __global__ void copy(uint32_t *to, const uint32_t *from) {
     to[thread_index()] = from[thread_index()];
 }
 
+__global__ void move(uint4 *to, const uint4 *from) {
+    to[thread_index()] = from[thread_index()];
+}
+
 __global__ void fill(uint4 *data) {
     data[thread_index()] = uint4{};
 }
@@ -95,9 +99,11 @@ int main(void) {
     check(cudaMalloc(&data, 256 * MB * sizeof *data));
     check(cudaMemset(data, 0, 256 * MB * sizeof *data));
     uint4 *vectors = (uint4 *)data;
-    for (int threads : {256, 1024})
-        LAUNCH("copy_%dthreads", threads)
-        copy<<<64 * MB / threads, threads>>>(data + 64 * MB, data);
+    for (int threads : {256, 1024}) LAUNCH("copy_%dthreads", threads)
+    copy<<<64 * MB / threads, threads>>>(data + 64 * MB, data);
+    // L2 takes these writes without DRAM, so the link between its halves is the limit.
+    for (int mb : {8, 16})
+        LAUNCH("move_%dMB", mb) move<<<mb * MB / 4 / BLOCK, BLOCK>>>(vectors + 16 * MB, vectors);
     for (int mb : {24, 32, 64})
         LAUNCH("write_%dMB", mb) fill<<<mb * MB / 4 / BLOCK, BLOCK>>>(vectors);
     for (int mb : {8, 128})
