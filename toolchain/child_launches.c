@@ -1,5 +1,7 @@
 #include "toolchain/child_launches.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 #include "base/words.h"
 
@@ -99,4 +101,25 @@ static void rewrite_launch(const Llvm *llvm, Value *configuration) {
 void child_launches_rewrite(const Llvm *llvm) {
     ValueVector configurations = llvm_calls(llvm, "__cudaPushCallConfiguration");
     VECTOR_EACH (configuration, configurations) rewrite_launch(llvm, *configuration);
+}
+
+static void drop_suffix(const Llvm *llvm, Value *symbol) {
+    const char *stem = llvm_static_stem(llvm, llvm_name(llvm, symbol));
+    if (!stem) return;
+    // clang defines a variable with its suffix, but may use it without.
+    Value *declared = llvm->GetNamedGlobal(llvm->module, stem);
+    if (declared) {
+        llvm->ReplaceAllUsesWith(declared, symbol);
+        llvm->DeleteGlobal(declared);
+    }
+    llvm->SetValueName2(symbol, stem, strlen(stem));
+    llvm->SetLinkage(symbol, LLVM_EXTERNAL);
+}
+
+void child_launches_drop_suffixes(const Llvm *llvm) {
+    for (Value *each = llvm->GetFirstGlobal(llvm->module); each; each = llvm->GetNextGlobal(each))
+        drop_suffix(llvm, each);
+    for (Value *each = llvm->GetFirstFunction(llvm->module); each;
+         each = llvm->GetNextFunction(each))
+        drop_suffix(llvm, each);
 }

@@ -7,3 +7,7 @@
 // Makes real launches of those that include/cuda/heddle_cuda/child_launches.h has hidden. The IR
 // must be as the front end left it.
 void child_launches_rewrite(const Llvm *llvm);
+
+// Where clang makes the launches itself, the code must be relocatable. This gives its static
+// variables and kernels the names that they have in other code.
+void child_launches_drop_suffixes(const Llvm *llvm);

@@ -262,7 +262,13 @@ static bool compile_device_to_ir(Source *source) {
     if (job->options->keeps_names || job->options->is_for_debugger)
         WORDS_ADD(arena, &command, "-Xclang", "-debug-info-kind=standalone");
     uint32_t earlier_messages = job->messages.count;
-    if (!read_source(source, command, true, "-emit-llvm", IR_FILE)) return false;
+    if (!read_source(source, command, true, "-emit-llvm", IR_FILE)) {
+        // From release 22 on, clang compiles launches from the device, if the code is relocatable.
+        if (!strstr(VECTOR_LAST(job->messages), "requires -fgpu-rdc")) return false;
+        job->messages.count = earlier_messages;
+        WORDS_ADD(arena, &command, "-fgpu-rdc");
+        if (!read_source(source, command, true, "-emit-llvm", IR_FILE)) return false;
+    }
     // LLVM would delete all that leads to a branch on a variable that was never set. Clearing
     // variables costs instructions, so only a file that has this mistake pays for it.
     WORDS_ADD(arena, &command, "-ftrivial-auto-var-init=zero",

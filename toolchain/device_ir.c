@@ -144,6 +144,7 @@ static void forget_types(const Llvm *llvm) {
 
 DeviceFacts device_ir_prepare(const Llvm *llvm, const CompileOptions *options) {
     if (options->for_ptxas.count) llvm_add_pragma(llvm, "heddle_ptxas", options->for_ptxas);
+    child_launches_drop_suffixes(llvm);
     apply_annotations(llvm);
     grid_constants_mark(llvm);
     child_launches_rewrite(llvm);

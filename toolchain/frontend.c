@@ -221,8 +221,9 @@ static Build *attempt(Arena *arena, const BuildRequest *request, Compiler compil
         compile_sources(build, true);
     else
         compile_with_linking_if_needed(build);
-    // nvcc compiles a launch from the device only as relocatable code.
-    if (build->failure && strstr(messages_of(build), "requires separate compilation mode"))
+    // nvcc and newer clangs compile a launch from the device only as relocatable code.
+    if (build->failure &&
+        text_match(arena, messages_of(build), "requires (separate compilation mode|-fgpu-rdc)"))
         compile_sources(build, true);
     if (build->failure || stage != STAGE_LINK) return build;
     link_objects(build);

@@ -6,12 +6,11 @@
 // The arguments of __cudaRegisterFunction and __cudaRegisterVar.
 enum { REGISTERED_SYMBOL = 1, REGISTERED_NAME = 2, REGISTERED_NAME_AGAIN = 3 };
 
-// The device side is never compiled as relocatable, because clang then loses track of static
-// variables, and the runtime can link it as it is. So the host side must register their names
-// without the suffixes that would make them unique.
+// The runtime can link device code that is not relocatable, whose static names have no suffixes. So
+// the host side must register them without.
 static void drop_name_suffix(const Llvm *llvm, Value *registration) {
     const char *name = llvm_string(llvm, llvm->GetOperand(registration, REGISTERED_NAME));
-    const char *stem = text_match(llvm->arena, name, "^(.*)__(static|intern)__[0-9a-f_]+$");
+    const char *stem = llvm_static_stem(llvm, name);
     if (!stem) return;
     llvm->PositionBuilderBefore(llvm->builder, registration);
     Value *text = llvm->BuildGlobalStringPtr(llvm->builder, stem, "");

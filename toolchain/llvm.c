@@ -104,6 +104,11 @@ const char *llvm_name(const Llvm *llvm, Value *value) {
     return length ? name : "";
 }
 
+const char *llvm_static_stem(const Llvm *llvm, const char *name) {
+    if (!strstr(name, "__static__") && !strstr(name, "__intern__")) return NULL;
+    return text_match(llvm->arena, name, "^(.*)__(static|intern)__[0-9a-f_]+$");
+}
+
 Value *llvm_uncast(const Llvm *llvm, Value *value) {
     while (llvm->IsAAddrSpaceCastInst(value) ||
            (llvm->IsAConstantExpr(value) && llvm->GetConstOpcode(value) == LLVM_ADDRESS_SPACE_CAST))

@@ -67,6 +67,9 @@ ValueVector llvm_instructions(const Llvm *llvm);
 ValueVector llvm_calls(const Llvm *llvm, const char *prefix);
 
 const char *llvm_name(const Llvm *llvm, Value *value);
+// A name without the suffix that makes a static one unique in relocatable code; NULL if it has
+// none.
+const char *llvm_static_stem(const Llvm *llvm, const char *name);
 
 // The value without any casts between address spaces.
 Value *llvm_uncast(const Llvm *llvm, Value *value);

@@ -328,7 +328,6 @@ static const Repair repairs[] = {
     {"out-of-line definition of '.*' does not match any declaration", define_for_device, NULL},
     {"reference to (__global__ function|__host__ function '__cudaPushCallConfiguration')",
      hide_kernel, NULL},
-    {"kernel launch from __device__ or __global__ function requires", hide_kernel, NULL},
     {"no matching function for call", hide_candidate,
      "candidate function not viable: call to __global__ function from"},
     {"reference to __host__ .* in __host__ __device__ function", inline_caller, NULL},

@@ -117,8 +117,8 @@ static void a_cast_to_a_vector_moves_it_whole(void **state) {
                                    "}\n");
     compile(&each);
     assert_contains(each.ptx, ".shared .align 16");
-    assert_contains(each.ptx, "ld.global.v4.u32");
-    assert_contains(each.ptx, "st.shared.v4.u32");
+    assert_contains(each.ptx, "ld.global.v4.");
+    assert_contains(each.ptx, "st.shared.v4.");
 }
 
 static void large_copies_and_fills_move_words(void **state) {
@@ -129,9 +129,9 @@ static void large_copies_and_fills_move_words(void **state) {
                                    "    p[i + 1] = Row{};\n"
                                    "}\n");
     compile(&each);
-    assert_contains(each.ptx, "ld.global.u32");
+    assert_non_null(text_match(*state, each.ptx, "(ld[.]global[.][ub]32)"));
     assert_contains(each.ptx, "+196]");
-    assert_null(strstr(each.ptx, "global.u8"));
+    assert_null(text_match(*state, each.ptx, "(global[.][ub]8)"));
 }
 
 static void bad_sources_are_refused_by_name(void **state) {
