@@ -107,6 +107,8 @@ void chip_start(Chip *chip, Grid *grid, uint64_t cycle) {
     if (chip->grids.count == 0) {
         chip->mode = grid->timed ? CHIP_TIMED : CHIP_FUNCTIONAL;
         chip->dispatch_cursor = 0;
+        // All its SMs begin by fetching.
+        chip->fetch_load = MIN((double)grid->block_count / chip->model->sm_count, 1);
         if (chip->options.flush_caches) l2_flush(&chip->l2);
     }
     chip->memory.era++;
@@ -191,6 +193,7 @@ static void end_quantum(Chip *chip) {
     if (chip->checked_sms) check_end_quantum(chip->checker);
     VECTOR_EACH (each, chip->active) {
         Sm *sm = *each;
+        if (sm->fetcher.has_fills) fetch_end_quantum(sm);
         fetching += sm->fetcher.port_free >= chip->now;
         if (sm->status.has_parcels) parcels_deliver(sm);
         if (sm->status.serving) sm_serve(sm);
@@ -198,7 +201,7 @@ static void end_quantum(Chip *chip) {
         if (sm->fault.warp && (!faulted || sm->fault.cycle < faulted->fault.cycle)) faulted = sm;
     }
     if (chip->mode != CHIP_PACED)
-        chip->fetch_load += ((double)fetching / chip->model->sm_count - chip->fetch_load) / 4;
+        chip->fetch_load += ((double)fetching / chip->model->sm_count - chip->fetch_load) / 2;
     if (chip->fault) return;
     if (faulted)
         chip_stop_at_fault(chip, faulted);

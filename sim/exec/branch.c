@@ -7,8 +7,11 @@ bool warp_branch(Warp *warp, const MachineInst *inst, uint32_t taken) {
         warp->pc = inst->target;
         return false;
     }
-    Path paths[] = {{warp->pc + 1, warp->mask & ~taken, PATH_READY},
-                    {inst->target, taken, PATH_READY}};
+    Path falling = {warp->pc + 1, warp->mask & ~taken, PATH_READY};
+    Path jumping = {inst->target, taken, PATH_READY};
+    // As on the H100, the side with fewer lanes goes first.
+    bool jumps_first = lane_count(jumping.mask) < lane_count(falling.mask);
+    Path paths[] = {jumps_first ? jumping : falling, jumps_first ? falling : jumping};
     warp_diverge(warp, paths, 2, inst->join);
     return true;
 }

@@ -13,6 +13,7 @@ Counters *counters_create(Arena *arena, const HdKernel *kernel) {
     size_t bytes = sizeof(Counters) + (steps + 1) * sizeof(StepCounts);
     Counters *counters = arena_allocate(arena, 1, bytes, _Alignof(Counters));
     counters->runs = ARENA_NEW(arena, RunCounts, steps + 2);
+    counters->fetch_cycles = ARENA_NEW(arena, uint64_t, steps + 1);
     if (calls) counters->calls = ARENA_NEW(arena, uint64_t, calls);
     return counters;
 }

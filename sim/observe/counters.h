@@ -73,6 +73,7 @@ struct Counters {
     _Alignas(64) Counts total;
     RunCounts *runs;
     uint64_t *calls; // see sim/observe/callers.h; NULL unless a coroutine calls functions
+    uint64_t *fetch_cycles; // of the port that SMs share, for the code that each step asked for
     Tally *tallies;
     const TallyKeys *keys;                // of those
     uint64_t recent_steps, recent_misses; // untimed, until the compiler takes them; see Compiled

@@ -14,7 +14,7 @@ static double smooth_maximum(double a, double b, double c) {
 Demand demand_of(const Sampler *sampler) {
     const GpuModel *model = sampler->chip->model;
     Demand demand = {0};
-    double pipes[UNIT_COUNT] = {0}, instructions = 0;
+    double pipes[UNIT_COUNT] = {0}, instructions = 0, fetch_cycles = 0;
     VECTOR_EACH (each, sampler->interval.kernels) {
         const KernelCounts *work = &(*each)->recent;
         const Sample *sample = (*each)->sample;
@@ -22,6 +22,7 @@ Demand demand_of(const Sampler *sampler) {
         for (uint32_t pc = 0; pc < step_count(*each); pc++) {
             const Step *step = &(*each)->kernel->steps[pc];
             free_cycles += (double)work->issues[pc] * sample->free_cycles[pc];
+            fetch_cycles += (double)work->issues[pc] * sample->fetch_cycles[pc];
             pipes[step->pipe] += (double)work->issues[pc] * step->interval;
         }
         demand.free_cycles += free_cycles;
@@ -36,6 +37,7 @@ Demand demand_of(const Sampler *sampler) {
     double busiest = instructions;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) busiest = MAX(busiest, pipes[unit]);
     demand.sm_cycles = MAX(busiest / model->schedulers, demand.l1_cycles);
+    demand.chip_cycles = MAX(demand.chip_cycles, fetch_cycles / model->sm_count);
     demand.chip_cycles = MAX(demand.chip_cycles, sampler->interval.dispatch_cycles);
     demand.correction = quotient(demand.correction, instructions);
     demand.use = quotient(demand.use, instructions);

@@ -5,12 +5,15 @@
 
 static KernelCounts kernel_counts_create(Arena *arena, uint32_t steps) {
     return (KernelCounts){.issues = ARENA_NEW(arena, uint64_t, steps),
-                          .cycles = ARENA_NEW(arena, uint64_t, steps)};
+                          .cycles = ARENA_NEW(arena, uint64_t, steps),
+.fetch_cycles = ARENA_NEW(arena, uint64_t, steps)};
 }
 
 static void kernel_counts_clear(KernelCounts *counts, uint32_t steps) {
-    *counts = (KernelCounts){.issues = memset(counts->issues, 0, steps * sizeof *counts->issues),
-                             .cycles = memset(counts->cycles, 0, steps * sizeof *counts->cycles)};
+    size_t bytes = steps * sizeof(uint64_t);
+    *counts = (KernelCounts){.issues = memset(counts->issues, 0, bytes),
+                             .cycles = memset(counts->cycles, 0, bytes),
+                             .fetch_cycles = memset(counts->fetch_cycles, 0, bytes)};
 }
 
 // `times` is 1 or -1.
@@ -18,6 +21,7 @@ static void kernel_counts_add(KernelCounts *sum, const KernelCounts *part, uint3
                               int64_t times) {
     counters_add(sum->issues, part->issues, steps * sizeof *sum->issues, times);
     counters_add(sum->cycles, part->cycles, steps * sizeof *sum->cycles, times);
+    counters_add(sum->fetch_cycles, part->fetch_cycles, steps * sizeof *sum->fetch_cycles, times);
     sum->instructions += part->instructions * (uint64_t)times;
     counters_add(&sum->counts, &part->counts, sizeof(Counts), times);
 }
@@ -80,6 +84,7 @@ void interval_take(Sampler *sampler, Grid *grid) {
         for (uint32_t pc = 0; pc < steps; pc++) {
             added->issues[pc] += counters->steps[pc].instructions;
             added->cycles[pc] += counters->steps[pc].warp_cycles;
+            added->fetch_cycles[pc] += counters->fetch_cycles[pc];
             added->instructions += counters->steps[pc].instructions;
         }
     }
@@ -139,4 +144,12 @@ Load interval_load(const Interval *interval, const History *history) {
                   .share = quotient(instructions, interval->instructions),
                   .sectors = counted_sectors(&history->recent.counts) / instructions,
                   .wavefronts = counted_wavefronts(&history->recent.counts) / instructions};
+}
+
+double fetch_use(const Sampler *sampler) {
+    uint64_t cycles = 0;
+    VECTOR_EACH (history, sampler->interval.kernels)
+        for (uint32_t pc = 0; pc < step_count(*history); pc++)
+            cycles += (*history)->recent.fetch_cycles[pc];
+    return quotient((double)cycles, sampler->interval.mean_cycles * sampler->chip->model->sm_count);
 }

@@ -10,10 +10,10 @@ enum {
     WARMING_INSTRUCTIONS = 4000,
     MEASURED_CYCLES = 3000,
     MEASURED_INSTRUCTIONS = 8000,
-    LARGE_CODE_WARMING = 12, // times as long; see has_large_code
-    POLICY_LENGTHENING = 12, // of both parts; see lengthening
-    LONGEST_PART = 10,       // times those cycles, where few warps run
-    LONGEST_WAIT = 50000,    // for which a part is lengthened; see begins_again
+    LARGE_CODE_LENGTHENING = 12, // see has_large_code and begins_to_follow_code
+    POLICY_LENGTHENING = 12,     // of both parts; see lengthening
+    LONGEST_PART = 10,           // times those cycles, where few warps run
+    LONGEST_WAIT = 50000,        // for which a part is lengthened; see begins_again
 
     SHORT_LAUNCH = 36000,    // instructions for each SM; such a launch is timed whole or not at all
     REPEATED_LAUNCH = 90000, // the same for one whose timing skipped launches will take
@@ -68,7 +68,7 @@ static void begin_window(Sampler *sampler, uint64_t cycle, uint64_t whole_instru
     sampler->whole_instructions = whole_instructions;
     sampler->postponements = 0;
     sampler->settling = 0;
-    sampler->has_begun_again = false;
+    sampler->has_begun_again = sampler->follows_code = false;
     VECTOR_EACH (grid, chip->grids) interval_take(sampler, *grid);
     interval_open(sampler, cycle);
     priorities_open(chip);
@@ -190,8 +190,7 @@ static bool has_lasted(const Sampler *sampler, uint64_t cycles, uint64_t instruc
 // spread out again, and only then do they crowd each other out of the instruction cache.
 static bool has_large_code(const Chip *chip) {
     VECTOR_EACH (grid, chip->grids)
-        if ((*grid)->kernel->code->code.count * BYTES_PER_STEP > chip->model->icache_bytes)
-            return true;
+        if (kernel_overflows_icache((*grid)->kernel, chip->model)) return true;
     return false;
 }
 
@@ -213,7 +212,7 @@ static bool is_warm(const Sampler *sampler) {
         return has_lasted(sampler, WARMING_CYCLES, sampler->whole_instructions,
                           WHOLE_LAUNCH_CYCLES);
     uint64_t times = sampler->chip->has_estimated && has_large_code(sampler->chip)
-                         ? LARGE_CODE_WARMING
+                         ? LARGE_CODE_LENGTHENING
                          : lengthening(sampler->chip);
     return has_lasted(sampler, times * WARMING_CYCLES, times * WARMING_INSTRUCTIONS,
                       times * LONGEST_PART * WARMING_CYCLES) &&
@@ -254,8 +253,19 @@ static bool begins_again(Sampler *sampler) {
     return true;
 }
 
+// What large code costs to fetch depends on where all the warps are, and a usual part sees each of
+// them in only one place. The interval is closed.
+static bool begins_to_follow_code(Sampler *sampler) {
+    const double least_use = 0.1;
+    if (sampler->follows_code || !has_large_code(sampler->chip) || fetch_use(sampler) < least_use)
+        return false;
+    sampler->follows_code = true;
+    go_on(sampler, PHASE_MEASURING);
+    return true;
+}
+
 static bool has_measured(const Sampler *sampler) {
-    uint64_t times = lengthening(sampler->chip);
+    uint64_t times = sampler->follows_code ? LARGE_CODE_LENGTHENING : lengthening(sampler->chip);
     return 2 * phase_instructions(sampler) >= sampler->settling &&
            has_lasted(sampler, times * MEASURED_CYCLES, times * MEASURED_INSTRUCTIONS,
                       times * LONGEST_PART * MEASURED_CYCLES) &&
@@ -284,7 +294,7 @@ void sampler_end_quantum(Sampler *sampler) {
         interval_close(sampler);
         go_on(sampler, PHASE_MEASURING);
     } else if (has_measured(sampler) && !must_time(chip) && !begins_to_settle(sampler) &&
-               !begins_again(sampler)) {
+               !begins_again(sampler) && !begins_to_follow_code(sampler)) {
         learn(sampler);
         set_mode(chip, CHIP_PACED);
         sampler->phase = PHASE_STRETCH;

@@ -22,6 +22,7 @@ static Sample *sample_create(Arena *arena, uint32_t steps) {
     sample->mix = ARENA_NEW(arena, float, steps);
     sample->cycles = ARENA_NEW(arena, float, steps);
     sample->free_cycles = ARENA_NEW(arena, float, steps);
+    sample->fetch_cycles = ARENA_NEW(arena, float, steps);
     sample->pace = ARENA_NEW(arena, uint32_t, steps + 2);
     return sample;
 }
@@ -125,7 +126,7 @@ static double unqueued_share(const Sampler *sampler) {
         shared += chip_cycles(sampler, &(*history)->recent.counts) / interval->mean_cycles;
         own += (double)(*history)->recent.counts.l1_cycles / interval->cycles;
     }
-    double use = MIN(MAX(shared, own), 0.99);
+    double use = MIN(MAX(MAX(shared, own), fetch_use(sampler)), 0.99);
     return sqrt(sqrt(1 - use * use * use * use));
 }
 
@@ -149,6 +150,8 @@ static double measure_steps(const Sampler *sampler, const History *history, Samp
         double cycles =
             issues > 0 ? (double)work->cycles[pc] / issues : history->sample->cycles[pc];
         sample->cycles[pc] = (float)cycles;
+        sample->fetch_cycles[pc] = issues > 0 ? (float)((double)work->fetch_cycles[pc] / issues)
+                                              : history->sample->fetch_cycles[pc];
         if (waits_untimed(history, pc)) cycles = MIN(cycles, least + each_queueing);
         sample->free_cycles[pc] = (float)MAX(cycles - least - each_queueing, 0);
         own += issues * cycles;
@@ -225,6 +228,7 @@ static void blend(Sample *old, const Sample *new, uint32_t steps, double error) 
         old->mix[pc] += (float)weight * (new->mix[pc] - old->mix[pc]);
         float share = (float)quotient(weight * new->mix[pc], old->mix[pc]);
         old->cycles[pc] += share * (new->cycles[pc] - old->cycles[pc]);
+        old->fetch_cycles[pc] += share * (new->fetch_cycles[pc] - old->fetch_cycles[pc]);
         old->free_cycles[pc] += share * (new->free_cycles[pc] - old->free_cycles[pc]);
     }
 }
@@ -234,6 +238,7 @@ static void fill_gaps(Sample *old, const Sample *new, uint32_t steps) {
     for (uint32_t pc = 0; pc < steps; pc++) {
         if (old->mix[pc] > 0 || new->mix[pc] == 0) continue;
         old->cycles[pc] = new->cycles[pc];
+        old->fetch_cycles[pc] = new->fetch_cycles[pc];
         old->free_cycles[pc] = new->free_cycles[pc];
     }
 }

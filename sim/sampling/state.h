@@ -6,6 +6,7 @@
 // What a kernel's warps have done, on all host threads.
 typedef struct {
     uint64_t *issues, *cycles; // of each step, and that warps spent on it
+    uint64_t *fetch_cycles;    // see Counters
     uint64_t instructions;
     Counts counts;
 } KernelCounts;
@@ -42,12 +43,13 @@ typedef struct {
 // What windows under one load have shown of a kernel.
 typedef struct {
     Rates rates;
-    float *mix;         // each step's share of the instructions
-    float *cycles;      // that a warp spent on the step
-    float *free_cycles; // and would have, with nothing to queue for
-    uint32_t *pace;     // the sums of those
-    uint32_t windows;   // 0 for a guess
-    double variance;    // of its relative errors in later windows
+    float *mix;          // each step's share of the instructions
+    float *cycles;       // that a warp spent on the step
+    float *free_cycles;  // and would have, with nothing to queue for
+    float *fetch_cycles; // see Counters
+    uint32_t *pace;      // the sums of those
+    uint32_t windows;    // 0 for a guess
+    double variance;     // of its relative errors in later windows
     uint64_t last_used;
 } Sample;
 
@@ -149,6 +151,7 @@ struct Sampler {
         whole_instructions; // the window began with a launch, and is to hold it if it is this short
     uint64_t settling;      // instructions of the window's part that follows its warming
     bool has_begun_again;   // its measured part, which was too short
+    bool follows_code;      // so that the measured part is long
     uint32_t postponements; // of a window, while SMs catch up with each other
     double estimated_cycles; // since the last window of the running launches
     double debt;             // what that window showed to be missing from those before it
@@ -196,6 +199,8 @@ void interval_open(Sampler *sampler, uint64_t from);
 void interval_take(Sampler *sampler, Grid *grid);
 void interval_close(Sampler *sampler);
 Load interval_load(const Interval *interval, const History *history);
+// The share of a timed interval for which the ports that fill the instruction caches were busy.
+double fetch_use(const Sampler *sampler);
 
 // sim/sampling/samples.c
 

@@ -7,7 +7,6 @@
 enum {
     BYTES_PER_STEP = 16,
     FETCH_STEPS = 8, // instructions in a line of the instruction cache
-    CODE_WAYS = 4,   // of that cache
     SETTLED_LINES = 256,
 };
 
@@ -61,20 +60,9 @@ typedef struct {
 } SmHost;
 
 typedef struct {
-    Line line;
-    uint32_t arrival; // the cycle's low bits
-} CodeWay;
-
-// The line that was used last comes first.
-typedef struct {
-    CodeWay ways[CODE_WAYS];
-} CodeSet;
-
-typedef struct {
-    CodeSet *sets;
-    Line *outer; // the next level's tags, as far as this SM has filled them
-    uint32_t set_count, outer_count;
-    uint64_t port_free;
+    struct CodeCaches *caches;
+    uint64_t port_free; // through which they are filled
+    bool has_fills;     // in this quantum
     // For each line, how many from it on have arrived and cannot be evicted.
     uint8_t settled[SETTLED_LINES + 1];
 } Fetcher;
@@ -186,11 +174,14 @@ PER_LEVEL void sm_schedule(Sm *sm, SmWarp *warp);
 PER_LEVEL void sm_wake(Sm *sm, SmWarp *warp, uint64_t cycle);
 
 // sim/sm/fetch.c. A warp fetches when its pc enters another line of code.
-PER_LEVEL void fetch_open(Sm *sm);
-PER_LEVEL void fetch_flush(Sm *sm);
-PER_LEVEL void sm_fetch(Sm *sm, SmWarp *warp);
+void fetch_open(Sm *sm);
+void fetch_flush(Sm *sm);
+void sm_fetch(Sm *sm, SmWarp *warp);
+// Between quanta, for an SM that has fills.
+void fetch_end_quantum(Sm *sm);
+bool kernel_overflows_icache(const HdKernel *kernel, const GpuModel *model);
 // Gives a kernel its place in the instruction caches.
-PER_LEVEL void fetch_place(Chip *chip, HdKernel *kernel);
+void fetch_place(Chip *chip, HdKernel *kernel);
 
 // sim/sm/block.c: blocks arriving and leaving.
 SmBlock *sm_start_block(Sm *sm, const Arrival *arrival);

@@ -1,5 +1,10 @@
 // Cycles against the model's settings. Each test makes a kernel longer and looks at what that
 // adds, so that the fixed costs drop out.
+#include <string.h>
+
+#include "base/file.h"
+#include "tests/support/command.h"
+#include "tests/support/figures.h"
 #include "tests/support/simulate.h"
 
 enum { LINKS = 64 };
@@ -257,6 +262,31 @@ static void a_loop_too_large_for_the_cache_fetches_all_its_lines_and_some_more(v
     assert_in_range(time_loop(*state, 144, 16, 3) / FILL - needed + 0.5, 2, 4);
 }
 
+// The wider bound is for a known deviation, which docs/results/accuracy.md lists.
+static double fetch_bound(const char *name) {
+    return strstr(name, "past_64KB") ? 0.3 : 0.2;
+}
+
+static void code_arrives_as_on_the_h100(void **state) {
+    Ran ran = HEDDLE(*state, "run", (SOURCE_DIR "/tests/hardware/micro/instruction_fetch.cu"),
+                     "--gpu", "mini", "--set", "icache.launch_bytes=65536");
+    assert_status(ran, 0);
+    const char *recorded = file_read(*state, SOURCE_DIR "/tests/hardware/micro.tsv", NULL);
+    assert_int_equal(assert_figures_near(ran.out, recorded, fetch_bound), 7);
+}
+
+static void the_side_with_fewer_lanes_goes_first(void **state) {
+    static const char *const body =
+        "setp.lt.u32 p0, id, n; @p0 bra LOW; atom.global.add.u32 r0, [out+256], 256; bra MEET; "
+        "LOW: atom.global.add.u32 r0, [out+256], 1; atom.global.add.u32 r1, [out+260], 1; "
+        "MEET: st.global.u32 [own], r0;";
+    for (uint32_t low = 1; low < 32; low += 6) {
+        Simulated run = SIMULATE(*state, .number = low, .body = body);
+        assert_no_fault(run);
+        assert_int_equal(run.words[low < 16 ? 0 : low], 0);
+    }
+}
+
 // The first load keeps the pipe for 32 turns, and the last must wait for them all.
 static void a_generic_load_does_not_free_the_constant_pipe(void **state) {
     Simulated run = SIMULATE(
@@ -277,6 +307,8 @@ int main(void) {
         cmocka_unit_test(a_divergent_warp_pays_for_both_arms),
         cmocka_unit_test(cold_code_runs_no_faster_than_it_is_fetched),
         cmocka_unit_test(a_loop_too_large_for_the_cache_fetches_all_its_lines_and_some_more),
+        cmocka_unit_test(code_arrives_as_on_the_h100),
+        cmocka_unit_test(the_side_with_fewer_lanes_goes_first),
         cmocka_unit_test(lanes_meet_before_what_either_of_two_tests_leads_to),
         cmocka_unit_test(warps_hide_latency),
         cmocka_unit_test(a_register_bank_reads_one_source_in_a_cycle),

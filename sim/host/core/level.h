@@ -34,7 +34,6 @@
 #include "sim/sm/access.c"
 #include "sim/sm/barrier.c"
 #include "sim/sm/copy.c"
-#include "sim/sm/fetch.c"
 #include "sim/sm/functional.c"
 #include "sim/sm/issue.c"
 #include "sim/sm/matrix.c"
