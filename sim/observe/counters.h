@@ -72,7 +72,7 @@ struct TallyKeys {
 struct Counters {
     _Alignas(64) Counts total;
     RunCounts *runs;
-    uint64_t *calls; // see sim/observe/callers.h; NULL unless a coroutine calls functions
+    uint64_t *calls;        // see sim/observe/callers.h; NULL unless a coroutine calls functions
     uint64_t *fetch_cycles; // of the port that SMs share, for the code that each step asked for
     Tally *tallies;
     const TallyKeys *keys;                // of those

@@ -6,7 +6,7 @@
 static KernelCounts kernel_counts_create(Arena *arena, uint32_t steps) {
     return (KernelCounts){.issues = ARENA_NEW(arena, uint64_t, steps),
                           .cycles = ARENA_NEW(arena, uint64_t, steps),
-.fetch_cycles = ARENA_NEW(arena, uint64_t, steps)};
+                          .fetch_cycles = ARENA_NEW(arena, uint64_t, steps)};
 }
 
 static void kernel_counts_clear(KernelCounts *counts, uint32_t steps) {
