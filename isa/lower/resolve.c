@@ -2,6 +2,7 @@
 // at launch is a constant row, generic addresses are arithmetic on windows, and calls that the
 // device provides are services.
 #include "isa/lower/lower.h"
+#include "isa/lower/read_only.h"
 #include "isa/services.h"
 
 // CUDA allows a thread 512 KiB. A scheduler may hold a frame beside the arrays that it saves.
@@ -250,6 +251,7 @@ static void resolve_inst(Builder *builder, Inst *inst, void *context) {
 
 void lower_resolve(Routine *routine) {
     IrFunction *function = routine->function;
+    distrust_written_inputs(routine);
     routine->stack_pointer = ir_add_register(routine->module, function, TYPE_B32);
     VECTOR_LAST(function->registers) = TYPE_OF_STACK;
     Resolver resolver = {routine,

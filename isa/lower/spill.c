@@ -176,8 +176,7 @@ static Inst word_definition(const Inst *inst, const Operand *result) {
     return definition;
 }
 
-// The registers that are written once in a thread's life, and before any use. The addresses of
-// stores are left out, since programs that work in place often call their input read-only.
+// The registers that are written once in a thread's life, and before any use.
 static Bitset find_settled(const Spiller *spiller, const Allocation *allocation) {
     const IrFunction *function = spiller->routine->function;
     Bitset written = bitset_create(spiller->arena, function->registers.count);
@@ -192,9 +191,6 @@ static Bitset find_settled(const Spiller *spiller, const Allocation *allocation)
                 (is_only ? bitset_add : bitset_remove)(settled, result->index);
                 bitset_add(written, result->index);
             }
-    EACH_INST (inst, function)
-        if (has_address(inst->form) && may_change_memory(inst) && ir_is_register(inst->sources[0]))
-            bitset_remove(settled, inst->sources[0].index);
     return settled;
 }
 

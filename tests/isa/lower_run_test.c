@@ -131,11 +131,15 @@ static void predicates_spill(void **state) {
     check_against_evaluation(test_module(*state, text), "k", 1);
 }
 
-// Words of vectors and of wide values, with addresses that stay and that change.
+// Words of vectors and of wide values, with addresses that stay and that change. The shifts hide
+// that these lie in the array that is written.
 static void read_only_loads_are_made_again_with_their_values(void **state) {
     for (uint32_t moves = 0; moves < 2; moves++) {
-        const char *text = arena_format(
-            *state, "%s .reg .b64 x<12>; ld.param.u64 d0, [out]; mov.u32 r39, 0;", prologue);
+        const char *text =
+            arena_format(*state,
+                         "%s .reg .b64 x<12>; ld.param.u64 d0, [out]; mov.u32 r39, 0;"
+                         "shl.b64 d0, d0, 1; shr.u64 d0, d0, 1;",
+                         prologue);
         for (uint32_t i = 0; i < 6; i++)
             text = arena_format(*state,
                                 "%s ld.global.nc.v2.u64 {x%u, x%u}, [d0+%u];"
@@ -156,6 +160,24 @@ static void read_only_loads_are_made_again_with_their_values(void **state) {
         test_function(module, "k")->max_registers = 24;
         check_against_evaluation(module, "k", 1);
     }
+}
+
+// Each thread reads its words as read-only, and then overwrites them through another register.
+static void work_in_place_keeps_the_values_that_it_read(void **state) {
+    const char *text =
+        arena_format(*state, "%s mad.wide.u32 a, t, 124, a; cvta.to.global.u64 d0, a;", prologue);
+    for (uint32_t i = 0; i < 32; i++)
+        text = arena_format(*state, "%s ld.global.nc.u32 r%u, [a+%u];", text, i, 4 * i);
+    text = arena_format(*state, "%s mov.u32 r39, 0; again: .pragma \"nounroll\";", text);
+    for (uint32_t i = 0; i < 32; i++)
+        text = arena_format(*state, "%s mad.hi.u32 t, t, r%u, t; not.b32 t, t;", text, i);
+    text = arena_format(*state,
+                        "%s st.global.u32 [d0], t; add.u64 d0, d0, 4; add.u32 r39, r39, 1;"
+                        "setp.lt.u32 p0, r39, 32; @p0 bra again; ret; }",
+                        text);
+    IrModule *module = test_module(*state, text);
+    test_function(module, "k")->max_registers = 24;
+    check_against_evaluation(module, "k", 1);
 }
 
 // What compilers write for sm_100 and later.
@@ -292,6 +314,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_verifier_finds_a_wide_register_among_words),
         cmocka_unit_test(predicates_spill),
         cmocka_unit_test(read_only_loads_are_made_again_with_their_values),
+        cmocka_unit_test(work_in_place_keeps_the_values_that_it_read),
         cmocka_unit_test(pairs_of_floats_and_extremes_of_three_run),
         cmocka_unit_test(recursion_keeps_each_frame),
         cmocka_unit_test(large_values_pass_through_indirect_calls),

@@ -142,6 +142,7 @@ static void read_only_values_are_loaded_again_and_not_spilled(void **state) {
     } cases[] = {{"ld.global.nc.u32 r%1$u, [d0+1%1$u00];", 2, false},
                  {"ld.global.nc.u32 r%1$u, [d0+1%1$u00];", 3, true},
                  {"ld.global.nc.u32 r%1$u, [a+1%1$u00];", 2, true},
+                 {"ld.param.u64 d1, [out]; ld.global.nc.u32 r%1$u, [d1+1%1$u00];", 2, true},
                  {"ld.global.u32 r%1$u, [d0+1%1$u00];", 2, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *stores = repeat(*state, "st.volatile.global.u32 [a], r%1$u;", 40);
@@ -343,16 +344,25 @@ static void loads_move_early(void **state) {
     assert_int_equal(kernel->register_count, 32);
 }
 
-// The first load's value is needed last, after a part that takes `live` registers.
+// The read-only load's value is needed last, after a part that takes `live` registers. It may not
+// pass the barrier if it reads the array that the kernel writes.
 static void a_load_waits_for_its_use_where_registers_are_short(void **state) {
-    for (uint32_t live = 8; live <= 26; live += 18) {
-        const MachineKernel *kernel = lower_body(
-            *state,
-            arena_format(*state,
-                         "ld.global.nc.u32 r99, [a]; bar.sync 0; %s %s st.global.u32 [a], r99;",
-                         repeat(*state, "ld.volatile.shared.u32 r%1$u, [t];", live),
-                         repeat(*state, "st.volatile.shared.u32 [t], r%1$u;", live)));
-        assert_int_equal(find_op(kernel, OP_LD, 0) > find_op(kernel, OP_BAR_SYNC, 0), live > 8);
+    static const struct {
+        uint32_t live;
+        const char *array;
+        bool waits;
+    } cases[] = {{8, "mov.u64 d0, input", false},
+                 {26, "mov.u64 d0, input", true},
+                 {26, "ld.param.u64 d0, [out]", false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const MachineKernel *kernel = lower_with(
+            *state, ".global .u32 input[64];", "",
+            arena_format(
+                *state, "%s; ld.global.nc.u32 r99, [d0]; bar.sync 0; %s %s st.global.u32 [a], r99;",
+                cases[i].array, repeat(*state, "ld.volatile.shared.u32 r%1$u, [t];", cases[i].live),
+                repeat(*state, "st.volatile.shared.u32 [t], r%1$u;", cases[i].live)));
+        assert_int_equal(find_op(kernel, OP_LD, 0) > find_op(kernel, OP_BAR_SYNC, 0),
+                         cases[i].waits);
     }
 }
 
