@@ -44,10 +44,19 @@ static Places places_of(const Coder *coder, const MachineInst *inst) {
     return places;
 }
 
-static bool touches_result(const Places *later, const Places *earlier) {
-    for (uint32_t i = 0; i < earlier->written; i++)
-        for (uint32_t j = 0; j < later->count; j++)
-            if (later->items[j] == earlier->items[i]) return true;
+static bool finishes_in_order(const MachineInst *inst) {
+    return form_has(inst->form, TRAIT_IN_ORDER) && inst->guard == PREDICATE_TRUE;
+}
+
+// Whether one instruction must wait for another's results. Those that finish in order may overwrite
+// each other's.
+static bool awaits_result(const Coder *coder, uint32_t later, uint32_t earlier) {
+    const Places *own = &coder->places[later], *other = &coder->places[earlier];
+    const MachineInst *code = coder->kernel->code.items;
+    bool is_ordered = finishes_in_order(&code[later]) && finishes_in_order(&code[earlier]);
+    for (uint32_t i = is_ordered ? own->written : 0; i < own->count; i++)
+        for (uint32_t j = 0; j < other->written; j++)
+            if (own->items[i] == other->items[j]) return true;
     return false;
 }
 
@@ -77,7 +86,7 @@ static uint32_t cheapest_scoreboard(const Group *groups, uint32_t first, uint32_
 
 static uint32_t first_use(const Coder *coder, uint32_t pc) {
     uint32_t use = pc + 1, end = MIN(coder->kernel->code.count - 1, pc + HORIZON);
-    while (use < end && !touches_result(&coder->places[use], &coder->places[pc])) use++;
+    while (use < end && !awaits_result(coder, use, pc)) use++;
     return use;
 }
 
@@ -95,21 +104,21 @@ static uint32_t *number_blocks(const Coder *coder) {
 }
 
 // As in ptxas, results from beyond the SM leave the first two scoreboards to the others. Those that
-// are first used in a later block all take the last one, which the rest avoid in the blocks that
-// they span.
+// are first used in a later block all take the last one, which the rest avoid from the
+// start of their block to that use.
 enum { FIRST_FAR_SCOREBOARD = 2, CARRIED_SCOREBOARD = SCOREBOARDS - 1 };
 
 static void choose_scoreboards(const Coder *coder) {
     MachineInst *code = coder->kernel->code.items;
     uint32_t count = coder->kernel->code.count, *blocks = number_blocks(coder);
     uint32_t *uses = ARENA_NEW(coder->arena, uint32_t, count);
-    Bitset carrying = bitset_create(coder->arena, blocks[count] + 1);
+    Bitset carrying = bitset_create(coder->arena, count);
     for (uint32_t pc = 0; pc < count; pc++) {
         if (!unit_is_variable(code[pc].unit) || !code[pc].result_count) continue;
         uses[pc] = first_use(coder, pc);
         if (!comes_from_afar(code[pc].form) || blocks[uses[pc]] == blocks[pc]) continue;
-        for (uint32_t block = blocks[pc]; block <= blocks[uses[pc]]; block++)
-            bitset_add(carrying, block);
+        for (uint32_t at = uses[pc]; at-- > 0 && blocks[at] >= blocks[pc];)
+            bitset_add(carrying, at);
     }
     Group groups[SCOREBOARDS] = {{0}};
     for (uint32_t pc = 0; pc < count; pc++) {
@@ -121,7 +130,7 @@ static void choose_scoreboards(const Coder *coder) {
             is_far && blocks[uses[pc]] != blocks[pc]
                 ? CARRIED_SCOREBOARD
                 : cheapest_scoreboard(groups, is_far ? FIRST_FAR_SCOREBOARD : 0,
-                                      SCOREBOARDS - bitset_has(carrying, blocks[pc]), added, pc);
+                                      SCOREBOARDS - bitset_has(carrying, pc), added, pc);
         if (groups[best].awaited > pc)
             added = (Group){MIN(added.awaited, groups[best].awaited),
                             MAX(added.arrives, groups[best].arrives)};
@@ -137,7 +146,7 @@ enum { UNORDERED = 1 << SCOREBOARDS };
 static void wait_for_pending(const Coder *coder, uint32_t pc, uint8_t *pending) {
     MachineInst *inst = &coder->kernel->code.items[pc];
     const Places *places = &coder->places[pc];
-    bool is_ordered = form_has(inst->form, TRAIT_IN_ORDER) && inst->guard == PREDICATE_TRUE;
+    bool is_ordered = finishes_in_order(inst);
     uint8_t waits = 0;
     for (uint32_t i = 0; i < places->count; i++)
         if (!is_ordered || i >= places->written || pending[places->items[i]] & UNORDERED)
