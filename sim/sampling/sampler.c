@@ -239,7 +239,10 @@ static bool begins_to_settle(Sampler *sampler) {
 // it is measured again, and the kernel's parts are longer for as long as the waits remain. The
 // interval is closed.
 static bool begins_again(Sampler *sampler) {
-    bool is_too_short = false;
+    // So is one in which more blocks ended than could start, since a stretch leaves SMs too full.
+    const double draining = 1.05;
+    bool is_too_short =
+        sampler->interval.dispatch_cycles > draining * sampler->interval.mean_cycles;
     VECTOR_EACH (each, sampler->interval.kernels) {
         History *history = *each;
         double wait = longest_wait(&sampler->interval, history);

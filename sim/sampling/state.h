@@ -101,6 +101,7 @@ struct GridSampling {
     uint64_t main_instructions;
     uint64_t dealt_at; // when its last block was seen to be dealt
     bool is_staggered;
+    double excess_dilation; // of its last stretch, over its sample's
     double error_cycles;
 };
 

@@ -122,7 +122,7 @@ void stretch_open(Sampler *sampler, uint64_t cycles) {
         Sm *sm = &chip->sms[i];
         Span *span = &sampler->interval.spans[i];
         if (are_alike || !sm->residency.used_slots || span->dilation == 0)
-            span->dilation = rates->dilation;
+            span->dilation = rates->dilation * MAX(first->sampling->excess_dilation, 1);
         sm->paced_until = span->from;
         sm->horizon =
             span->from + (uint64_t)ceil((double)(end - MIN(end, span->from)) / span->dilation);
@@ -191,6 +191,7 @@ static double dilate_sms(Sampler *sampler, const Demand *demand) {
         interval->mean_cycles * chip->grids.items[0]->sampling->history->sample->rates.dilation;
     double repaid = MAX(MIN(quotient(sampler->debt, expected), most_repaid), -most_repaid);
     sampler->debt -= repaid * expected;
+    double real_cycles = 0;
     double least = reads_clock(chip) ? 1 : 1.0 / 16, slot_cycles = 0; // a clock must not go back
     for (uint32_t i = 0; i < chip->model->sm_count; i++) {
         Span *span = &interval->spans[i];
@@ -204,11 +205,15 @@ static double dilate_sms(Sampler *sampler, const Demand *demand) {
         double dilation = interval->instructions > 0 ? MAX(cost / span->cycles, least) : 1;
         span->real_slot_cycles = span->slot_cycles * dilation * held;
         slot_cycles += span->real_slot_cycles;
+        real_cycles += span->cycles * dilation;
         sm_dilate(&chip->sms[i], span->from, (uint64_t)span->cycles,
                   (uint64_t)ceil(span->cycles * dilation));
         // An SM that is expected to be too fast would run far ahead of the rest.
         span->dilation = MAX(dilation, span->dilation / 2);
     }
+    GridSampling *first = chip->grids.items[0]->sampling;
+    first->excess_dilation =
+        quotient(real_cycles, interval->cycles * first->history->sample->rates.dilation);
     return slot_cycles;
 }
 
