@@ -12,7 +12,7 @@ enum {
     ROW_LINES = 8,            // in a channel's open row
     LOAD_CYCLES = 1000,       // over which a channel's load is averaged
     CHANCE_CYCLES = 256,      // for which neighbouring lines share their luck
-    READ_QUEUE_CYCLES = 8000, // the most that a channel's waiting reads may amount to
+    READ_QUEUE_CYCLES = 8000, // chosen: the most that a channel's waiting reads may amount to
 };
 
 typedef struct {

@@ -58,6 +58,7 @@ OUT_OF_LINE uint64_t sm_try_swap(Sm *sm, SmWarp *warp, const Step *step) {
     uint32_t trip = model->latency[UNIT_MEMORY];
     uint32_t arithmetic = model->latency[is_wide ? UNIT_FP64 : UNIT_FP32];
     // The swap queues for the data path too, so a part of the wait lies between it and its load.
+    // A third fits tests/hardware/micro/swaps.cu.
     uint64_t swapped = start + (start - sm->now) / 3 + trip + arithmetic + 2 * model->branch_cycles;
     warp->swapped |= swap_winners(sm, warp, &access, start, swapped);
     return start + 3 * trip + 4 * arithmetic + 2 * model->branch_cycles +

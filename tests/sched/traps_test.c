@@ -24,12 +24,12 @@ static void ptx_that_is_not_ssa(void **state) {
 
 static void a_large_array_travels_in_the_frame(void **state) {
     const char *ptx = cuda_to_ptx(
-        *state, KERNEL
-        "unsigned char bytes[301], *p = bytes + id % 290;\n"
-        "#pragma unroll 1\n"
-        "for (unsigned i = 0; i < 301; i++) bytes[i] = i * id;\n"
-        "for (unsigned i = 0; i < id % 4; i++) { HD_SUSPEND(\"a\"); *p++ += bytes[n * i]; }\n"
-        "out[id] = p[0] + (bytes[id % 290] << 8) + (bytes[300 - n + 7] << 16); }");
+        *state,
+        KERNEL "unsigned char bytes[301], *p = bytes + id % 290;\n"
+               "for (unsigned i = 0; i < 301; i++) bytes[i] = i * id;\n"
+               "for (unsigned i = 0; i < id % 4; i++) { HD_SUSPEND(\"a\"); *p++ += bytes[n * i];\n"
+               "    for (unsigned j = 0; j < n; j++) *p += bytes[j] * bytes[2 * j + i]; }\n"
+               "out[id] = p[0] + (bytes[id % 290] << 8) + (bytes[300 - n + 7] << 16); }");
     assert_int_equal(split_for_test(*state, ptx, "k")->home_bytes, 0);
     assert_agree(*state, ptx, "k");
 }
