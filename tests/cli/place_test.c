@@ -45,13 +45,13 @@ static const char *program(Arena *arena, const char *name, const char *body) {
 }
 
 // Places marks, applies the patch, and checks what the result promises. Returns the patch.
-static const char *place_and_apply(Arena *arena, const char *source, const char *flag) {
+static const char *place_under(Arena *arena, const char *source, const char *flag,
+                               const char *scheduler) {
     const char *patch = temporary_file(arena, "marks.patch", NULL);
     Ran before = HEDDLE(arena, "run", source, SMALL, "--functional");
     assert_contains(before.out, "sum ");
-    Ran placed =
-        HEDDLE_JSON(arena, "tune", source, SMALL, flag, "--place", patch, "--budget=600", "--sched",
-                    "persistent:block=256,fetch=1,layout=aos,extend=1,merge=1,pool=0");
+    Ran placed = HEDDLE_JSON(arena, "tune", source, SMALL, flag, "--place", patch, "--budget=600",
+                             "--sched", scheduler);
     assert_status(placed, 0);
     assert_true(json_is_true(json_at(placed.json, "placement/pays")));
     assert_true(json_number_at(placed.json, "placement/speedup") > 1.2);
@@ -65,6 +65,11 @@ static const char *place_and_apply(Arena *arena, const char *source, const char 
     assert_int_equal(json_number_at(after.json, "total/cycles"),
                      json_number_at(placed.json, "ranking/0/cycles"));
     return file_read(arena, patch, NULL);
+}
+
+static const char *place_and_apply(Arena *arena, const char *source, const char *flag) {
+    return place_under(arena, source, flag,
+                       "persistent:block=256,fetch=1,layout=aos,extend=1,merge=1,pool=0");
 }
 
 static void a_switch_is_sorted_though_the_program_prints_its_time(void **state) {
@@ -84,7 +89,8 @@ static void early_returns_are_one_chain(void **state) {
                                  "    if (x % 3 == 0) { out[id] = churn<90>(x); return; }\n"
                                  "    if (x % 3 == 1) { out[id] = churn<94>(x) * 3; return; }\n"
                                  "    for (int i = 0; i < 90; i++) x = mix(x ^ i);\n");
-    assert_contains(place_and_apply(*state, source, "-DUNTIMED"), "== 1 ? 1 : 2, 3);");
+    // Two marks would regroup as well as one, but here each costs a launch.
+    assert_contains(place_under(*state, source, "-DUNTIMED", "wavefront"), "== 1 ? 1 : 2, 3);");
 }
 
 // Marks move functions, so the table's bytes change though no result does.
