@@ -43,7 +43,7 @@ typedef struct {
 static const Bound known_deviations[] = {
     {"copy_cg16_2way", "", 0.75},
     {"padded_8warps", "", 0.4},
-    {"ldmatrix_x2", "1warp", 1.3},
+    {"ldmatrix_x2", "1warp", 1.0},
     {"ldmatrix", "1warp", 0.4},
     {"mix_", "", 0.25},
     {"mma_m8n8k16", "", 0.25},
