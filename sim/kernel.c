@@ -51,10 +51,11 @@ static void describe_access(Step *step) {
     step->access_kind = !form_has(form, TRAIT_WRITES)  ? ACCESS_LOAD
                         : !form_has(form, TRAIT_READS) ? ACCESS_STORE
                                                        : ACCESS_ATOMIC;
-    step->polls = step->action == ACTION_MBARRIER
-                      ? mbarrier_waits(form)
-                      : step->inst.result_count &&
-                            (form.order != ORDER_WEAK || step->access_kind == ACCESS_ATOMIC);
+    step->polls =
+        step->action == ACTION_MBARRIER
+            ? mbarrier_waits(form)
+            : step->inst.result_count && (form.order != ORDER_WEAK || form.cache == CACHE_CV ||
+                                          step->access_kind == ACCESS_ATOMIC);
 }
 
 // What a fetch reads depends on its texture, so it counts its results, as a load would.

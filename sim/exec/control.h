@@ -28,7 +28,8 @@ PER_LEVEL void warp_park_some(Warp *warp, uint32_t lanes, PathState state);
 PER_LEVEL bool warp_switch(Warp *warp);
 
 // The running path has looped after polling. Lets the others, which it may wait for, run.
-PER_LEVEL void warp_yield(Warp *warp);
+// Joins within the loop look like progress, so the caller must now and then say that it is overdue.
+PER_LEVEL void warp_yield(Warp *warp, bool is_overdue);
 
 // The lanes that are parked in this state.
 PER_LEVEL uint32_t warp_parked(const Warp *warp, PathState state);

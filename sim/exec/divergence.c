@@ -149,8 +149,8 @@ void warp_release(Warp *warp, PathState state) {
         if (path->state == state) *path = (Path){path->pc + 1, path->mask, PATH_READY};
 }
 
-void warp_yield(Warp *warp) {
-    if (++warp->idle_polls < PATIENCE) return;
+void warp_yield(Warp *warp, bool is_overdue) {
+    if (++warp->idle_polls < PATIENCE && !is_overdue) return;
     warp->idle_polls = 0;
     abandon_join(warp);
     memmove(warp->paths + 1, warp->paths, warp->path_count++ * sizeof *warp->paths);

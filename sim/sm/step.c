@@ -75,12 +75,22 @@ static void advance(Sm *sm, SmWarp *warp, uint32_t pc) {
         sm_settle(sm, warp);
 }
 
+// Whether the same lanes have looped for long, or changing ones for much longer.
+static bool is_overdue(SmWarp *warp) {
+    enum { OWN_ROUNDS = 32 };
+    if (warp->pollers != warp->exec.mask) warp->own_polls = 0;
+    warp->pollers = warp->exec.mask;
+    warp->own_polls++;
+    warp->polls++;
+    return warp->own_polls % OWN_ROUNDS == 0 || warp->polls == 0;
+}
+
 // A path that loops on what others may change gives way: to the rest of its warp, and without
 // timing to the rest of the chip.
 static void loop_back(Sm *sm, SmWarp *warp) {
     warp->exec.has_polled = false;
     if (warp->exec.mask != warp->exec.live && sm->model->reconvergence == RECONVERGE_INDEPENDENT)
-        warp_yield(&warp->exec);
+        warp_yield(&warp->exec, is_overdue(warp));
     if (!sm->timed) sm_hold_for_quantum(sm, warp, STALL_WAIT);
 }
 
@@ -162,6 +172,7 @@ static void read_clock(const Sm *sm, SmWarp *warp, const Step *step, uint32_t ma
 
 static void fence(Sm *sm, SmWarp *warp, const Step *step) {
     if (sm->is_checked) check_fence(warp, step->inst.form.scope);
+    warp->exec.has_polled = true; // it makes a plain load see others' stores
     if (step->inst.form.scope == SCOPE_CTA) {
         warp_delay(sm, warp, sm->model->l1_latency, STALL_MEMBAR);
         return;

@@ -32,6 +32,8 @@ typedef struct {
     uint32_t fetched;                     // the line of code that it last ran in
     uint32_t timed_steps;                 // since sampling last cleared this
     uint32_t swapped;                     // the lanes that have won its loop of swaps
+    uint32_t pollers;         // the lanes that last looped on a poll, apart from the rest
+    uint8_t own_polls, polls; // their rounds, and those of any lanes
     bool is_replaying;
 
     _Alignas(64) uint64_t

@@ -130,6 +130,25 @@ static void a_spin_lock_needs_independent_threads(void **state) {
     assert_contains(run.messages, "1 thread waiting for other lanes of their warp");
 }
 
+// The four lanes that spin go first, and the rest must still get their turn.
+static void any_kind_of_spinning_gives_way(void **state) {
+    static const char *const polls[] = {
+        "ld.global.cv.u32 r2, [out+256];", "membar.gl; ld.global.u32 r2, [out+256];",
+        "setp.gt.u32 p2, id, 1; @p2 bra OVER; atom.global.add.u32 r3, [out+260], id; "
+        "bar.warp.sync 3; OVER: ld.volatile.global.u32 r2, [out+256];"};
+    for (size_t i = 0; i < COUNT_OF(polls); i++) {
+        Simulation simulation = {
+            .gpu = "mini", .blocks = 1, .threads = 32, .options.max_cycles = 200000};
+        simulation.body = arena_format(
+            *state,
+            "setp.lt.u32 p1, id, 4; @p1 bra SPIN; atom.global.add.u32 r2, [out+256], id; "
+            "bar.warp.sync 0xfffffff0; bra DONE; "
+            "SPIN: %s setp.eq.u32 p2, r2, 0; @p2 bra SPIN; DONE: st.global.u32 [out], 1;",
+            polls[i]);
+        assert_string_equal(simulate(*state, simulation).messages, "");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_sees_its_own_stores_and_atomics),
@@ -139,6 +158,7 @@ int main(void) {
         cmocka_unit_test(barriers_reduce),
         cmocka_unit_test(shuffles_meet_from_two_arms),
         cmocka_unit_test(a_spin_lock_needs_independent_threads),
+        cmocka_unit_test(any_kind_of_spinning_gives_way),
     };
     return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }
