@@ -117,8 +117,8 @@ static void choose_scoreboards(const Coder *coder) {
         if (!unit_is_variable(code[pc].unit) || !code[pc].result_count) continue;
         uses[pc] = first_use(coder, pc);
         if (!comes_from_afar(code[pc].form) || blocks[uses[pc]] == blocks[pc]) continue;
-        for (uint32_t at = uses[pc]; at-- > 0 && blocks[at] >= blocks[pc];)
-            bitset_add(carrying, at);
+        for (uint32_t end = uses[pc]; end > 0 && blocks[end - 1] >= blocks[pc]; end--)
+            bitset_add(carrying, end - 1);
     }
     Group groups[SCOREBOARDS] = {{0}};
     for (uint32_t pc = 0; pc < count; pc++) {

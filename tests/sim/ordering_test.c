@@ -134,8 +134,8 @@ static void a_spin_lock_needs_independent_threads(void **state) {
 static void any_kind_of_spinning_gives_way(void **state) {
     static const char *const polls[] = {
         "ld.global.cv.u32 r2, [out+256];", "membar.gl; ld.global.u32 r2, [out+256];",
-        "setp.gt.u32 p2, id, 1; @p2 bra OVER; atom.global.add.u32 r3, [out+260], id; "
-        "bar.warp.sync 3; OVER: ld.volatile.global.u32 r2, [out+256];"};
+        ("setp.gt.u32 p2, id, 1; @p2 bra OVER; atom.global.add.u32 r3, [out+260], id; "
+         "bar.warp.sync 3; OVER: ld.volatile.global.u32 r2, [out+256];")};
     for (size_t i = 0; i < COUNT_OF(polls); i++) {
         Simulation simulation = {
             .gpu = "mini", .blocks = 1, .threads = 32, .options.max_cycles = 200000};
